@@ -1,0 +1,27 @@
+"""AlphaZero for Ultimate Tic-Tac-Toe. The names in `__all__` are the public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from uttt_zero.errors import InputError
+    from uttt_zero.game.position import Position
+    from uttt_zero.model.checkpoint import load_net
+    from uttt_zero.players.spec import load_player
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Position", "load_net", "load_player"]
+
+# Imported on first use: torch and Numba take seconds, and `--help` needs neither.
+_HOMES = {
+    "InputError": "errors",
+    "Position": "game.position",
+    "load_net": "model.checkpoint",
+    "load_player": "players.spec",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Speed measurements, ours beside OpenSpiel."""

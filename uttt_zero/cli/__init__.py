@@ -1,0 +1,1 @@
+"""The `uttt-zero` command: one small module a subcommand."""

@@ -1,0 +1,9 @@
+"""Errors whose message is written for the user. The CLI prints them without a traceback."""
+
+
+class InputError(ValueError):
+    """A setting, file, player or move that cannot be used."""
+
+
+class RunError(RuntimeError):
+    """Work that started well and cannot go on."""

@@ -1,0 +1,66 @@
+"""Where the package's own files are, and how files are written and read."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from uttt_zero.arrays import Array
+from uttt_zero.errors import InputError
+
+PACKAGE = Path(__file__).parent
+
+
+def shipped(folder: str) -> Path:
+    """`configs` or `checkpoints`: inside the package in a wheel, beside it in a clone."""
+    inside = PACKAGE / folder
+    return inside if inside.is_dir() else PACKAGE.parent / folder
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """A reader sees the old file or the whole new one, never a part."""
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with temporary.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def check_version(path: Path, found: object, newest: int) -> None:
+    if not isinstance(found, int) or found < 1:
+        raise InputError(f"{path} has no valid format version")
+    if found > newest:
+        raise InputError(
+            f"{path} has format version {found}, and this release reads up to {newest}: "
+            "upgrade uttt-zero"
+        )
+
+
+def write_arrays(
+    path: Path, kind: str, version: int, header: dict[str, Any], arrays: dict[str, Array]
+) -> None:
+    """Write a safetensors file whose header says what it is."""
+    text = json.dumps({"kind": kind, "version": version, **header})
+    write_atomically(path, save(arrays, metadata={"uttt_zero": text}))
+
+
+def read_arrays(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The header and arrays of a file from `write_arrays`."""
+    if not path.is_file():
+        raise InputError(f"no such {kind} file: {path}")
+    try:
+        with safe_open(path, framework="numpy") as file:
+            header = json.loads((file.metadata() or {}).get("uttt_zero", "{}"))
+            if not isinstance(header, dict) or header.pop("kind", None) != kind:
+                raise InputError(f"{path} is not a uttt-zero {kind} file")
+            check_version(path, header.pop("version", None), newest)
+            return header, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (SafetensorError, json.JSONDecodeError, TypeError) as error:
+        raise InputError(f"{path} is damaged, or not a {kind} file ({error})") from None

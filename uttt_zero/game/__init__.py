@@ -1,0 +1,1 @@
+"""Rules, symmetry, notation and encoding."""

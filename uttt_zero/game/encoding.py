@@ -1,0 +1,43 @@
+"""What a net sees: ten integers, from the side of the player to move.
+
+The first nine are the boards' patterns. An open board is the sum of `3^cell` times 0 (empty),
+1 (the mover's) or 2; a closed one has one of three codes. The tenth is the forced board, or 9.
+"""
+
+import numpy as np
+
+from uttt_zero.arrays import Array, Record
+from uttt_zero.game.rules import FULL
+from uttt_zero.jit import inline, kernel
+
+BOARD_WON, BOARD_LOST, BOARD_DRAWN = 3**9, 3**9 + 1, 3**9 + 2
+PATTERNS = 3**9 + 3
+FORCED = 9  # the index of the forced board
+CODE_LENGTH = 10
+
+# [open pattern, cell]: 0, 1 or 2.
+PATTERN_CELLS = np.arange(3**9)[:, None] // 3 ** np.arange(9) % 3
+_TERNARY = ((np.arange(FULL + 1)[:, None] >> np.arange(9) & 1) @ 3 ** np.arange(9)).astype(np.int16)
+
+
+@inline
+def encode(state: Record, code: Array) -> None:
+    mover, other = state.side, 1 - state.side
+    for board in range(9):
+        pattern = _TERNARY[state.marks[mover, board]] + 2 * _TERNARY[state.marks[other, board]]
+        closed = BOARD_DRAWN - 2 * (state.won[mover] >> board & 1) - (state.won[other] >> board & 1)
+        code[board] = closed if state.closed >> board & 1 else pattern
+    code[FORCED] = state.forced
+
+
+def encode_all(states: Array) -> Array:
+    """int16 [n, 10]."""
+    codes = np.empty((len(states), CODE_LENGTH), np.int16)
+    _encode_each(states, codes)
+    return codes
+
+
+@kernel
+def _encode_each(states: Array, codes: Array) -> None:
+    for i in range(len(states)):
+        encode(states[i], codes[i])

@@ -1,0 +1,32 @@
+"""Move names: `a1` to `i9`, with `a1` at the bottom left."""
+
+import numpy as np
+
+from uttt_zero.errors import InputError
+
+FILES = "abcdefghi"
+BOARD_NAMES = (
+    *("top left", "top", "top right"),
+    *("left", "centre", "right"),
+    *("bottom left", "bottom", "bottom right"),
+)
+# [row, column] from the top left: the move that plays there.
+MOVE_AT = np.arange(81).reshape(3, 3, 3, 3).transpose(0, 2, 1, 3).reshape(9, 9)
+
+_MOVES = {
+    f"{FILES[column]}{9 - row}": int(move) for (row, column), move in np.ndenumerate(MOVE_AT)
+}
+_NAMES = {move: name for name, move in _MOVES.items()}
+
+
+def move_name(move: int) -> str:
+    return _NAMES[parse_move(move)]
+
+
+def parse_move(move: int | str) -> int:
+    """The index of a move that is given by its name or its index."""
+    if isinstance(move, str) and move.strip().lower() in _MOVES:
+        return _MOVES[move.strip().lower()]
+    if isinstance(move, int | np.integer) and 0 <= move < 81:
+        return int(move)
+    raise InputError(f"no such cell: {move!r} (a move is a1 to i9, or an integer from 0 to 80)")

@@ -1,0 +1,138 @@
+"""An immutable position, for people. Kernels work on arrays of `rules.STATE` instead."""
+
+from typing import Literal, get_args
+
+import numpy as np
+
+from uttt_zero.arrays import Array
+from uttt_zero.errors import InputError
+from uttt_zero.game import rules as game
+from uttt_zero.game.encoding import encode_all
+from uttt_zero.game.notation import BOARD_NAMES, FILES, MOVE_AT, move_name, parse_move
+from uttt_zero.game.symmetry import SYMMETRIES, transform_states
+from uttt_zero.settings import Rules
+
+Side = Literal["X", "O"]
+Result = Literal["X", "O", "draw"]
+_RESULTS: tuple[Result | None, ...] = (None, "X", "O", "draw")
+
+
+class Position:
+    """A position of Ultimate Tic-Tac-Toe. It is hashable, and `play` returns a new one.
+
+    >>> position = Position().play("e5", "d6")
+    >>> position.side, position.forced_board, len(position.legal_moves)
+    ('X', 0, 9)
+    """
+
+    __slots__ = ("_state",)
+
+    def __init__(self, rules: Rules = "standard") -> None:
+        if rules not in get_args(Rules):
+            raise InputError(f"rules={rules!r}: should be 'standard' or 'codingame'")
+        self._state = game.new_states(1, rules)
+
+    @classmethod
+    def _of(cls, state: Array) -> "Position":
+        position = cls.__new__(cls)
+        position._state = state
+        return position
+
+    @property
+    def rules(self) -> Rules:
+        return "codingame" if self._state["most_boards_wins"][0] else "standard"
+
+    @property
+    def side(self) -> Side:
+        """Whose turn it is."""
+        return "X" if self._state["side"][0] == game.X else "O"
+
+    @property
+    def ply(self) -> int:
+        """How many moves have been made."""
+        return int(self._state["ply"][0])
+
+    @property
+    def forced_board(self) -> int | None:
+        """The board that the next move must be in, or None if any open board will do."""
+        board = int(self._state["forced"][0])
+        return None if board == game.ANY_BOARD else board
+
+    @property
+    def result(self) -> Result | None:
+        """The winner, "draw", or None while the game runs."""
+        return _RESULTS[self._state["result"][0]]
+
+    @property
+    def legal_moves(self) -> tuple[int, ...]:
+        """Move indices in rising order. It is empty exactly when the game is over."""
+        return tuple(np.flatnonzero(game.legal_masks(self._state)).tolist())
+
+    def __getitem__(self, cell: int | str) -> Side | None:
+        """The mark in a cell."""
+        board, bit = divmod(parse_move(cell), 9)
+        x_cells, o_cells = self._state["marks"][0, :, board]
+        return "X" if x_cells >> bit & 1 else "O" if o_cells >> bit & 1 else None
+
+    def play(self, *moves: int | str) -> "Position":
+        """The position after these moves, each an index or a name such as "e5"."""
+        position = self
+        for move in map(parse_move, moves):
+            if move not in position.legal_moves:
+                raise InputError(f"{move_name(move)} is illegal: {position._objection(move)}")
+            position = self._of(position._state.copy())
+            game.play_all(position._state, np.array([move]))
+        return position
+
+    def transformed(self, symmetry: int) -> "Position":
+        """The image under symmetry 0 to 7: quarter turns anticlockwise, from 4 after a mirror."""
+        if symmetry not in range(SYMMETRIES):
+            raise InputError(f"symmetry={symmetry!r}: should be 0 to 7")
+        return self._of(transform_states(self._state, symmetry))
+
+    def encode(self) -> Array:
+        """The net's input: int64 [10]."""
+        return encode_all(self._state)[0].astype(np.int64)
+
+    def _objection(self, move: int) -> str:
+        if self.result is not None:
+            return "the game is over"
+        if self[move] is not None:
+            return "the cell is taken"
+        if self.forced_board is not None:
+            return f"the move must be played in the {BOARD_NAMES[self.forced_board]} board"
+        return f"the {BOARD_NAMES[move // 9]} board is closed"
+
+    def _key(self) -> tuple[bytes, int | None, Rules]:
+        return self._state["marks"].tobytes(), self.forced_board, self.rules
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Position) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __repr__(self) -> str:
+        status = f"{self.side} to move" if self.result is None else f"result {self.result}"
+        return f"<Position at ply {self.ply}, {status}>"
+
+    def __str__(self) -> str:
+        def spaced(cells: str, bar: str) -> str:
+            return bar.join(" ".join(cells[start : start + 3]) for start in (0, 3, 6))
+
+        legal = self.legal_moves
+        lines = []
+        for row, moves in enumerate(MOVE_AT):
+            if row in (3, 6):
+                lines.append("  ------+-------+------")
+            cells = "".join(self[move] or ("*" if move in legal else ".") for move in moves)
+            lines.append(f"{9 - row} {spaced(cells, ' | ')}")
+        return "\n".join([*lines, f"  {spaced(FILES, '   ')}"])
+
+
+def states_of(*positions: Position) -> Array:
+    """A copy of the positions as `rules.STATE` [n]."""
+    states = np.zeros(len(positions), game.STATE)
+    for i, position in enumerate(positions):
+        states[i] = position._state[0]
+    return states

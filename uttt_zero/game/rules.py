@@ -1,0 +1,147 @@
+"""The rules, on bitboards.
+
+A 3x3 grid is a 9-bit mask, row by row from the top left: the cells of a board, or the boards of
+the game. A move is `9 * board + cell`.
+"""
+
+import numpy as np
+
+from uttt_zero.arrays import Array, Record
+from uttt_zero.jit import inline, kernel
+from uttt_zero.settings import Rules
+
+X, O = 0, 1  # noqa: E741
+RUNNING, X_WON, O_WON, DRAWN = 0, 1, 2, 3
+ANY_BOARD = 9
+MOVES = 81
+FULL = 0b111_111_111
+
+STATE = np.dtype(
+    [
+        ("marks", np.int16, (2, 9)),  # [side, board]: the cells that the side holds
+        ("won", np.int16, (2,)),  # [side]: the boards that it has won
+        ("closed", np.int16),  # boards that are won or full
+        ("forced", np.int8),  # the board to play in, or ANY_BOARD
+        ("side", np.int8),
+        ("result", np.int8),
+        ("ply", np.int8),
+        ("most_boards_wins", np.bool_),  # the CodinGame tie-break
+    ],
+    align=True,
+)
+
+_LINES = (0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o421, 0o124)
+_BITS = [[bit for bit in range(9) if mask >> bit & 1] for mask in range(FULL + 1)]
+
+# Look-up tables by mask.
+COUNT = np.array([len(bits) for bits in _BITS], np.int8)
+NTH_BIT = np.array([bits + [0] * (9 - len(bits)) for bits in _BITS], np.int8)
+HAS_LINE = np.array([any(mask & line == line for line in _LINES) for mask in range(FULL + 1)])
+COMPLETES_LINE = np.array(
+    [sum(1 << bit for bit in range(9) if HAS_LINE[mask | 1 << bit]) for mask in range(FULL + 1)],
+    np.int16,
+)
+
+
+def new_states(count: int, rules: Rules) -> Array:
+    """`count` empty boards, X to move."""
+    states = np.zeros(count, STATE)
+    states["forced"] = ANY_BOARD
+    states["most_boards_wins"] = rules == "codingame"
+    return states
+
+
+@inline
+def allowed_boards(state: Record) -> int:
+    if state.result != RUNNING:
+        return 0
+    return FULL ^ state.closed if state.forced == ANY_BOARD else 1 << state.forced
+
+
+@inline
+def empty_cells(state: Record, board: int) -> int:
+    return FULL ^ (state.marks[X, board] | state.marks[O, board])
+
+
+@inline
+def list_moves(state: Record, moves: Array) -> int:
+    """Write the legal moves in rising order, and return how many there are."""
+    count = 0
+    boards = allowed_boards(state)
+    for i in range(COUNT[boards]):
+        board = NTH_BIT[boards, i]
+        cells = empty_cells(state, board)
+        for j in range(COUNT[cells]):
+            moves[count] = 9 * board + NTH_BIT[cells, j]
+            count += 1
+    return count
+
+
+@inline
+def play(state: Record, move: int) -> None:
+    """Make a legal move in place."""
+    side, board, cell = state.side, move // 9, move % 9
+    state.marks[side, board] |= 1 << cell
+    if HAS_LINE[state.marks[side, board]]:
+        state.won[side] |= 1 << board
+        _close(state, board)
+    elif empty_cells(state, board) == 0:
+        _close(state, board)
+    state.forced = ANY_BOARD if state.closed >> cell & 1 else cell
+    state.side = 1 - side
+    state.ply += 1
+
+
+@inline
+def _close(state: Record, board: int) -> None:
+    state.closed |= 1 << board
+    if HAS_LINE[state.won[state.side]]:
+        state.result = X_WON + state.side
+    elif state.closed == FULL:
+        lead = COUNT[state.won[X]] - COUNT[state.won[O]] if state.most_boards_wins else 0
+        state.result = X_WON if lead > 0 else O_WON if lead < 0 else DRAWN
+
+
+@inline
+def outcome_for(result: int, side: int) -> int:
+    """A finished game as 1, 0 or -1."""
+    return 0 if result == DRAWN else 1 if result == X_WON + side else -1
+
+
+@inline
+def can_win_at_once(state: Record) -> bool:
+    """Whether some legal move wins the game."""
+    side, boards = state.side, allowed_boards(state)
+    deciding = boards & COMPLETES_LINE[state.won[side]]
+    if state.most_boards_wins and boards != 0 and COUNT[state.closed] == 8:
+        lead = COUNT[state.won[side]] - COUNT[state.won[1 - side]]
+        if lead > 0 and COUNT[empty_cells(state, NTH_BIT[boards, 0])] == 1:
+            return True
+        if lead >= 0:
+            deciding = boards
+    for i in range(COUNT[deciding]):
+        board = NTH_BIT[deciding, i]
+        if COMPLETES_LINE[state.marks[side, board]] & empty_cells(state, board):
+            return True
+    return False
+
+
+@kernel
+def play_all(states: Array, moves: Array) -> None:
+    """Make one legal move in each state."""
+    for i in range(len(states)):
+        play(states[i], moves[i])
+
+
+def legal_masks(states: Array) -> Array:
+    """bool [n, 81]."""
+    masks = np.zeros((len(states), MOVES), np.bool_)
+    _mark_legal(states, masks, np.empty(MOVES, np.int8))
+    return masks
+
+
+@kernel
+def _mark_legal(states: Array, masks: Array, moves: Array) -> None:
+    for i in range(len(states)):
+        for j in range(list_moves(states[i], moves)):
+            masks[i, moves[j]] = True

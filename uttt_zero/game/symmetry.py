@@ -1,0 +1,54 @@
+"""The 8 symmetries. Each turns the grid of boards and every board's cells alike.
+
+Symmetry `s` is `s % 4` quarter turns anticlockwise, after a left-right mirror if `s >= 4`.
+Every table here is indexed [symmetry, thing], and gives where that thing goes.
+"""
+
+import numpy as np
+
+from uttt_zero.arrays import Array
+from uttt_zero.game.encoding import FORCED, PATTERN_CELLS, PATTERNS
+from uttt_zero.game.rules import ANY_BOARD, FULL
+from uttt_zero.jit import inline, kernel
+
+SYMMETRIES = 8
+
+_GRID = np.arange(9).reshape(3, 3)
+CELL_IMAGE = np.array(
+    [np.argsort(np.rot90(grid, turns).ravel()) for grid in (_GRID, _GRID[:, ::-1]) for turns in range(4)]
+)
+MOVE_IMAGE = (9 * CELL_IMAGE[:, :, None] + CELL_IMAGE[:, None, :]).reshape(8, 81).astype(np.uint8)
+_FORCED_IMAGE = np.column_stack([CELL_IMAGE, np.full(SYMMETRIES, ANY_BOARD)])
+_MASK_IMAGE = (1 << CELL_IMAGE) @ (np.arange(FULL + 1) >> np.arange(9)[:, None] & 1)
+_PATTERN_IMAGE = np.tile(np.arange(PATTERNS, dtype=np.int16), (SYMMETRIES, 1))
+_PATTERN_IMAGE[:, : len(PATTERN_CELLS)] = 3**CELL_IMAGE @ PATTERN_CELLS.T
+
+
+def transform_states(states: Array, symmetry: int) -> Array:
+    images = states.copy()
+    images["marks"][:, :, CELL_IMAGE[symmetry]] = _MASK_IMAGE[symmetry, states["marks"]]
+    images["won"] = _MASK_IMAGE[symmetry, states["won"]]
+    images["closed"] = _MASK_IMAGE[symmetry, states["closed"]]
+    images["forced"] = _FORCED_IMAGE[symmetry, states["forced"]]
+    return images
+
+
+@inline
+def transform_code(code: Array, symmetry: int, image: Array) -> None:
+    for board in range(9):
+        image[CELL_IMAGE[symmetry, board]] = _PATTERN_IMAGE[symmetry, code[board]]
+    image[FORCED] = _FORCED_IMAGE[symmetry, code[FORCED]]
+
+
+def canonical_keys(codes: Array) -> list[bytes]:
+    """For each encoded position, a key that it shares with its images and with nothing else."""
+    images = np.empty((len(codes), SYMMETRIES, codes.shape[1]), codes.dtype)
+    _all_images(codes, images)
+    return [min(image.tobytes() for image in eight) for eight in images]
+
+
+@kernel
+def _all_images(codes: Array, images: Array) -> None:
+    for i in range(len(codes)):
+        for symmetry in range(SYMMETRIES):
+            transform_code(codes[i], symmetry, images[i, symmetry])

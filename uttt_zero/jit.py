@@ -1,0 +1,78 @@
+"""The decorators that compile kernels, and their cache.
+
+Kernels release the GIL and never allocate. That lets them run without Numba's reference counting,
+which would otherwise dominate code that passes tuples of arrays around.
+"""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+from platformdirs import user_cache_path
+
+from uttt_zero.files import PACKAGE
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    return _compile(function, forceinline=False)
+
+
+def inline(function: Function) -> Function:
+    """Compile a small function that is folded into the kernels that call it."""
+    return _compile(function, forceinline=True)
+
+
+def source_digest(package: Path) -> str:
+    """A hash of every source that can end up in a kernel.
+
+    Numba alone would serve stale code after a change to a callee in another file.
+    """
+    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
+    for path in sorted(package.rglob("*.py")):
+        source = path.read_bytes()
+        if b"uttt_zero.jit import" in source or b"from numba" in source:
+            digest.update(source)
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _cache_folder() -> str:
+    base = numba.config.CACHE_DIR or user_cache_path("uttt-zero")
+    return str(Path(base) / f"kernels-{source_digest(PACKAGE)}")
+
+
+def _compile(function: Function, forceinline: bool) -> Function:
+    # Numba reads the folder as it decorates, so other users of Numba keep theirs.
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
+    try:
+        return numba.njit(
+            cache=True, nogil=True, error_model="numpy", forceinline=forceinline, _nrt=False
+        )(function)
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+class _CompileNotice(event.Listener):
+    """Explains the pause, once. A kernel loaded from the cache raises no event."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        ours = started.data["dispatcher"].py_func.__module__.startswith("uttt_zero.")
+        if ours and not self.said:
+            self.said = True
+            print("Compiling kernels. This happens once, and is cached.", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,1 @@
+"""Networks, their inference back ends, and checkpoints."""

@@ -1,0 +1,40 @@
+"""The one interface of the inference back ends."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from uttt_zero.arrays import Array, Prediction
+from uttt_zero.model.net import Net
+
+
+class Lane(ABC):
+    """Carries one batch at a time, for one thread. A result is valid until the next submit."""
+
+    @abstractmethod
+    def submit(self, positions: Array) -> None:
+        """Start on encoded positions, int16 [n, 10]. A GPU returns before it is done."""
+
+    @abstractmethod
+    def result(self) -> Prediction:
+        """Wait for the batch."""
+
+    def __call__(self, positions: Array) -> Prediction:
+        self.submit(positions)
+        return self.result()
+
+
+class Backend(ABC):
+    """A net made ready for inference. Its lanes share the weights, and can run at once."""
+
+    @abstractmethod
+    def load(self, net: Net) -> None:
+        """Take the weights of another net of the same shape, while no lane is busy."""
+
+    @abstractmethod
+    def lane(self, capacity: int) -> Lane:
+        """A new lane for batches of up to `capacity` positions."""
+
+
+def empty_prediction(count: int) -> Prediction:
+    return np.empty((count, 81), np.float32), np.empty((count, 3), np.float32)

@@ -1,0 +1,101 @@
+"""A net's weights with what is needed to use them, as plain data and as one safetensors file."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from uttt_zero.arrays import Array
+from uttt_zero.errors import InputError
+from uttt_zero.files import read_arrays, shipped, write_arrays
+from uttt_zero.model.architectures import build_net
+from uttt_zero.model.net import Net
+from uttt_zero.settings import Rules, Settings, naming_bad_keys
+
+VERSION = 1
+SUFFIX = ".safetensors"
+CHAMPION_FILE = f"champion{SUFFIX}"
+
+
+class _Header(Settings):
+    rules: Rules
+    model: dict[str, Any]
+    origin: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    model: dict[str, Any]
+    rules: Rules
+    weights: dict[str, Array]
+    origin: dict[str, Any]  # where it came from: its step, games, run and so on
+
+    @classmethod
+    def of(cls, net: Net, model: dict[str, Any], rules: Rules, **origin: Any) -> "Checkpoint":
+        weights = {name: value.cpu().numpy().copy() for name, value in net.state_dict().items()}
+        return cls(model, rules, weights, origin)
+
+    @classmethod
+    def untrained(cls, model: dict[str, Any], rules: Rules, seed: int) -> "Checkpoint":
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            return cls.of(build_net(model), model, rules, step=0)
+
+    @property
+    def step(self) -> int:
+        return self.origin["step"]
+
+    @property
+    def is_finite(self) -> bool:
+        return all(np.isfinite(weight).all() for weight in self.weights.values())
+
+    def build(self) -> Net:
+        """A float32 net on the CPU, in evaluation mode."""
+        with torch.random.fork_rng(devices=[]):
+            net = build_net(self.model)
+        net.load_state_dict({name: torch.tensor(value) for name, value in self.weights.items()})
+        return net.eval()
+
+    def save(self, path: Path) -> None:
+        header = {"rules": self.rules, "model": self.model, "origin": self.origin}
+        write_arrays(path, "checkpoint", VERSION, header, self.weights)
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        fields, weights = read_arrays(path, "checkpoint", VERSION)
+        try:
+            with naming_bad_keys():
+                header = _Header(**fields)
+            with torch.device("meta"):  # so that a header's absurd sizes allocate nothing
+                expected = build_net(header.model).state_dict()
+        except InputError as error:
+            raise InputError(f"{path} has a bad header: {error}") from None
+        if {n: w.shape for n, w in weights.items()} != {n: w.shape for n, w in expected.items()}:
+            raise InputError(f"{path} holds weights that do not fit the model in its header")
+        checkpoint = cls(header.model, header.rules, weights, header.origin)
+        if not checkpoint.is_finite:
+            raise InputError(f"{path} holds weights that are not finite")
+        return checkpoint
+
+
+def shipped_nets() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shipped("checkpoints").glob(f"*{SUFFIX}"))}
+
+
+def find_checkpoint(source: str | os.PathLike[str]) -> Path:
+    """The file behind a shipped net's name, a checkpoint's path, or a run folder."""
+    if isinstance(source, str) and source in shipped_nets():
+        return shipped_nets()[source]
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's version raises for ~nobody)
+    return path / CHAMPION_FILE if path.is_dir() else path
+
+
+def load_net(source: str | os.PathLike[str] = "net") -> torch.nn.Module:
+    """A shipped net, a checkpoint file or a run folder's champion, as a torch module.
+
+    It maps int64 [n, 10] to policy logits [n, 81] and win/draw/loss logits [n, 3].
+    """
+    return Checkpoint.load(find_checkpoint(source)).build()

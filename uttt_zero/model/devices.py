@@ -1,0 +1,38 @@
+"""Choose a device, and the back end that suits it."""
+
+import torch
+
+from uttt_zero.errors import InputError
+from uttt_zero.model.backend import Backend
+from uttt_zero.model.cuda_backend import CudaBackend
+from uttt_zero.model.fused import FusedBackend
+from uttt_zero.model.net import Net
+from uttt_zero.model.pattern import PatternNet
+from uttt_zero.model.torch_backend import TorchBackend
+from uttt_zero.settings import BackendName, Device
+
+
+def resolve_device(device: Device, backend: BackendName = "auto") -> Device:
+    """`auto` becomes the best device here that the back end runs on. A missing one is refused."""
+    if backend == "fused":
+        if device not in ("auto", "cpu"):
+            raise InputError(f"backend=fused runs only on the CPU, not on device={device}")
+        return "cpu"
+    present: dict[Device, bool] = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    if device == "auto":
+        return next(name for name in present if present[name])
+    if not present[device]:
+        raise InputError(f"device={device}: torch {torch.__version__} finds no such device here")
+    return device
+
+
+def create_backend(net: Net, device: Device, backend: BackendName = "auto") -> Backend:
+    """`net` is a float32 net on the CPU, and stays so."""
+    device = resolve_device(device, backend)
+    if backend == "fused" or (backend == "auto" and device == "cpu" and isinstance(net, PatternNet)):
+        return FusedBackend(net)
+    return CudaBackend(net) if device == "cuda" else TorchBackend(net, device)

@@ -1,0 +1,1 @@
+"""Where the roles run: as Ray actors, or inline in one process."""

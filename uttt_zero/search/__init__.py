@@ -1,0 +1,1 @@
+"""Batched Monte Carlo tree search. It knows a net only as a callable."""

@@ -1,0 +1,91 @@
+"""The arrays of a batch of searches, and the constants that its kernels read."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uttt_zero.arrays import Array
+from uttt_zero.game.encoding import CODE_LENGTH
+from uttt_zero.game.rules import MOVES, STATE
+from uttt_zero.search.tree import NODE
+
+TREE = np.dtype(
+    [
+        ("leaf", np.int32),  # the node that waits for the net
+        ("net_value", np.float32),  # the net's own value of the root
+        ("candidates", np.int32),  # Gumbel: root moves still in the running
+        ("round_end", np.int32),  # Gumbel: the root's visits at which they are next halved
+    ]
+)
+
+
+class Forest(NamedTuple):
+    """Tree `t` has node `t` for its root.
+
+    The trees start and end together, so they share one pool of nodes and fill it from the front.
+    The pool is sized for the worst case; the part that is never reached takes no memory.
+    """
+
+    nodes: Array  # NODE [capacity]
+    free: Array  # int64 [1]: the first unused node
+    trees: Array  # TREE [trees]
+    roots: Array  # STATE [trees]
+    leaves: Array  # STATE [trees]: the position at each tree's leaf
+    waiting: Array  # int32 [trees]: the tree behind each row of the batch
+    batch: Array  # int16 [trees, 10]: the encoded leaves
+    # By node, for the roots' children, which come first in the pool.
+    noisy_logit: Array  # float32
+    score: Array  # float32
+    ranking: Array  # int32: each root's children, best first
+
+
+class Parameters(NamedTuple):
+    gumbel: bool
+    simulations: int
+    exploration: np.float32
+    first_play_reduction: np.float32
+    considered_moves: int
+    value_scale: np.float32
+    dirichlet_share: np.float32
+
+
+class SearchResult(NamedTuple):
+    """A row for each root, from the side of its player to move."""
+
+    moves: Array  # int64 [n]
+    policy: Array  # float32 [n, 81]: the improved policy, a target for the net
+    wdl: Array  # float32 [n, 3]
+    proof: Array  # int8 [n]: tree.WIN, DRAW, LOSS or UNPROVEN
+    distance: Array  # int8 [n]: plies to the end, where proven
+    simulations: Array  # int32 [n]: fewer than asked where a proof ended the search
+
+
+def node_capacity(trees: int, simulations: int) -> int:
+    return trees * (1 + MOVES * (simulations + 1))
+
+
+def new_forest(trees: int, simulations: int) -> Forest:
+    top_nodes = node_capacity(trees, 0)
+    return Forest(
+        nodes=np.empty(node_capacity(trees, simulations), NODE),
+        free=np.zeros(1, np.int64),
+        trees=np.zeros(trees, TREE),
+        roots=np.zeros(trees, STATE),
+        leaves=np.zeros(trees, STATE),
+        waiting=np.zeros(trees, np.int32),
+        batch=np.zeros((trees, CODE_LENGTH), np.int16),
+        noisy_logit=np.empty(top_nodes, np.float32),
+        score=np.empty(top_nodes, np.float32),
+        ranking=np.empty(top_nodes, np.int32),
+    )
+
+
+def new_result(count: int) -> SearchResult:
+    return SearchResult(
+        moves=np.zeros(count, np.int64),
+        policy=np.zeros((count, MOVES), np.float32),
+        wdl=np.zeros((count, 3), np.float32),
+        proof=np.zeros(count, np.int8),
+        distance=np.zeros(count, np.int8),
+        simulations=np.zeros(count, np.int32),
+    )

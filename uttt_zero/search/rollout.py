@@ -1,0 +1,86 @@
+"""Classical UCT: no net, one random playout a simulation, and the same proofs as the net search."""
+
+import numpy as np
+
+from uttt_zero.arrays import Array, Record
+from uttt_zero.game.random_play import random_below, random_move
+from uttt_zero.game.rules import DRAWN, RUNNING, outcome_for, play
+from uttt_zero.jit import inline, kernel
+from uttt_zero.search.tree import (
+    NO_NODE,
+    UNPROVEN,
+    WIN,
+    back_up,
+    children_of,
+    expand,
+    is_playable,
+    prove_on_sight,
+    reset_node,
+)
+
+EXPLORATION = np.float32(1.0)  # UCB1's constant, for values from -1 to 1
+
+
+@kernel
+def choose_moves(
+    states: Array, simulations: int, nodes: Array, scratch: Array, stream: Array, moves: Array
+) -> None:
+    """Search each state in turn. `nodes` has room for one tree, and `scratch` for one state."""
+    for i in range(len(states)):
+        root = nodes[0]
+        reset_node(root, NO_NODE, 0)
+        free = expand(nodes, 0, states[i], 1)
+        while root.visits < simulations and root.proof == UNPROVEN:
+            scratch[0] = states[i]
+            free = _simulate(nodes, free, scratch[0], stream)
+        moves[i] = _most_visited_move(nodes, root)
+
+
+@inline
+def _simulate(nodes: Array, free: int, state: Record, stream: Array) -> int:
+    index = 0
+    while True:
+        index = _select(nodes, nodes[index], stream)
+        node = nodes[index]
+        play(state, node.move)
+        if node.visits == 0 or node.proof != UNPROVEN:
+            break
+        if node.children == 0:  # most leaves are never visited twice, so expand only now
+            free = expand(nodes, index, state, free)
+    if node.proof == UNPROVEN:
+        prove_on_sight(node, state)
+    side = state.side
+    while node.proof == UNPROVEN and state.result == RUNNING:
+        play(state, random_move(state, stream))
+    value, draw = outcome_for(state.result, side), state.result == DRAWN
+    back_up(nodes, index, np.float32(value), np.float32(draw))  # type: ignore[arg-type]
+    return free
+
+
+@inline
+def _select(nodes: Array, node: Record, stream: Array) -> int:
+    """UCB1, after each move has been tried once in random order."""
+    log_visits = np.log(np.float32(max(1, node.visits)))
+    best, best_score, untried = node.first_child, -np.inf, 0
+    for index in children_of(node):
+        child = nodes[index]
+        if child.visits == 0:
+            untried += 1
+            if random_below(stream, untried) == 0:
+                best, best_score = index, np.inf
+        elif child.proof != WIN:
+            score = EXPLORATION * np.sqrt(log_visits / np.float32(child.visits)) - child.value
+            if score > best_score:
+                best, best_score = index, score
+    return best
+
+
+@inline
+def _most_visited_move(nodes: Array, root: Record) -> int:
+    best, best_score = 0, -np.inf
+    for index in children_of(root):
+        child = nodes[index]
+        score = child.visits - child.value / 4  # the value only breaks ties
+        if is_playable(root, child) and score > best_score:
+            best, best_score = child.move, score
+    return best

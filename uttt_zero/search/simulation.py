@@ -1,0 +1,192 @@
+"""The compiled search loop: each call takes the net's answers and gathers the next leaves."""
+
+import numpy as np
+
+from uttt_zero.arrays import Array, Record
+from uttt_zero.game.encoding import encode
+from uttt_zero.game.rules import MOVES, RUNNING, can_win_at_once, play
+from uttt_zero.jit import inline, kernel
+from uttt_zero.search import gumbel, puct
+from uttt_zero.search.forest import Forest, Parameters, SearchResult
+from uttt_zero.search.tree import (
+    NO_NODE,
+    UNPROVEN,
+    back_up,
+    children_of,
+    expand,
+    prove_from_children,
+    prove_on_sight,
+    reset_node,
+)
+from uttt_zero.simd import prefetch
+
+NOT_FINITE = -1
+# Keeps every prior above zero, so that it has a logarithm.
+_LOWEST_LOGIT = np.float32(-40.0)
+_PREFETCH_AHEAD = 4
+
+
+@kernel
+def plant(forest: Forest, states: Array) -> None:
+    """Start a tree at each state, and put the roots in the batch."""
+    forest.free[0] = len(states)
+    for tree in range(len(states)):
+        if states[tree].result != RUNNING:
+            raise ValueError("cannot search a game that is over")
+        forest.roots[tree] = states[tree]
+        forest.leaves[tree] = states[tree]
+        forest.trees[tree].leaf = tree
+        forest.waiting[tree] = tree
+        reset_node(forest.nodes[tree], NO_NODE, 0)
+        encode(states[tree], forest.batch[tree])
+
+
+@kernel
+def open_roots(forest: Forest, logits: Array, wdl: Array) -> int:
+    """Expand the roots. Returns the number of nodes in use, or NOT_FINITE."""
+    for tree in range(len(logits)):
+        if not _absorb(forest, tree, logits[tree], wdl[tree]):
+            return NOT_FINITE
+        forest.trees[tree].net_value = forest.nodes[tree].value
+        if can_win_at_once(forest.roots[tree]):
+            _prove_every_child(forest, tree)
+    return forest.free[0]
+
+
+@kernel
+def start(forest: Forest, count: int, noise: Array, parameters: Parameters) -> int:
+    """Apply the root noise and gather the first leaves. Returns how many wait for the net."""
+    waiting = 0
+    for tree in range(count):
+        if parameters.gumbel:
+            gumbel.start(forest, tree, noise, parameters)
+        elif parameters.dirichlet_share > 0:
+            puct.add_noise(forest.nodes, forest.nodes[tree], noise, parameters.dirichlet_share)
+        waiting = _gather_leaf(forest, tree, waiting, parameters)
+    return waiting
+
+
+@kernel
+def advance(forest: Forest, logits: Array, wdl: Array, parameters: Parameters) -> int:
+    """Back up the batch and gather the next. Returns how many wait for the net, or NOT_FINITE."""
+    waiting = 0
+    for row in range(len(logits)):
+        if row + _PREFETCH_AHEAD < len(logits):
+            _prefetch_row(forest, row + _PREFETCH_AHEAD, logits)
+        tree = forest.waiting[row]
+        if not _absorb(forest, tree, logits[row], wdl[row]):
+            return NOT_FINITE
+        waiting = _gather_leaf(forest, tree, waiting, parameters)
+    return waiting
+
+
+@kernel
+def conclude(forest: Forest, result: SearchResult, parameters: Parameters) -> None:
+    nodes = forest.nodes
+    for tree in range(len(result.moves)):
+        root, policy = nodes[tree], result.policy[tree]
+        if parameters.gumbel:
+            best = gumbel.conclude(forest, tree, policy, parameters)
+        else:
+            best = puct.conclude(nodes, root, policy)
+        _normalise(nodes, root, policy)
+        _write_wdl(nodes, root, policy, result.wdl[tree])
+        result.moves[tree] = nodes[best].move
+        result.proof[tree] = root.proof
+        result.distance[tree] = root.distance
+        result.simulations[tree] = root.visits - 1
+
+
+@kernel
+def _gather_leaf(forest: Forest, tree: int, waiting: int, parameters: Parameters) -> int:
+    """Simulate until a leaf needs the net, and add it to the batch. Returns the batch's size."""
+    nodes, root = forest.nodes, forest.nodes[tree]
+    while root.visits <= parameters.simulations and root.proof == UNPROVEN:
+        forest.leaves[tree] = forest.roots[tree]
+        state = forest.leaves[tree]
+        if parameters.gumbel:
+            index = gumbel.select(forest, tree, parameters)
+        else:
+            index = puct.select(nodes, root, parameters)
+        play(state, nodes[index].move)
+        while nodes[index].children > 0 and nodes[index].proof == UNPROVEN:
+            index = puct.select(nodes, nodes[index], parameters)
+            play(state, nodes[index].move)
+        leaf = nodes[index]
+        if leaf.proof == UNPROVEN:
+            prove_on_sight(leaf, state)
+        if leaf.proof == UNPROVEN:
+            forest.trees[tree].leaf = index
+            forest.waiting[waiting] = tree
+            encode(state, forest.batch[waiting])
+            return waiting + 1
+        back_up(nodes, index, leaf.value, leaf.draw)
+    return waiting
+
+
+@inline
+def _absorb(forest: Forest, tree: int, logits: Array, wdl: Array) -> bool:
+    """Expand a tree's leaf with the net's answer, and back it up. False if that is not finite."""
+    nodes, index = forest.nodes, forest.trees[tree].leaf
+    forest.free[0] = expand(nodes, index, forest.leaves[tree], forest.free[0])
+    top, total, checksum = np.float32(-np.inf), np.float32(0.0), wdl[0] + wdl[1] + wdl[2]
+    for child in children_of(nodes[index]):
+        top = max(top, logits[nodes[child].move])
+        checksum += logits[nodes[child].move]
+    for child in children_of(nodes[index]):
+        nodes[child].prior = np.exp(max(logits[nodes[child].move] - top, _LOWEST_LOGIT))
+        total += nodes[child].prior
+    for child in children_of(nodes[index]):
+        nodes[child].prior /= total
+    back_up(nodes, index, wdl[0] - wdl[2], wdl[1])
+    return np.isfinite(checksum)
+
+
+@inline
+def _prefetch_row(forest: Forest, row: int, logits: Array) -> None:
+    """Thousands of trees do not fit in the cache, so ask early for what this one will read."""
+    tree = forest.waiting[row]
+    root, leaf = forest.nodes[tree], forest.trees[tree].leaf
+    prefetch(forest.nodes, leaf)
+    for child in range(root.first_child, root.first_child + 9, 2):
+        prefetch(forest.nodes, child)
+    first_logit = row * MOVES + 9 * forest.leaves[tree].forced
+    prefetch(logits, first_logit)
+    prefetch(logits, first_logit + 8)
+
+
+@inline
+def _prove_every_child(forest: Forest, tree: int) -> None:
+    for child in children_of(forest.nodes[tree]):
+        forest.leaves[tree] = forest.roots[tree]
+        play(forest.leaves[tree], forest.nodes[child].move)
+        prove_on_sight(forest.nodes[child], forest.leaves[tree])
+    prove_from_children(forest.nodes, forest.nodes[tree])
+
+
+@inline
+def _normalise(nodes: Array, root: Record, policy: Array) -> None:
+    total = 0.0
+    for child in children_of(root):
+        total += policy[nodes[child].move]
+    for child in children_of(root):
+        policy[nodes[child].move] /= total
+
+
+@inline
+def _write_wdl(nodes: Array, root: Record, policy: Array, wdl: Array) -> None:
+    """The moves' results weighted by the policy. The root's own mean would count bad tries too."""
+    weight, value, draw = 0.0, 0.0, 0.0
+    for index in children_of(root):
+        child = nodes[index]
+        if child.visits > 0:
+            weight += policy[child.move]
+            value -= policy[child.move] * child.value
+            draw += policy[child.move] * child.draw
+    if root.proof == UNPROVEN and weight > 0:
+        value, draw = value / weight, draw / weight
+    else:
+        value, draw = root.value, root.draw
+    wdl[0] = max(0.0, (1 - draw + value) / 2)
+    wdl[1] = draw
+    wdl[2] = max(0.0, (1 - draw - value) / 2)

@@ -1,0 +1,135 @@
+"""Search trees in one flat array of nodes: growing them, backing up, and proving results.
+
+A node's children lie side by side. Nodes hold no position: a descent replays the moves.
+Every value and proof is from the side of the player to move at that node.
+"""
+
+import numpy as np
+
+from uttt_zero.arrays import Array, Record
+from uttt_zero.game.rules import (
+    COUNT,
+    NTH_BIT,
+    RUNNING,
+    allowed_boards,
+    can_win_at_once,
+    empty_cells,
+    outcome_for,
+)
+from uttt_zero.jit import inline
+
+LOSS, DRAW, WIN, UNPROVEN = -1, 0, 1, 2
+NO_NODE = -1
+
+NODE = np.dtype(
+    [
+        ("prior", np.float32),
+        ("visits", np.int32),
+        ("value", np.float32),  # the mean of win minus loss
+        ("draw", np.float32),  # the mean chance of a draw
+        ("parent", np.int32),
+        ("first_child", np.int32),
+        ("children", np.int8),  # 0 until the node is expanded
+        ("move", np.int8),  # the move that leads here
+        ("proof", np.int8),
+        ("distance", np.int8),  # plies to the end of the game, once proven
+    ],
+    align=True,
+)
+
+
+@inline
+def reset_node(node: Record, parent: int, move: int) -> None:
+    node.visits = 0
+    node.value = 0.0
+    node.draw = 0.0
+    node.parent = parent
+    node.first_child = 0
+    node.children = 0
+    node.move = move
+    node.proof = UNPROVEN
+    node.distance = 0
+
+
+@inline
+def children_of(node: Record) -> range:
+    return range(node.first_child, node.first_child + node.children)
+
+
+@inline
+def expand(nodes: Array, index: int, state: Record, free: int) -> int:
+    """Give a node a child for each legal move, from `free` on. Returns the next free index."""
+    nodes[index].first_child = free
+    boards = allowed_boards(state)
+    for i in range(COUNT[boards]):
+        board = NTH_BIT[boards, i]
+        cells = empty_cells(state, board)
+        for j in range(COUNT[cells]):
+            reset_node(nodes[free], index, 9 * board + NTH_BIT[cells, j])
+            free += 1
+    nodes[index].children = free - nodes[index].first_child
+    return free
+
+
+@inline
+def prove(node: Record, proof: int, distance: int) -> None:
+    node.proof = proof
+    node.distance = distance
+    node.value = proof
+    node.draw = proof == DRAW
+
+
+@inline
+def prove_on_sight(node: Record, state: Record) -> None:
+    """Prove a leaf whose game is over, or is won in one move."""
+    if state.result != RUNNING:
+        prove(node, outcome_for(state.result, state.side), 0)
+    elif can_win_at_once(state):
+        prove(node, WIN, 1)
+
+
+@inline
+def prove_from_children(nodes: Array, node: Record) -> None:
+    """Prove a node if its children settle it: by the shortest win, or else the longest line."""
+    best, distance, settled = LOSS, 0, True
+    for index in children_of(node):
+        child = nodes[index]
+        if child.proof == UNPROVEN:
+            settled = False
+        elif -child.proof > best:
+            best, distance = -child.proof, child.distance
+        elif -child.proof == best:
+            shorter, longer = min(distance, child.distance), max(distance, child.distance)
+            distance = shorter if best == WIN else longer
+    if settled or best == WIN:
+        prove(node, best, distance + 1)
+
+
+@inline
+def back_up(nodes: Array, index: int, value: float, draw: float) -> None:
+    """Add a visit from a leaf up to its root. A proven node passes on its exact result instead."""
+    child_is_proven = False
+    while index != NO_NODE:
+        node = nodes[index]
+        node.visits += 1
+        if child_is_proven:
+            prove_from_children(nodes, node)
+        child_is_proven = node.proof != UNPROVEN
+        if child_is_proven:
+            value, draw = node.value, node.draw
+        else:
+            weight = np.float32(1.0) / np.float32(node.visits)
+            node.value += (value - node.value) * weight
+            node.draw += (draw - node.draw) * weight
+        value = -value
+        index = node.parent
+
+
+@inline
+def is_playable(parent: Record, child: Record) -> bool:
+    """Whether the proofs found so far leave this move among the best."""
+    if parent.proof == UNPROVEN:
+        return child.proof != WIN
+    if child.proof != -parent.proof:
+        return False
+    return parent.proof == DRAW or child.distance + 1 == parent.distance

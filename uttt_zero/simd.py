@@ -1,0 +1,86 @@
+"""What kernels need and Numba lacks: explicit vectors, and a prefetch hint.
+
+A vector is 64 floats. LLVM splits it over the machine's registers (8 with AVX2, 16 with NEON), so
+a running sum never touches memory. Nothing here checks bounds.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 64
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INT32 = ir.IntType(32)
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="float32x64")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+_vector = _VectorType()
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
+    """The address of a flat index into a contiguous array: the first two arguments."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), pointee.as_pointer())
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """`array.flat[index : index + LANES]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, _VECTOR)
+        return builder.load(address, align=4, typ=_VECTOR)
+
+    return _vector(array, types.intp), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """`array.flat[index : index + LANES] = vector`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, _VECTOR)
+        builder.store(arguments[2], address, align=4)
+
+    return types.void(array, types.intp, _vector), generate
+
+
+@intrinsic
+def add_scaled(typing: Any, total: Any, factor: Any, vector: Any) -> Any:
+    """`total + factor * vector`, fused where the machine can."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total, factor, vector = arguments
+        first = builder.insert_element(_VECTOR(ir.Undefined), factor, _INT32(0))
+        factors = builder.shuffle_vector(first, first, ir.VectorType(_INT32, LANES)(None))
+        product = builder.fmul(factors, vector, flags=["contract"])
+        return builder.fadd(total, product, flags=["contract"])
+
+    return _vector(_vector, types.float32, _vector), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring `array.flat[index]` into the cache. A wrong index does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, ir.IntType(8))
+        function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        read, keep_close, data_cache = _INT32(0), _INT32(3), _INT32(1)
+        builder.call(function, [address, read, keep_close, data_cache])
+
+    return types.void(array, types.intp), generate
