@@ -12,12 +12,31 @@ from uttt_zero.arrays import Array
 from uttt_zero.errors import InputError
 
 PACKAGE = Path(__file__).parent
+SUFFIX = ".safetensors"
+CHAMPION_FILE = f"champion{SUFFIX}"
 
 
 def shipped(folder: str) -> Path:
     """`configs` or `checkpoints`: inside the package in a wheel, beside it in a clone."""
     inside = PACKAGE / folder
     return inside if inside.is_dir() else PACKAGE.parent / folder
+
+
+def user_path(text: str | os.PathLike[str]) -> Path:
+    """A path as typed. Not every shell expands the `~` in `key=~/folder`."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's version raises for ~nobody)
+
+
+def shipped_nets() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shipped("checkpoints").glob(f"*{SUFFIX}"))}
+
+
+def find_checkpoint(source: str | os.PathLike[str]) -> Path:
+    """The file behind a shipped net's name, a checkpoint's path, or a run folder."""
+    if isinstance(source, str) and source in shipped_nets():
+        return shipped_nets()[source]
+    path = user_path(source)
+    return path / CHAMPION_FILE if path.is_dir() else path
 
 
 def write_atomically(path: Path, data: bytes) -> None:

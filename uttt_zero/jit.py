@@ -22,12 +22,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    return _compile(function, forceinline=False)
+    return _compile(function, cache=True)
 
 
 def inline(function: Function) -> Function:
     """Compile a small function that is folded into the kernels that call it."""
-    return _compile(function, forceinline=True)
+    return _compile(function, forceinline=True, no_cpython_wrapper=True)
+
+
+def helper(function: Function) -> Function:
+    """Compile a larger function that only kernels call. Folding it in would slow the compile."""
+    return _compile(function, no_cpython_wrapper=True)
 
 
 def source_digest(package: Path) -> str:
@@ -49,12 +54,12 @@ def _cache_folder() -> str:
     return str(Path(base) / f"kernels-{source_digest(PACKAGE)}")
 
 
-def _compile(function: Function, forceinline: bool) -> Function:
+def _compile(function: Function, **options: bool) -> Function:
     # Numba reads the folder as it decorates, so other users of Numba keep theirs.
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
     try:
         return numba.njit(
-            cache=True, nogil=True, error_model="numpy", forceinline=forceinline, _nrt=False
+            nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options
         )(function)
     finally:
         numba.config.CACHE_DIR = theirs

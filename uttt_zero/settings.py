@@ -1,8 +1,8 @@
 """The base of every typed config, and the choices that several of them share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -14,13 +14,21 @@ BackendName: TypeAlias = Literal["auto", "fused", "torch"]
 Format: TypeAlias = Literal["text", "json"]
 Seed: TypeAlias = Annotated[int, Field(ge=0, lt=2**63)]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+# Each opening is played from both sides.
+GameCount: TypeAlias = Annotated[int, Field(ge=2, le=1_000_000, multiple_of=2)]
 # The shortest game has 17 moves, so no opening this long is already over.
 OpeningPlies: TypeAlias = Annotated[int, Field(ge=0, le=16)]
-Simulations: TypeAlias = Annotated[int, Field(ge=1, le=10_000_000)]
+MOST_SIMULATIONS = 2_000_000
+Simulations: TypeAlias = Annotated[int, Field(ge=1, le=MOST_SIMULATIONS)]
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def check_rules(rules: str) -> None:
+    if rules not in get_args(Rules):
+        raise InputError(f"rules={rules!r}: should be 'standard' or 'codingame'")
 
 
 @contextmanager
@@ -40,3 +48,12 @@ def naming_bad_keys(*prefix: str) -> Iterator[None]:
             else:
                 faults.append(f"{key}={fault['input']!r}: {reason}")
         raise InputError("; ".join(faults)) from None
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Nested settings as dotted keys and their values."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

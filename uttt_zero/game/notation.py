@@ -13,9 +13,7 @@ BOARD_NAMES = (
 # [row, column] from the top left: the move that plays there.
 MOVE_AT = np.arange(81).reshape(3, 3, 3, 3).transpose(0, 2, 1, 3).reshape(9, 9)
 
-_MOVES = {
-    f"{FILES[column]}{9 - row}": int(move) for (row, column), move in np.ndenumerate(MOVE_AT)
-}
+_MOVES = {f"{FILES[column]}{9 - row}": int(move) for (row, column), move in np.ndenumerate(MOVE_AT)}
 _NAMES = {move: name for name, move in _MOVES.items()}
 
 

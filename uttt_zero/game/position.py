@@ -1,6 +1,6 @@
 """An immutable position, for people. Kernels work on arrays of `rules.STATE` instead."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from uttt_zero.errors import InputError
 from uttt_zero.game import rules as game
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.notation import BOARD_NAMES, FILES, MOVE_AT, move_name, parse_move
-from uttt_zero.game.symmetry import SYMMETRIES, transform_states
-from uttt_zero.settings import Rules
+from uttt_zero.game.symmetry import MOVE_IMAGE, SYMMETRIES, transform_states
+from uttt_zero.settings import Rules, check_rules
 
 Side = Literal["X", "O"]
 Result = Literal["X", "O", "draw"]
@@ -25,17 +25,17 @@ class Position:
     ('X', 0, 9)
     """
 
-    __slots__ = ("_state",)
+    __slots__ = ("_moves", "_state")
 
     def __init__(self, rules: Rules = "standard") -> None:
-        if rules not in get_args(Rules):
-            raise InputError(f"rules={rules!r}: should be 'standard' or 'codingame'")
+        check_rules(rules)
         self._state = game.new_states(1, rules)
+        self._moves: tuple[int, ...] = ()
 
     @classmethod
-    def _of(cls, state: Array) -> "Position":
+    def _of(cls, state: Array, moves: tuple[int, ...]) -> "Position":
         position = cls.__new__(cls)
-        position._state = state
+        position._state, position._moves = state, moves
         return position
 
     @property
@@ -48,9 +48,9 @@ class Position:
         return "X" if self._state["side"][0] == game.X else "O"
 
     @property
-    def ply(self) -> int:
-        """How many moves have been made."""
-        return int(self._state["ply"][0])
+    def moves(self) -> tuple[int, ...]:
+        """The moves that led here. Their order plays no part in equality."""
+        return self._moves
 
     @property
     def forced_board(self) -> int | None:
@@ -80,7 +80,7 @@ class Position:
         for move in map(parse_move, moves):
             if move not in position.legal_moves:
                 raise InputError(f"{move_name(move)} is illegal: {position._objection(move)}")
-            position = self._of(position._state.copy())
+            position = self._of(position._state.copy(), (*position._moves, move))
             game.play_all(position._state, np.array([move]))
         return position
 
@@ -88,7 +88,8 @@ class Position:
         """The image under symmetry 0 to 7: quarter turns anticlockwise, from 4 after a mirror."""
         if symmetry not in range(SYMMETRIES):
             raise InputError(f"symmetry={symmetry!r}: should be 0 to 7")
-        return self._of(transform_states(self._state, symmetry))
+        moves = tuple(int(MOVE_IMAGE[symmetry, move]) for move in self._moves)
+        return self._of(transform_states(self._state, symmetry), moves)
 
     def encode(self) -> Array:
         """The net's input: int64 [10]."""
@@ -114,7 +115,7 @@ class Position:
 
     def __repr__(self) -> str:
         status = f"{self.side} to move" if self.result is None else f"result {self.result}"
-        return f"<Position at ply {self.ply}, {status}>"
+        return f"<Position after {len(self._moves)} moves, {status}>"
 
     def __str__(self) -> str:
         def spaced(cells: str, bar: str) -> str:

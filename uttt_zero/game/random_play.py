@@ -6,8 +6,18 @@ NumPy's seed does not reach compiled code, so kernels are handed a `stream`: uin
 import numpy as np
 
 from uttt_zero.arrays import Array, Record
-from uttt_zero.game.rules import COUNT, NTH_BIT, RUNNING, allowed_boards, empty_cells, play
+from uttt_zero.game.rules import (
+    COUNT,
+    MOVES,
+    NTH_BIT,
+    RUNNING,
+    allowed_boards,
+    empty_cells,
+    new_states,
+    play,
+)
 from uttt_zero.jit import inline, kernel
+from uttt_zero.settings import Rules
 
 
 def new_stream(rng: np.random.Generator) -> Array:
@@ -41,10 +51,18 @@ def random_move(state: Record, stream: Array) -> int:
 
 
 @kernel
-def play_randomly(states: Array, plies: int, stream: Array) -> None:
-    """Make `plies` random moves in each state, or as many as its game lasts."""
-    for state in states:
-        for _ in range(plies):
-            if state.result != RUNNING:
-                break
-            play(state, random_move(state, stream))
+def _play_on(states: Array, histories: Array, plies: Array, stream: Array) -> None:
+    """Play each game on to its ply in `plies`, or to its end, and note the moves."""
+    for i in range(len(states)):
+        state = states[i]
+        while state.ply < plies[i] and state.result == RUNNING:
+            histories[i, state.ply] = random_move(state, stream)
+            play(state, histories[i, state.ply])
+
+
+def random_games(plies: Array, rules: Rules, rng: np.random.Generator) -> tuple[Array, Array]:
+    """A game of random moves for each of `plies`: STATE [n], and its moves, uint8 [n, 81]."""
+    states, histories = new_states(len(plies), rules), np.zeros((len(plies), MOVES), np.uint8)
+    stream = new_stream(rng)
+    _play_on(states, histories, plies.astype(np.int64), stream)
+    return states, histories

@@ -15,7 +15,11 @@ SYMMETRIES = 8
 
 _GRID = np.arange(9).reshape(3, 3)
 CELL_IMAGE = np.array(
-    [np.argsort(np.rot90(grid, turns).ravel()) for grid in (_GRID, _GRID[:, ::-1]) for turns in range(4)]
+    [
+        np.argsort(np.rot90(grid, turns).ravel())
+        for grid in (_GRID, _GRID[:, ::-1])
+        for turns in range(4)
+    ]
 )
 MOVE_IMAGE = (9 * CELL_IMAGE[:, :, None] + CELL_IMAGE[:, None, :]).reshape(8, 81).astype(np.uint8)
 _FORCED_IMAGE = np.column_stack([CELL_IMAGE, np.full(SYMMETRIES, ANY_BOARD)])

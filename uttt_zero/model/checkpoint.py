@@ -10,14 +10,12 @@ import torch
 
 from uttt_zero.arrays import Array
 from uttt_zero.errors import InputError
-from uttt_zero.files import read_arrays, shipped, write_arrays
+from uttt_zero.files import find_checkpoint, read_arrays, write_arrays
 from uttt_zero.model.architectures import build_net
 from uttt_zero.model.net import Net
 from uttt_zero.settings import Rules, Settings, naming_bad_keys
 
 VERSION = 1
-SUFFIX = ".safetensors"
-CHAMPION_FILE = f"champion{SUFFIX}"
 
 
 class _Header(Settings):
@@ -79,18 +77,6 @@ class Checkpoint:
         if not checkpoint.is_finite:
             raise InputError(f"{path} holds weights that are not finite")
         return checkpoint
-
-
-def shipped_nets() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(shipped("checkpoints").glob(f"*{SUFFIX}"))}
-
-
-def find_checkpoint(source: str | os.PathLike[str]) -> Path:
-    """The file behind a shipped net's name, a checkpoint's path, or a run folder."""
-    if isinstance(source, str) and source in shipped_nets():
-        return shipped_nets()[source]
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's version raises for ~nobody)
-    return path / CHAMPION_FILE if path.is_dir() else path
 
 
 def load_net(source: str | os.PathLike[str] = "net") -> torch.nn.Module:

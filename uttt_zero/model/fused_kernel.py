@@ -54,7 +54,9 @@ def forward(weights: Weights, work: Scratch, positions: Array, logits: Array, wd
         _keep_positive(work.trunk, work, count)
         _multiply(weights.head, work, count, work.head, False)
         for row in range(count):
-            _write_policy(weights.table, positions[first + row], work.head[row], logits[first + row])
+            _write_policy(
+                weights.table, positions[first + row], work.head[row], logits[first + row]
+            )
             _write_wdl(work.head[row], wdl[first + row])
 
 
@@ -114,7 +116,9 @@ def _write_policy(table: Array, position: Array, head: Array, logits: Array) -> 
         terms, cells = table[position[board], table.shape[1] - 18 :], logits[9 * board :]
         scale, board_term = head[SCALE + board], head[BOARD + board]
         for cell in range(9):
-            cells[cell] = terms[cell] + terms[9 + cell] * scale + head[DESTINATION + cell] + board_term
+            cells[cell] = (
+                terms[cell] + terms[9 + cell] * scale + head[DESTINATION + cell] + board_term
+            )
 
 
 @inline

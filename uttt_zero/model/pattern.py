@@ -65,7 +65,13 @@ class PatternNet(Net):
 
     @validate_call
     def __init__(
-        self, *, width: Width, blocks: Depth, features: Width, encoder_width: Width, encoder_depth: Depth
+        self,
+        *,
+        width: Width,
+        blocks: Depth,
+        features: Width,
+        encoder_width: Width,
+        encoder_depth: Depth,
     ) -> None:
         super().__init__()
         self.features = features

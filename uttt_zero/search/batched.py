@@ -35,7 +35,9 @@ class BatchedSearch:
             except StopIteration as finished:
                 return finished.value
 
-    def steps(self, states: Array, fast: bool = False) -> Generator[Array, Prediction, SearchResult]:
+    def steps(
+        self, states: Array, fast: bool = False
+    ) -> Generator[Array, Prediction, SearchResult]:
         """The same search inside out: it yields each batch and is sent the net's answer.
 
         That lets a caller work on other trees while a GPU is busy. A `fast` search is the small

@@ -1,8 +1,15 @@
 """The settings of a search. `configs/search/` explains each one."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from uttt_zero.settings import Settings, Share, Simulations
 
@@ -24,5 +31,11 @@ class SearchConfig(Settings):
     temperature: NonNegativeFloat = 0.0
     temperature_plies: NonNegativeInt = 0
 
-    fast_share: Share = 0.0
+    fast_share: Annotated[float, Field(ge=0, lt=1)] = 0.0
     fast_simulations: Simulations = 1
+
+    @model_validator(mode="after")
+    def _fast_is_smaller(self) -> Self:
+        if self.fast_share > 0 and self.fast_simulations > self.simulations:
+            raise ValueError("search.fast_simulations should be at most search.simulations")
+        return self

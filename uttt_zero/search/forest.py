@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uttt_zero.arrays import Array
+from uttt_zero.errors import InputError
 from uttt_zero.game.encoding import CODE_LENGTH
 from uttt_zero.game.rules import MOVES, STATE
 from uttt_zero.search.tree import NODE
@@ -13,7 +14,7 @@ TREE = np.dtype(
     [
         ("leaf", np.int32),  # the node that waits for the net
         ("net_value", np.float32),  # the net's own value of the root
-        ("candidates", np.int32),  # Gumbel: root moves still in the running
+        ("candidates", np.uint8),  # Gumbel: root moves still in the running
         ("round_end", np.int32),  # Gumbel: the root's visits at which they are next halved
     ]
 )
@@ -64,10 +65,17 @@ def node_capacity(trees: int, simulations: int) -> int:
     return trees * (1 + MOVES * (simulations + 1))
 
 
+def new_nodes(trees: int, simulations: int) -> Array:
+    capacity = node_capacity(trees, simulations)
+    if capacity > np.iinfo(np.int32).max:
+        raise InputError(f"{trees} games at {simulations} simulations are too many for one search")
+    return np.empty(capacity, NODE)
+
+
 def new_forest(trees: int, simulations: int) -> Forest:
     top_nodes = node_capacity(trees, 0)
     return Forest(
-        nodes=np.empty(node_capacity(trees, simulations), NODE),
+        nodes=new_nodes(trees, simulations),
         free=np.zeros(1, np.int64),
         trees=np.zeros(trees, TREE),
         roots=np.zeros(trees, STATE),

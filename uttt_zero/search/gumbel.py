@@ -7,7 +7,7 @@ net's policy even with a handful of simulations, which is what makes cheap self-
 import numpy as np
 
 from uttt_zero.arrays import Array, Record
-from uttt_zero.jit import inline
+from uttt_zero.jit import helper, inline
 from uttt_zero.search.forest import Forest, Parameters
 from uttt_zero.search.tree import NO_NODE, WIN, children_of, is_playable
 
@@ -80,7 +80,7 @@ def _least_visited(forest: Forest, root: Record, candidates: int) -> int:
     return best
 
 
-@inline
+@helper
 def _rank(forest: Forest, tree: int, among: int, parameters: Parameters) -> None:
     """Score every root move, and sort the first `among` of the ranking by it."""
     _score(forest, tree, parameters)

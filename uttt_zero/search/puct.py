@@ -13,13 +13,14 @@ def select(nodes: Array, node: Record, parameters: Parameters) -> int:
     """The child to visit. An unproven node always has one that is not a proven loss."""
     unvisited_value = node.value - parameters.first_play_reduction
     exploration = parameters.exploration * np.sqrt(np.float32(node.visits))
-    best, best_score = node.first_child, np.float32(-np.inf)
+    best, best_score = np.int64(node.first_child), np.float32(-np.inf)
     for index in children_of(node):
         child = nodes[index]
         value = -child.value if child.visits > 0 else unvisited_value
         score = value + exploration * child.prior / np.float32(1 + child.visits)
-        if child.proof != WIN and score > best_score:
-            best, best_score = index, score
+        is_better = (child.proof != WIN) & (score > best_score)
+        best = index if is_better else best
+        best_score = score if is_better else best_score
     return best
 
 
@@ -36,7 +37,7 @@ def add_noise(nodes: Array, root: Record, gammas: Array, share: np.float32) -> N
 @inline
 def conclude(nodes: Array, root: Record, policy: Array) -> int:
     """Write the visit counts as an unnormalised policy, and return the most visited child."""
-    best, best_rank = root.first_child, (-1, np.float32(0.0), np.float32(0.0))
+    best, best_rank = np.int64(root.first_child), (-1, np.float32(0.0), np.float32(0.0))
     for index in children_of(root):
         child = nodes[index]
         if is_playable(root, child):

@@ -22,18 +22,15 @@ EXPLORATION = np.float32(1.0)  # UCB1's constant, for values from -1 to 1
 
 
 @kernel
-def choose_moves(
-    states: Array, simulations: int, nodes: Array, scratch: Array, stream: Array, moves: Array
-) -> None:
-    """Search each state in turn. `nodes` has room for one tree, and `scratch` for one state."""
-    for i in range(len(states)):
-        root = nodes[0]
-        reset_node(root, NO_NODE, 0)
-        free = expand(nodes, 0, states[i], 1)
-        while root.visits < simulations and root.proof == UNPROVEN:
-            scratch[0] = states[i]
-            free = _simulate(nodes, free, scratch[0], stream)
-        moves[i] = _most_visited_move(nodes, root)
+def choose_move(states: Array, playouts: int, nodes: Array, stream: Array) -> int:
+    """Search `states[0]`, with `states[1]` for scratch, and `nodes[0]` for the root."""
+    root = nodes[0]
+    reset_node(root, NO_NODE, 0)
+    free = expand(nodes, 0, states[0], 1)
+    while root.visits < playouts and root.proof == UNPROVEN:
+        states[1] = states[0]
+        free = _simulate(nodes, free, states[1], stream)
+    return _most_visited_move(nodes, root)
 
 
 @inline

@@ -5,7 +5,7 @@ import numpy as np
 from uttt_zero.arrays import Array, Record
 from uttt_zero.game.encoding import encode
 from uttt_zero.game.rules import MOVES, RUNNING, can_win_at_once, play
-from uttt_zero.jit import inline, kernel
+from uttt_zero.jit import helper, inline, kernel
 from uttt_zero.search import gumbel, puct
 from uttt_zero.search.forest import Forest, Parameters, SearchResult
 from uttt_zero.search.tree import (
@@ -97,7 +97,7 @@ def conclude(forest: Forest, result: SearchResult, parameters: Parameters) -> No
         result.simulations[tree] = root.visits - 1
 
 
-@kernel
+@helper
 def _gather_leaf(forest: Forest, tree: int, waiting: int, parameters: Parameters) -> int:
     """Simulate until a leaf needs the net, and add it to the batch. Returns the batch's size."""
     nodes, root = forest.nodes, forest.nodes[tree]
@@ -124,7 +124,7 @@ def _gather_leaf(forest: Forest, tree: int, waiting: int, parameters: Parameters
     return waiting
 
 
-@inline
+@helper
 def _absorb(forest: Forest, tree: int, logits: Array, wdl: Array) -> bool:
     """Expand a tree's leaf with the net's answer, and back it up. False if that is not finite."""
     nodes, index = forest.nodes, forest.trees[tree].leaf

@@ -16,7 +16,7 @@ from uttt_zero.game.rules import (
     empty_cells,
     outcome_for,
 )
-from uttt_zero.jit import inline
+from uttt_zero.jit import helper, inline
 
 LOSS, DRAW, WIN, UNPROVEN = -1, 0, 1, 2
 NO_NODE = -1
@@ -28,9 +28,9 @@ NODE = np.dtype(
         ("value", np.float32),  # the mean of win minus loss
         ("draw", np.float32),  # the mean chance of a draw
         ("parent", np.int32),
-        ("first_child", np.int32),
-        ("children", np.int8),  # 0 until the node is expanded
-        ("move", np.int8),  # the move that leads here
+        ("first_child", np.uint32),
+        ("children", np.uint8),  # 0 until the node is expanded
+        ("move", np.uint8),  # the move that leads here
         ("proof", np.int8),
         ("distance", np.int8),  # plies to the end of the game, once proven
     ],
@@ -53,7 +53,8 @@ def reset_node(node: Record, parent: int, move: int) -> None:
 
 @inline
 def children_of(node: Record) -> range:
-    return range(node.first_child, node.first_child + node.children)
+    first = np.int64(node.first_child)
+    return range(first, first + node.children)
 
 
 @inline
@@ -88,7 +89,7 @@ def prove_on_sight(node: Record, state: Record) -> None:
         prove(node, WIN, 1)
 
 
-@inline
+@helper
 def prove_from_children(nodes: Array, node: Record) -> None:
     """Prove a node if its children settle it: by the shortest win, or else the longest line."""
     best, distance, settled = LOSS, 0, True

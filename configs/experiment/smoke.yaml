@@ -1,0 +1,24 @@
+# @package _global_
+# Under a minute: shows that everything works, and already beats random play.
+defaults:
+  - override /model: tiny
+
+budget:
+  minutes: 0.2
+run:
+  report_seconds: 2
+search:
+  simulations: 16
+selfplay:
+  games: 128
+replay:
+  capacity: 200_000
+  min_window: 20_000
+learner:
+  batch_size: 256
+gate:
+  round_games: 32
+  max_games: 96
+rating:
+  count: 2
+  games: 40

@@ -1,0 +1,7 @@
+# The pattern net, 300k weights: for an afternoon on a CPU.
+architecture: pattern
+width: 192
+blocks: 3
+features: 32
+encoder_width: 128
+encoder_depth: 1

@@ -1,0 +1,69 @@
+defaults:
+  - _self_
+  - model: small
+  - search: gumbel
+  - experiment: quick
+
+run:
+  dir: null              # a new or empty folder; null is runs/<date>-<time>
+  report_seconds: 5      # between lines of metrics
+
+budget:                  # the first limit to be reached ends the run; null lifts one
+  minutes: 10            # counted from when the roles are ready
+  games: null
+  steps: null
+
+seed: 0
+rules: standard          # or codingame: with no line of boards, most boards wins
+runtime: ray             # or inline: one process, and repeatable on a budget in games or steps
+ray:
+  address: null          # null starts a local Ray; or auto, or HOST:PORT of your cluster
+device: auto             # cpu, cuda or mps
+backend: auto            # fused (pattern nets on the CPU) or torch
+format: text             # or json, for the closing summary
+
+selfplay:                # null sizes to the hardware
+  actors: null           # one a core, or one a GPU
+  threads: null          # tree threads in each actor
+  games: null            # in each batch
+  opening_plies: 6       # a game starts with 0 to this many random moves, which are not learned
+
+replay:
+  capacity: 4_000_000    # positions, of 120 bytes each
+  min_window: 100_000    # batches come from the newest positions: at least this many,
+  window_share: 0.25     # or this share of all so far
+  hold_out_every: 50     # one game in this many is never learned from
+  td_lambda: 0.75        # the value target: 0 is the search's estimate, 1 the game's result
+
+learner:
+  optimizer: muon        # for the hidden matrices, with AdamW for the rest; or adamw for all
+  batch_size: 1024
+  reuse: 2.0             # samples learned for each new position
+  learning_rate: 0.003
+  hold_share: 0.4        # of the budget; then the rate falls in a line
+  weight_decay: 0.02
+  value_weight: 1.0      # of the value loss, beside the policy loss
+  threads: null
+
+evaluator:
+  share: 0.12            # its simulations, as a share of self-play's
+  simulations: 16        # a move, in gates and ratings
+  opening_plies: 4       # random moves; each opening is played from both sides
+
+gate:                    # an SPRT of the candidate against the champion
+  elo0: -15              # a lead that should be rejected
+  elo1: 25               # a lead that should be promoted
+  error_rate: 0.1
+  round_games: 64        # between looks at the test
+  max_games: 384         # here the likelier of the two decides
+
+rating:
+  count: 10              # ratings spread over the run, and one more at its end
+  games: 100             # against each of: the nearest anchor, the last champion rated
+  anchors:               # fixed Elo, measured by experiments/anchors.py
+    random: 0
+    uct@30: 300
+    uct@100: 500
+    uct@300: 700
+    uct@1000: 900
+    uct@3000: 1100

@@ -1,0 +1,36 @@
+"""Random openings, no two of which are the same position or mirror images of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uttt_zero.arrays import Array
+from uttt_zero.errors import InputError
+from uttt_zero.game.encoding import encode_all
+from uttt_zero.game.random_play import random_games
+from uttt_zero.game.symmetry import canonical_keys
+from uttt_zero.settings import Rules
+
+
+class Openings(NamedTuple):
+    states: Array  # STATE [n]
+    histories: Array  # uint8 [n, 81]
+
+    def part(self, start: int, stop: int) -> "Openings":
+        return Openings(self.states[start:stop], self.histories[start:stop])
+
+
+def distinct_openings(count: int, plies: int, rules: Rules, rng: np.random.Generator) -> Openings:
+    # Draws that bring nothing new this many times over mean that the openings have run out.
+    for draws in (2 * count, 20 * count + 200):
+        states, histories = random_games(np.full(draws, plies), rules, rng)
+        first_with_key: dict[bytes, int] = {}
+        for index, key in enumerate(canonical_keys(encode_all(states))):
+            first_with_key.setdefault(key, index)
+        chosen = list(first_with_key.values())[:count]
+        if len(chosen) == count:
+            return Openings(states[chosen], histories[chosen])
+    raise InputError(
+        f"{2 * count} games need {count} distinct openings, and opening_plies={plies} gave only "
+        f"{len(chosen)}: raise opening_plies, or play fewer games"
+    )

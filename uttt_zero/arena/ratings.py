@@ -1,0 +1,51 @@
+"""Ratings fitted jointly to many matches (Bradley-Terry, a draw counting half)."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
+
+from uttt_zero.arena.statistics import Z_95, Elo
+from uttt_zero.arrays import Array
+
+_ELO_PER_LOGIT = 400 / math.log(10)
+
+
+class Result(NamedTuple):
+    a: str
+    b: str
+    games: int
+    score: float  # the mean, for a
+
+
+def fit_ratings(results: Sequence[Result], fixed: Mapping[str, float]) -> dict[str, Elo]:
+    """Rate every player, given the ratings of some. Each must be linked to one of those.
+
+    Each match gets one imaginary draw, so that a clean sweep stays finite. The intervals treat
+    games as independent wins and losses, which errs on the wide side when many are drawn.
+    """
+    names = list(dict.fromkeys(name for result in results for name in result[:2]))
+    sides = np.array([[(name == r.a) - (name == r.b) for name in names] for r in results], float)
+    free = np.array([name not in fixed for name in names])
+    known_lead = sides @ np.array([fixed.get(name, 0.0) for name in names]) / _ELO_PER_LOGIT
+    design = sides[:, free]
+    games = np.array([result.games + 1.0 for result in results])
+    points = np.array([result.games * result.score + 0.5 for result in results])
+
+    def loss(logits: Array) -> tuple[float, Array]:
+        lead = known_lead + design @ logits
+        likelihood = points @ log_expit(lead) + (games - points) @ log_expit(-lead)
+        return -likelihood, design.T @ (games * expit(lead) - points)
+
+    def curvature(logits: Array) -> Array:
+        expected = expit(known_lead + design @ logits)
+        return design.T * (games * expected * (1 - expected)) @ design
+
+    logits = minimize(loss, np.zeros(free.sum()), jac=True, hess=curvature, method="trust-exact").x
+    margins = Z_95 * np.sqrt(np.diag(np.linalg.inv(curvature(logits))))
+    bounds = _ELO_PER_LOGIT * np.column_stack([logits, logits - margins, logits + margins])
+    fitted = iter(bounds.tolist())
+    return {n: Elo(*[fixed[n]] * 3) if n in fixed else Elo(*next(fitted)) for n in names}

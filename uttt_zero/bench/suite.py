@@ -1,0 +1,121 @@
+"""The whole benchmark: choose the net, check the back ends, and time everything."""
+
+import platform
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from uttt_zero.arrays import Array
+from uttt_zero.bench import openspiel, workloads
+from uttt_zero.bench.timing import measure
+from uttt_zero.errors import InputError, RunError
+from uttt_zero.files import shipped_nets
+from uttt_zero.game.encoding import encode_all
+from uttt_zero.game.rules import legal_masks
+from uttt_zero.model.backend import Backend
+from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.devices import create_backend, resolve_device, use_threads
+from uttt_zero.model.net import Net
+from uttt_zero.model.pattern import PatternNet
+from uttt_zero.training.config import TrainConfig
+from uttt_zero.training.plan import local_hardware, make_plan
+
+POSITIONS = 4096
+CPU_BATCH = 256
+# The largest difference from float32 torch that is allowed in any probability.
+TOLERANCE = {"cpu": 1e-4, "mps": 1e-3, "cuda": 3e-2}
+
+
+def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
+    use_threads(1)
+    device = resolve_device(config.device, config.backend)
+    plan = make_plan(config, local_hardware(device, gpus=1))
+    weights, checkpoint = _weights(config)
+    net, positions = checkpoint.build(), workloads.sample_positions(max(POSITIONS, plan.games))
+    states, few = positions.states, positions.part(0, CPU_BATCH)
+
+    backends = {("torch", "cpu"): create_backend(net, "cpu", "torch")}
+    if isinstance(net, PatternNet):
+        backends["fused", "cpu"] = create_backend(net, "cpu", "fused")
+    if device != "cpu":
+        backends["torch", device] = create_backend(net, device)
+    parity = {
+        f"{name} on {where}": _check_parity(backend, where, net, states)
+        for (name, where), backend in backends.items()
+    }
+
+    suite = {
+        "rules: perft": workloads.rules(),
+        "tree: rollout UCT": workloads.rollout_search(few),
+        f"tree: {config.search.root}, free evaluator": workloads.tree(config.search, few.states),
+    }
+    for (name, where), backend in backends.items():
+        for batch in (1, CPU_BATCH if where == "cpu" else plan.games):
+            suite[f"net: {name} on {where}, batch {batch}"] = workloads.inference(
+                backend, states, batch
+            )
+    threads = f"{plan.tree_threads} tree thread{'s' * (plan.tree_threads > 1)}"
+    suite[f"self-play on {device}, {threads}"], suite[f"learner on {device}"] = (
+        workloads.selfplay_and_learner(config, plan, checkpoint)
+    )
+    try:
+        suite |= openspiel.workloads(few, config.search.simulations, workloads.ROLLOUTS)
+    except InputError as error:
+        warnings.warn(f"no ratios, because {error}", stacklevel=1)
+
+    rates = measure(suite, seconds)
+    yardstick = rates.get(openspiel.PYTHON_PUCT)
+    return {
+        "cpu": _cpu_name(),
+        "device": torch.cuda.get_device_name() if device == "cuda" else device,
+        "model": config.model,
+        "weights": weights,
+        "simulations": config.search.simulations,
+        "parity": parity,
+        "results": [
+            {
+                "name": name,
+                "unit": workload.unit,
+                "per_second": rates[name],
+                "ratio": rates[name] / yardstick
+                if yardstick and workload.unit == "simulations"
+                else None,
+            }
+            for name, workload in suite.items()
+        ],
+    }
+
+
+def _weights(config: TrainConfig) -> tuple[str, Checkpoint]:
+    """Trained weights where some ship, since they decide the trees' shapes and the zeros skipped."""
+    for name, path in shipped_nets().items():
+        if (checkpoint := Checkpoint.load(path)).model == config.model:
+            return name, checkpoint
+    return "untrained", Checkpoint.untrained(config.model, config.rules, config.seed)
+
+
+def _check_parity(backend: Backend, device: str, net: Net, states: Array) -> float:
+    codes, illegal = encode_all(states), torch.tensor(~legal_masks(states))
+
+    def policy(logits: Any) -> Array:
+        return torch.as_tensor(logits).masked_fill(illegal, -torch.inf).softmax(1).numpy()
+
+    with torch.no_grad():
+        true_logits, true_wdl = net(torch.tensor(codes).long())
+    logits, wdl = backend.lane(len(codes))(codes)
+    errors = np.hstack([policy(logits) - policy(true_logits), wdl - true_wdl.softmax(1).numpy()])
+    error = float(np.abs(errors).max())
+    if not error <= TOLERANCE[device]:
+        raise RunError(f"{type(backend).__name__} on {device} differs from torch by {error:.2g}")
+    return error
+
+
+def _cpu_name() -> str:
+    info = Path("/proc/cpuinfo")
+    for line in info.read_text().splitlines() if info.exists() else []:
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

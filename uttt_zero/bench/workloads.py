@@ -1,0 +1,101 @@
+"""Our side of the benchmark: each part alone, then self-play and the learner as a run uses them."""
+
+from itertools import cycle
+
+import numpy as np
+
+from uttt_zero.arena.openings import Openings
+from uttt_zero.arrays import Array, Prediction
+from uttt_zero.bench.timing import Workload
+from uttt_zero.game.encoding import encode_all
+from uttt_zero.game.perft import perft
+from uttt_zero.game.random_play import random_games
+from uttt_zero.game.rules import RUNNING
+from uttt_zero.model.backend import Backend
+from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.players.uct import UctPlayer
+from uttt_zero.search.batched import BatchedSearch
+from uttt_zero.search.config import SearchConfig
+from uttt_zero.training.config import TrainConfig
+from uttt_zero.training.learner import Learner
+from uttt_zero.training.loop import STEPS_PER_CALL
+from uttt_zero.training.plan import Plan
+from uttt_zero.training.replay import Replay
+from uttt_zero.training.selfplay import SelfPlay
+
+ROLLOUTS = 1000
+
+
+def sample_positions(count: int) -> Openings:
+    """Running games of random moves, from every stage."""
+    rng = np.random.default_rng(0)
+    states, histories = random_games(rng.integers(55, size=2 * count + 20), "standard", rng)
+    running = np.flatnonzero(states["result"] == RUNNING)[:count]
+    return Openings(states[running], histories[running])
+
+
+def rules() -> Workload:
+    return Workload("positions", lambda: perft(5))
+
+
+def rollout_search(positions: Openings) -> Workload:
+    player, upcoming = (
+        UctPlayer(ROLLOUTS, np.random.default_rng(0)),
+        cycle(range(len(positions.states))),
+    )
+
+    def run() -> int:
+        before, index = player.simulations, next(upcoming)
+        player.choose(*positions.part(index, index + 1))
+        return player.simulations - before
+
+    return Workload("simulations", run)
+
+
+def tree(config: SearchConfig, states: Array) -> Workload:
+    """With the same free evaluator that OpenSpiel gets: even priors and an even value."""
+    search = BatchedSearch(config, len(states), np.random.default_rng(0))
+    logits, wdl = (
+        np.zeros((len(states), 81), np.float32),
+        np.full((len(states), 3), 1 / 3, np.float32),
+    )
+
+    def evaluate(batch: Array) -> Prediction:
+        return logits[: len(batch)], wdl[: len(batch)]
+
+    return Workload("simulations", lambda: int(search.run(states, evaluate).simulations.sum()))
+
+
+def inference(backend: Backend, states: Array, batch: int) -> Workload:
+    lane, codes = backend.lane(batch), encode_all(states)
+    upcoming = cycle(range(0, len(codes) - batch + 1, batch))
+
+    def run() -> int:
+        start = next(upcoming)
+        lane(codes[start : start + batch])
+        return batch
+
+    return Workload("positions", run)
+
+
+def selfplay_and_learner(
+    config: TrainConfig, plan: Plan, net: Checkpoint
+) -> tuple[Workload, Workload]:
+    """Self-play first runs until its games are at every stage, and the learner gets those games."""
+    selfplay = SelfPlay(config, plan, 0, net)
+    replay = Replay(config.replay, config.rules, config.seed)
+    finished = 0
+    while finished < plan.games_in_play:
+        games = selfplay.play(0).games
+        replay.add(games)
+        finished += games.size
+    learner, size = Learner(config.learner, plan.device, net), config.learner.batch_size
+    lesson = replay.sample(STEPS_PER_CALL * size, size // 2)
+
+    def learn() -> int:
+        learner.train(lesson, progress=1.0)
+        return STEPS_PER_CALL * size
+
+    return Workload("simulations", lambda: selfplay.play(0.2).simulations), Workload(
+        "samples", learn
+    )

@@ -1,0 +1,61 @@
+"""`uttt-zero bench`."""
+
+import json
+import sys
+from typing import Any
+
+from pydantic import PositiveFloat, PositiveInt
+
+from uttt_zero.cli.compose import Job, compose_jobs
+from uttt_zero.cli.output import console, plain_table
+from uttt_zero.search.config import SearchConfig
+from uttt_zero.settings import BackendName, Device, Format, Settings
+from uttt_zero.training.config import TrainConfig
+
+
+class _SelfPlay(Settings):
+    threads: PositiveInt | None
+    games: PositiveInt | None
+
+
+class BenchConfig(Settings):
+    seconds: PositiveFloat
+    device: Device
+    backend: BackendName
+    format: Format
+    model: dict[str, Any]
+    search: SearchConfig
+    selfplay: _SelfPlay
+
+
+def parse(job: Job) -> BenchConfig:
+    return job.typed(BenchConfig)
+
+
+def run(config: BenchConfig) -> None:
+    from uttt_zero.bench.suite import run_benchmark  # imports torch
+
+    print(f"Timing each part for {config.seconds:g} s", file=sys.stderr)
+    report = run_benchmark(_as_training(config), config.seconds)
+    if config.format == "json":
+        print(json.dumps(report))
+        return
+    table = plain_table("Part", "Unit", "A second", "x OpenSpiel PUCT", left=2)
+    for row in report["results"]:
+        ratio = "" if row["ratio"] is None else f"{row['ratio']:.1f}"
+        table.add_row(row["name"], row["unit"], f"{row['per_second']:,.0f}", ratio)
+    out = console()
+    out.print(
+        "{cpu}; device: {device}; weights: {weights}; {simulations} simulations".format_map(report)
+    )
+    out.print(table)
+    for name, error in report["parity"].items():
+        out.print(f"{name} agrees with float32 torch to {error:.1g}")
+
+
+def _as_training(config: BenchConfig) -> TrainConfig:
+    """The default run in one process, with the benchmark's settings."""
+    [job] = compose_jobs("train", ["runtime=inline"], multirun=False)
+    ours = config.model_dump(exclude={"seconds"})
+    selfplay = job.settings["selfplay"] | ours["selfplay"]
+    return TrainConfig.model_validate(job.settings | ours | {"selfplay": selfplay})

@@ -1,0 +1,118 @@
+"""Compose a command's config with Hydra.
+
+This uses the compose API, not `hydra.main`, which would litter `outputs/` and print tracebacks.
+"""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from hydra import compose, initialize_config_dir
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from uttt_zero.errors import InputError
+from uttt_zero.files import shipped
+from uttt_zero.settings import Settings, flatten, naming_bad_keys
+
+Config = TypeVar("Config", bound=Settings)
+
+# Values that are text as typed. Commas, brackets and the like would break Hydra's grammar.
+_TEXT_KEYS = ("run.dir", "ray.address", "checkpoint")
+_TEXT_LIST_KEYS = ("players",)
+
+
+class Job(NamedTuple):
+    settings: dict[str, Any]
+    overrides: list[str]
+    number: int | None  # in a multirun
+
+    def typed(self, config_class: type[Config]) -> Config:
+        with naming_bad_keys():
+            return config_class.model_validate(self.settings)
+
+
+def compose_jobs(command: str, overrides: Sequence[str], multirun: bool) -> list[Job]:
+    parsed = [_parse(override) for override in overrides]
+    for override, text in zip(parsed, overrides, strict=True):
+        if override.is_sweep_override() and not multirun:
+            raise InputError(f"{text} has several values: add --multirun to run each")
+    try:
+        sweep = BasicSweeper.split_arguments(parsed, None)[0]
+    except HydraException as error:
+        raise InputError(str(error)) from None
+    return [
+        Job(_compose(command, job), job, i if multirun else None) for i, job in enumerate(sweep)
+    ]
+
+
+def describe(command: str, overrides: Sequence[str]) -> str:
+    """A command's commented keys; or, with overrides, the config that they give."""
+    if overrides:
+        return OmegaConf.to_yaml(compose_jobs(command, overrides, multirun=False)[0].settings)
+    text = (shipped("configs") / f"{command}.yaml").read_text(encoding="utf-8")
+    groups = [f"  {group}={'|'.join(options)}\n" for group, options in _groups(command)]
+    keys = re.sub(r"\Adefaults:\n(  - .*\n)+\n", "", text)
+    return ("Groups:\n" + "".join(groups) + "\n" if groups else "") + f"Keys:\n\n{keys}"
+
+
+def _groups(command: str) -> Iterator[tuple[str, list[str]]]:
+    primary: Any = OmegaConf.load(shipped("configs") / f"{command}.yaml")
+    for entry in primary.get("defaults", []):
+        if not isinstance(entry, str):
+            [group] = entry
+            yield group, sorted(path.stem for path in (shipped("configs") / group).glob("*.yaml"))
+
+
+def _parse(override: str) -> Any:
+    key, equals, value = override.partition("=")
+    if not equals and not key.startswith("~"):
+        raise InputError(f"{override}: settings are written key=value")
+    if key in _TEXT_KEYS and value != "null":
+        value = _quoted(value)
+    elif key in _TEXT_LIST_KEYS:
+        value = _quoted_lists(value)
+    try:
+        return OverridesParser.create().parse_overrides([key + equals + value])[0]
+    except HydraException:
+        raise InputError(f"cannot read {override}") from None
+
+
+def _quoted(text: str) -> str:
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        text = text[1:-1]
+    return QuotedString(text.replace("${", "\\${"), Quote.single).with_quotes()
+
+
+def _quoted_lists(text: str) -> str:
+    """`a,b`, `[a,b]` or the sweep `[a,b],[c,d]`. An item in quotes may hold a comma."""
+    lists = (
+        re.split(r"\]\s*,\s*\[", text[1:-1])
+        if text.startswith("[") and text.endswith("]")
+        else [text]
+    )
+    items = (re.findall(r"""\s*('[^']*'|"[^"]*"|[^,]+)""", one) for one in lists)
+    return ",".join(f"[{','.join(_quoted(item.strip()) for item in one)}]" for one in items)
+
+
+def _compose(command: str, overrides: list[str]) -> dict[str, Any]:
+    for group, options in _groups(command):
+        for key, _, value in (override.partition("=") for override in overrides):
+            if key == group and value not in options:
+                raise InputError(f"{key}={value}: should be one of {', '.join(options)}")
+    try:
+        with initialize_config_dir(str(shipped("configs").resolve()), version_base="1.3"):
+            settings: Any = OmegaConf.to_container(compose(command, overrides), resolve=True)
+    except (HydraException, OmegaConfBaseException) as error:
+        if unknown := re.match(r"Could not override '(.*?)'", str(error)):
+            keys = [*dict(flatten(_compose(command, []))), *dict(_groups(command))]
+            nearest = difflib.get_close_matches(unknown[1], keys, n=1)
+            hint = f" (did you mean {nearest[0]}?)" if nearest else ""
+            raise InputError(f"{unknown[1]}: no such key{hint}") from None
+        raise InputError(" ".join(str(error).splitlines()[:2])) from None
+    return settings

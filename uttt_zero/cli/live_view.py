@@ -1,0 +1,124 @@
+"""Show a run as it goes: a live panel in a terminal, plain lines anywhere else."""
+
+from collections import deque
+from typing import Any, Self
+
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.panel import Panel
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from uttt_zero.cli.output import clock, command_line, console, elo_text, tally_text
+from uttt_zero.training.plan import Plan
+from uttt_zero.training.progress import Progress
+from uttt_zero.training.run_folder import RunFolder
+
+_GATES_SHOWN = 4
+_SPARKS = "▁▂▃▄▅▆▇█"
+
+
+class RunView:
+    def __init__(self) -> None:
+        self._console = console(stderr=True)
+        self._live: Live | None = None
+        self._progress: Progress | None = None
+        self._figures: dict[str, Any] = {}
+        self._gates: deque[str] = deque(maxlen=_GATES_SHOWN)
+        self._rating: dict[str, Any] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._live:
+            self._live.stop()
+
+    def begin(self, folder: RunFolder, plan: Plan) -> None:
+        self._console.print(
+            f"Training into {folder.path} on {plan.device}: {plan.games_in_play:,} games at once "
+            f"in {plan.actors} self-play actor{'s' * (plan.actors > 1)}.\n"
+            f"Charts: {command_line('tensorboard', '--logdir', str(folder.path))}",
+            soft_wrap=True,
+        )
+        if self._console.is_terminal and not self._console.is_dumb_terminal:
+            self._live = Live(
+                console=self._console, get_renderable=self._panel, refresh_per_second=1
+            )
+            self._live.start()
+
+    def tick(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def show(self, line: dict[str, Any]) -> None:
+        if line["kind"] == "progress":
+            self._figures |= line
+            text = f"{_budget_text(line['share'], line['seconds'])} | {_games_text(line)} | "
+            text += _learner_text(self._figures)
+        elif line["kind"] == "gate":
+            self._gates.append(_gate_text(line))
+            text = f"gate: {self._gates[-1]}"
+        elif line["kind"] == "rating":
+            self._rating = line
+            text = f"Elo: {_rating_text(line)}"
+        else:
+            return
+        if not self._live:
+            self._console.print(f"[{clock(line['seconds'])}] {text}", soft_wrap=True)
+
+    def _panel(self) -> RenderableType:
+        if self._progress is None:
+            return "Starting the roles..."
+        share, seconds, figures = self._progress.share, self._progress.seconds, self._figures
+        rows = Table.grid(padding=(0, 2))
+        rows.add_column(style="bold cyan")
+        rows.add_row("budget", f"{clock(seconds)} gone, {_budget_text(share, seconds)}")
+        if figures:
+            rows.add_row("self-play", _games_text(figures) + _results_text(figures))
+            rows.add_row("learner", _learner_text(figures))
+        if gates := list(self._gates):
+            rows.add_row("gates", "\n".join(reversed(gates)))
+        if self._rating:
+            curve = _sparkline([point["elo"] for point in self._rating["curve"][-40:]])
+            rows.add_row("Elo", f"{_rating_text(self._rating)}\n{curve}")
+        return Panel(Group(ProgressBar(total=1, completed=share), rows), title="uttt-zero")
+
+
+def _budget_text(share: float, seconds: float) -> str:
+    if share >= 1:
+        return "100%, judging the last net"
+    return f"{share:.0%}, {clock(seconds / share - seconds)} left" if share else "0%"
+
+
+def _games_text(figures: dict[str, Any]) -> str:
+    return f"{figures['games']:,} games, {figures['speed/games']:,.0f} a second"
+
+
+def _results_text(figures: dict[str, Any]) -> str:
+    if "games/draws" not in figures:
+        return ""
+    return "; X {games/x_wins:.0%}, draw {games/draws:.0%}, O {games/o_wins:.0%}".format_map(
+        figures
+    )
+
+
+def _learner_text(figures: dict[str, Any]) -> str:
+    if "loss/policy" not in figures:
+        return "waiting for games"
+    return "step {steps:,}, policy loss {loss/policy:.3f}, value loss {loss/value:.3f}".format_map(
+        figures
+    )
+
+
+def _gate_text(line: dict[str, Any]) -> str:
+    verdict = "promoted" if line["gate/promoted"] else "rejected"
+    return f"step {line['candidate']:,} {verdict}, W-D-L {tally_text(line, 'gate/')}"
+
+
+def _rating_text(line: dict[str, Any]) -> str:
+    return f"{elo_text(line, 'rating/')}, W-D-L {tally_text(line)} against {line['anchor']}"
+
+
+def _sparkline(values: list[float]) -> str:
+    low, span = min(values), max(values) - min(values) or 1
+    return "".join(_SPARKS[round((value - low) / span * (len(_SPARKS) - 1))] for value in values)

@@ -1,0 +1,71 @@
+"""`uttt-zero COMMAND key=value ...`. Nothing slow is imported until a command needs it."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from uttt_zero import __version__
+from uttt_zero.errors import InputError, RunError
+
+COMMANDS = {
+    "train": "learn the game by self-play",
+    "status": "sum a run up",
+    "arena": "play matches between players, and report Elo",
+    "bench": "time the rules, the tree, the back ends and self-play",
+}
+_HELP_FLAGS = {"-h", "--help"}
+_MULTIRUN_FLAGS = {"-m", "--multirun"}
+_USAGE = """\
+uttt-zero: AlphaZero for Ultimate Tic-Tac-Toe
+
+usage: uttt-zero COMMAND [key=value ...] [--multirun] [--help]
+
+{commands}
+
+`uttt-zero COMMAND --help` lists a command's keys. With --multirun, key=a,b runs each value in turn.
+
+examples:
+  uttt-zero train experiment=smoke
+  uttt-zero arena players=[net@200,uct@1000] games=100"""
+
+
+def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    try:
+        run(sys.argv[1:])
+    except (InputError, RunError, OSError, MemoryError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        sys.exit(130)
+
+
+def run(arguments: Sequence[str]) -> None:
+    flags = {word for word in arguments if word.startswith("-")}
+    words = [word for word in arguments if word not in flags]
+    if unknown := flags - _HELP_FLAGS - _MULTIRUN_FLAGS - {"--version"}:
+        raise InputError(f"no such option: {min(unknown)} (settings are written key=value)")
+    if "--version" in flags:
+        print(f"uttt-zero {__version__}")
+        return
+    if not words or words == ["help"]:
+        print(_USAGE.format(commands="\n".join(f"  {n:8}{text}" for n, text in COMMANDS.items())))
+        return
+    command, *overrides = words
+    if command not in COMMANDS:
+        raise InputError(f"no such command: {command} (there are {', '.join(COMMANDS)})")
+
+    from uttt_zero.cli.compose import compose_jobs, describe
+
+    if flags & _HELP_FLAGS:
+        print(f"uttt-zero {command}: {COMMANDS[command]}\n\n{describe(command, overrides)}")
+        return
+    jobs = compose_jobs(command, overrides, multirun=bool(flags & _MULTIRUN_FLAGS))
+    module = import_module(f"uttt_zero.cli.{command}")
+    configs = [module.parse(job) for job in jobs]  # all are checked before the first one runs
+    for job, config in zip(jobs, configs, strict=True):
+        if job.number is not None:
+            print(f"Job {job.number}: {' '.join(job.overrides)}", file=sys.stderr)
+        module.run(config)

@@ -1,0 +1,75 @@
+"""`uttt-zero status`, whose summary also ends every run."""
+
+import json
+import socket
+from typing import Any
+
+import psutil
+
+from uttt_zero.cli.compose import Job
+from uttt_zero.cli.output import clock, command_line, elo_text, tally_text
+from uttt_zero.errors import InputError
+from uttt_zero.files import user_path
+from uttt_zero.settings import Format, Settings
+from uttt_zero.training.run_folder import RunFolder
+
+
+class _Run(Settings):
+    dir: str | None
+
+
+class StatusConfig(Settings):
+    run: _Run
+    format: Format
+
+
+def parse(job: Job) -> StatusConfig:
+    return job.typed(StatusConfig)
+
+
+def run(config: StatusConfig) -> None:
+    folder = RunFolder.newest() if config.run.dir is None else RunFolder(user_path(config.run.dir))
+    print_status(folder, config.format)
+
+
+def print_status(folder: RunFolder, form: Format) -> None:
+    status = {"dir": str(folder.path), "champion": str(folder.champion), **folder.read_status()}
+    try:
+        is_here, pid = status.pop("host") == socket.gethostname(), status.pop("pid")
+        if status["state"] in ("starting", "running") and is_here and not psutil.pid_exists(pid):
+            status["state"] = "killed"
+        print(json.dumps(status) if form == "json" else _summary(status))
+    except KeyError as missing:
+        raise InputError(f"{folder.status} is damaged: it lacks {missing}") from None
+
+
+def _summary(status: dict[str, Any]) -> str:
+    lines = [
+        f"Run       {status['dir']}: {status['state']}, {status['share']:.0%} of its budget "
+        f"in {clock(status['seconds'])}",
+        "Work      {games:,} games, {positions:,} positions, {steps:,} steps".format_map(status),
+        "Champion  step {champion_step:,}, after {promotions} of {gates} gates passed".format_map(
+            status
+        ),
+    ]
+    if status["time"]:
+        shares = ", ".join(f"{job} {share:.0%}" for job, share in status["time"].items())
+        lines.insert(2, f"CPU time  {shares}")
+    if rating := status["rating"]:
+        lines += [
+            f"Strength  Elo {elo_text(status)}, for step {rating['step']:,} "
+            f"at {rating['simulations']} simulations a move",
+            f"          W-D-L {tally_text(rating)} against {rating['anchor']}, "
+            f"whose Elo is fixed at {rating['anchor_elo']:.0f}",
+        ]
+    player = f"{status['dir']}@200"
+    players = (
+        f'players=["{player}",uct@10000]' if "," in player else f"players=[{player},uct@10000]"
+    )
+    rules = [] if status["rules"] == "standard" else [f"rules={status['rules']}"]
+    lines += [
+        "",
+        f"Play it:  {command_line('uttt-zero', 'arena', players, *rules)}",
+        f"Charts:   {command_line('tensorboard', '--logdir', status['dir'])}",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,120 @@
+"""The types and ranges of a run's settings. `configs/train.yaml` has their values and meanings."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from uttt_zero.search.config import SearchConfig
+from uttt_zero.settings import (
+    BackendName,
+    Device,
+    Format,
+    GameCount,
+    OpeningPlies,
+    Rules,
+    Seed,
+    Settings,
+    Share,
+    Simulations,
+)
+
+
+class RunConfig(Settings):
+    dir: str | None
+    report_seconds: PositiveFloat
+
+
+class BudgetConfig(Settings):
+    minutes: PositiveFloat | None
+    games: PositiveInt | None
+    steps: PositiveInt | None
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if not (self.minutes or self.games or self.steps):
+            raise ValueError("set one of budget.minutes, budget.games and budget.steps")
+        return self
+
+
+class SelfPlayConfig(Settings):
+    actors: PositiveInt | None
+    threads: PositiveInt | None
+    games: PositiveInt | None
+    opening_plies: OpeningPlies
+
+
+class ReplayConfig(Settings):
+    capacity: Annotated[int, Field(ge=1000)]
+    min_window: PositiveInt
+    window_share: Share
+    hold_out_every: Annotated[int, Field(ge=2)]
+    td_lambda: Share
+
+
+class LearnerConfig(Settings):
+    optimizer: Literal["muon", "adamw"]
+    batch_size: Annotated[int, Field(ge=2, le=65_536)]
+    reuse: PositiveFloat
+    learning_rate: PositiveFloat
+    hold_share: Share
+    weight_decay: NonNegativeFloat
+    value_weight: PositiveFloat
+    threads: PositiveInt | None
+
+
+class GateConfig(Settings):
+    elo0: Annotated[float, Field(ge=-400, le=400)]
+    elo1: Annotated[float, Field(ge=-400, le=400)]
+    error_rate: Annotated[float, Field(gt=0, lt=0.5)]
+    round_games: GameCount
+    max_games: GameCount
+
+    @model_validator(mode="after")
+    def _hypotheses_are_ordered(self) -> Self:
+        if self.elo0 >= self.elo1:
+            raise ValueError("gate.elo0 should be less than gate.elo1")
+        return self
+
+
+class RatingConfig(Settings):
+    count: PositiveInt
+    games: GameCount
+    anchors: Annotated[dict[str, float], Field(min_length=1)]
+
+
+class EvaluatorConfig(Settings):
+    share: Annotated[float, Field(gt=0, le=1)]
+    simulations: Simulations
+    opening_plies: OpeningPlies
+
+
+class RayConfig(Settings):
+    address: str | None
+
+
+class TrainConfig(Settings):
+    run: RunConfig
+    budget: BudgetConfig
+    seed: Seed
+    rules: Rules
+    runtime: Literal["ray", "inline"]
+    ray: RayConfig
+    device: Device
+    backend: BackendName
+    format: Format
+    model: dict[str, Any]  # checked by the net's own constructor
+    search: SearchConfig
+    selfplay: SelfPlayConfig
+    replay: ReplayConfig
+    learner: LearnerConfig
+    evaluator: EvaluatorConfig
+    gate: GateConfig
+    rating: RatingConfig
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.runtime == "inline" and self.ray.address is not None:
+            raise ValueError("ray.address needs runtime=ray")
+        if self.learner.batch_size > self.replay.capacity:
+            raise ValueError("learner.batch_size should be at most replay.capacity")
+        return self

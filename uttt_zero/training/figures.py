@@ -1,0 +1,84 @@
+"""Sum up what happened between two reports, under the names that TensorBoard shows."""
+
+from collections import defaultdict, deque
+from typing import get_args
+
+import numpy as np
+
+from uttt_zero.arrays import Array
+from uttt_zero.game.rules import DRAWN, MOVES, O_WON, X_WON
+from uttt_zero.training.games import Games
+from uttt_zero.training.progress import Progress
+from uttt_zero.training.runtime import Job
+
+# Variety is the share of distinct openings among a fixed number of games, so that runs compare.
+VARIETY_PLIES = 6
+VARIETY_GAMES = 200
+
+
+class Figures:
+    def __init__(self, progress: Progress, batch_size: int) -> None:
+        self._progress, self._batch_size = progress, batch_size
+        self._totals = self._read_totals()
+        self._results = np.zeros(DRAWN + 1, np.int64)
+        self._moves = 0
+        self._learner: dict[str, list[float]] = defaultdict(list)
+        # Of games with no random moves, so that they show the net's own taste.
+        self._openings: deque[bytes] = deque(maxlen=VARIETY_GAMES)
+        self._first_moves = np.zeros(MOVES, np.int64)
+
+    def add_games(self, games: Games) -> None:
+        self._results += np.bincount(games.results, minlength=DRAWN + 1)
+        self._moves += len(games.moves)
+        starts = games.starts[games.opening_lengths == 0]
+        self._first_moves += np.bincount(games.moves[starts], minlength=MOVES)
+        self._openings.extend(
+            games.moves[start : start + VARIETY_PLIES].tobytes() for start in starts
+        )
+
+    def add_learning(self, figures: dict[str, float]) -> None:
+        for name, value in figures.items():
+            self._learner[name].append(value)
+
+    def take_first_moves(self) -> Array:
+        """How often each first move was played since the last call: [81]."""
+        counts, self._first_moves = self._first_moves, np.zeros(MOVES, np.int64)
+        return counts
+
+    def take(self) -> dict[str, float]:
+        """The figures since the last call. One with nothing behind it is left out."""
+        progress, before, self._totals = self._progress, self._totals, self._read_totals()
+        gained = {name: total - before[name] for name, total in self._totals.items()}
+        figures = {name: float(np.mean(values)) for name, values in self._learner.items()}
+        for name in ("games", "positions", "simulations", "samples"):
+            figures[f"speed/{name}"] = gained[name] / gained["seconds"]
+        if progress.positions:
+            figures["data/reuse"] = self._totals["samples"] / progress.positions
+        figures |= {
+            f"time/{job}": share for job, share in time_shares(progress.cpu_seconds).items()
+        }
+        if games := int(self._results.sum()):
+            for name, result in (("x_wins", X_WON), ("draws", DRAWN), ("o_wins", O_WON)):
+                figures[f"games/{name}"] = int(self._results[result]) / games
+            figures["games/length"] = self._moves / games
+        if len(self._openings) == VARIETY_GAMES:
+            figures["games/opening_variety"] = len(set(self._openings)) / VARIETY_GAMES
+        self._results[:], self._moves = 0, 0
+        self._learner.clear()
+        return figures
+
+    def _read_totals(self) -> dict[str, float]:
+        progress = self._progress
+        return {
+            "seconds": progress.seconds,
+            "games": progress.games,
+            "positions": progress.positions,
+            "simulations": progress.simulations,
+            "samples": progress.steps * self._batch_size,
+        }
+
+
+def time_shares(cpu_seconds: defaultdict[str, float]) -> dict[str, float]:
+    """Each role's part of the roles' CPU time."""
+    total = sum(cpu_seconds.values())
+    return {job: cpu_seconds[job] / total for job in get_args(Job)} if total else {}

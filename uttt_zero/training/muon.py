@@ -1,0 +1,53 @@
+"""Muon: momentum whose update is orthogonalised (Jordan et al., 2024).
+
+`torch.optim.Muon` computes in bfloat16, which most CPUs only emulate, and takes no convolutions.
+This one works in float32, batches matrices of one shape, and can be captured in a CUDA graph.
+"""
+
+import math
+from collections import defaultdict
+
+import torch
+from torch import Tensor, nn
+
+MOMENTUM = 0.95
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+_ITERATIONS = 5
+
+
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Bring the singular values of each of [n, rows, columns] near 1."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalise(matrices.mT).mT
+    a, b, c = _NEWTON_SCHULZ
+    x = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
+    for _ in range(_ITERATIONS):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x
+
+
+class Muon:
+    """`rate` is a tensor that its owner changes in place."""
+
+    def __init__(self, weights: list[nn.Parameter], rate: Tensor, weight_decay: float) -> None:
+        by_shape: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
+        for weight in weights:
+            by_shape[weight.shape].append(weight)
+        self._groups = list(by_shape.values())
+        self._momenta = [
+            torch.zeros_like(torch.stack([*group]).flatten(2)) for group in self._groups
+        ]
+        self._rate, self._weight_decay = rate, weight_decay
+
+    @torch.no_grad()
+    def step(self) -> None:
+        for group, momentum in zip(self._groups, self._momenta, strict=True):
+            gradients = torch.stack([weight.grad for weight in group]).flatten(2)  # type: ignore[misc]
+            momentum.lerp_(gradients, 1 - MOMENTUM)
+            updates = orthogonalise(gradients.lerp_(momentum, MOMENTUM))  # Nesterov
+            # This scale matches the size of AdamW's updates, so that one rate serves both.
+            updates *= -0.2 * math.sqrt(max(updates.shape[1:])) * self._rate
+            kept = 1 - self._rate * self._weight_decay
+            for weight, update in zip(group, updates, strict=True):
+                torch.addcmul(update.reshape(weight.shape), weight, kept, out=weight)

@@ -1,0 +1,97 @@
+"""Size a run to the hardware, and refuse one that cannot fit."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from uttt_zero.errors import InputError
+from uttt_zero.search.tree import NODE
+from uttt_zero.settings import Device
+from uttt_zero.training.config import TrainConfig
+from uttt_zero.training.samples import ROW
+
+_CGROUP = Path("/sys/fs/cgroup")
+_GAMES_PER_TABLE = {"cpu": 256, "mps": 1024, "cuda": 1024}
+_TYPICAL_MOVES = 10
+
+
+class Hardware(NamedTuple):
+    cpus: int
+    gpus: int
+    memory: int  # bytes
+    device: Device  # never "auto"
+
+
+@dataclass(frozen=True)
+class Plan:
+    device: Device
+    actors: int  # of self-play
+    tree_threads: int  # in each actor
+    tables: int  # for each thread: two where the net runs beside the CPU, as a double buffer
+    games: int  # at each table
+    learner_threads: int
+
+    @property
+    def games_in_play(self) -> int:
+        return self.actors * self.tree_threads * self.tables * self.games
+
+
+def local_hardware(device: Device, gpus: int) -> Hardware:
+    """What this process may use, which in a container is less than the machine has."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    memory = psutil.virtual_memory().total
+    if quota := _cgroup_limit("cpu.max"):
+        cpus = min(cpus, max(1, quota[0] // quota[1]))
+    if limit := _cgroup_limit("memory.max"):
+        memory = min(memory, limit[0])
+    return Hardware(cpus, gpus, memory, device)
+
+
+def _cgroup_limit(name: str) -> list[int]:
+    words = (_CGROUP / name).read_text().split() if (_CGROUP / name).exists() else ["max"]
+    return [] if words[0] == "max" else [int(word) for word in words]
+
+
+def make_plan(config: TrainConfig, hardware: Hardware) -> Plan:
+    """Fill in the sizes that the config leaves at null."""
+    asked, cpus, device = config.selfplay, hardware.cpus, hardware.device
+    inline = config.runtime == "inline"
+    spread_learner = device == "cpu" and not inline
+    learner_threads = config.learner.threads or (min(max(1, cpus // 3), 8) if spread_learner else 1)
+    if device == "cuda":
+        actors = asked.actors or (1 if inline else hardware.gpus)
+        # The other roles and the driver keep about two cores busy.
+        threads = asked.threads or min(max(1, (cpus - 2) // actors), 16)
+    else:
+        threads = asked.threads or 1
+        # One learner thread can share its core. Several must not, for they wait on each other.
+        free_cpus = cpus - learner_threads if learner_threads > 1 else cpus
+        actors = asked.actors or (1 if inline else max(1, free_cpus // threads))
+    games = asked.games or _GAMES_PER_TABLE[device]
+    plan = Plan(device, actors, threads, 1 if device == "cpu" else 2, games, learner_threads)
+    _refuse_excess(config, plan, hardware)
+    return plan
+
+
+def _refuse_excess(config: TrainConfig, plan: Plan, hardware: Hardware) -> None:
+    cores = f"there are {hardware.cpus} cores"
+    if plan.actors * plan.tree_threads > hardware.cpus:
+        raise InputError(
+            f"selfplay.actors={plan.actors} with selfplay.threads={plan.tree_threads} needs "
+            f"{plan.actors * plan.tree_threads} cores, and {cores}"
+        )
+    if plan.learner_threads > hardware.cpus:
+        raise InputError(f"learner.threads={plan.learner_threads}, but {cores}")
+    if plan.device == "mps" and plan.tree_threads > 1:
+        raise InputError("selfplay.threads should be 1 on device=mps, which is not thread-safe")
+    replay = config.replay.capacity * ROW.itemsize
+    trees = plan.games_in_play * config.search.simulations * _TYPICAL_MOVES * NODE.itemsize
+    if replay + trees > hardware.memory:
+        raise InputError(
+            f"replay.capacity={config.replay.capacity} needs {replay / 1e9:.1f} GB, and "
+            f"selfplay.games={plan.games} at search.simulations={config.search.simulations} about "
+            f"{trees / 1e9:.1f} GB, but there is {hardware.memory / 1e9:.1f} GB of memory"
+        )

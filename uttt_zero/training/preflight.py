@@ -1,0 +1,51 @@
+"""A dry run of everything that can be checked before a process is started or a file is written."""
+
+import numpy as np
+
+from uttt_zero.arena.match import play_match
+from uttt_zero.arena.openings import distinct_openings
+from uttt_zero.errors import InputError
+from uttt_zero.model.architectures import build_net
+from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.devices import create_backend
+from uttt_zero.players.spec import load_player
+from uttt_zero.search.config import SearchConfig
+from uttt_zero.training.config import TrainConfig
+from uttt_zero.training.plan import Plan
+from uttt_zero.training.replay import Replay
+from uttt_zero.training.selfplay import SelfPlay
+
+
+def check_settings(config: TrainConfig) -> None:
+    """Refuse what the config's types cannot: a bad model, anchor, or number of openings."""
+    create_backend(build_net(config.model), "cpu", config.backend)
+    pairs = max(config.gate.max_games, config.rating.games) // 2
+    try:
+        # With room to spare, so that no later draw comes up short.
+        distinct_openings(
+            2 * pairs, config.evaluator.opening_plies, config.rules, np.random.default_rng(0)
+        )
+    except InputError:
+        raise InputError(
+            f"evaluator.opening_plies={config.evaluator.opening_plies} gives too few distinct "
+            "openings for gate.max_games and rating.games"
+        ) from None
+    for spec in config.rating.anchors:
+        try:
+            load_player(spec, rules=config.rules)
+        except InputError as error:
+            raise InputError(f"rating.anchors: {error}") from None
+
+
+def warm_kernels(config: TrainConfig) -> None:
+    """Play one tiny game through every kernel, so that the actors find them all in the cache."""
+    tiny = config.model_copy(update={"search": SearchConfig(simulations=1)})
+    net = Checkpoint.untrained(config.model, config.rules, config.seed)
+    selfplay = SelfPlay(tiny, Plan("cpu", 1, 1, 1, 2, 1), 0, net)
+    while not (games := selfplay.play(0).games).size:
+        pass
+    replay = Replay(config.replay, config.rules, config.seed)
+    replay.add(games)
+    replay.sample(2, 2)
+    openings = distinct_openings(1, 4, config.rules, np.random.default_rng(0))
+    play_match(load_player("uct@2"), load_player("random"), openings)

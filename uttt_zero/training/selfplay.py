@@ -1,0 +1,72 @@
+"""The self-play role: the champion plays itself at many tables."""
+
+import time
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from uttt_zero.model.backend import Lane
+from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.devices import create_backend
+from uttt_zero.training.config import TrainConfig
+from uttt_zero.training.games import Games
+from uttt_zero.training.plan import Plan
+from uttt_zero.training.table import Table
+
+Seat = tuple[Table, Lane]
+
+
+class Played(NamedTuple):
+    games: Games
+    simulations: int
+
+
+class SelfPlay:
+    """Each tree thread has tables of its own, and a lane to the one back end for each table."""
+
+    def __init__(self, config: TrainConfig, plan: Plan, actor: int, champion: Checkpoint) -> None:
+        self._backend = create_backend(champion.build(), plan.device, config.backend)
+        self._step = champion.step
+
+        def seat(thread: int, number: int) -> Seat:
+            seed = [config.seed, 1, actor, thread, number]
+            table = Table(
+                plan.games, config.search, config.rules, config.selfplay.opening_plies, seed
+            )
+            return table, self._backend.lane(plan.games)
+
+        self._seats_by_thread = [
+            [seat(thread, number) for number in range(plan.tables)]
+            for thread in range(plan.tree_threads)
+        ]
+        self._pool = ThreadPoolExecutor(plan.tree_threads) if plan.tree_threads > 1 else None
+
+    def play(self, seconds: float, champion: Checkpoint | None = None) -> Played:
+        """Play for `seconds`, and at least one move. A new champion takes over in mid-game."""
+        if champion is not None:
+            self._backend.load(champion.build())
+            self._step = champion.step
+        deadline, before = time.perf_counter() + seconds, self._simulations()
+        each = self._pool.map if self._pool else map
+        ended = each(lambda seats: self._play_tables(seats, deadline), self._seats_by_thread)
+        games = Games.join([part for parts in ended for part in parts])
+        return Played(games, self._simulations() - before)
+
+    def _simulations(self) -> int:
+        return sum(table.simulations for seats in self._seats_by_thread for table, _ in seats)
+
+    def _play_tables(self, seats: list[Seat], deadline: float) -> list[Games]:
+        """The tables take turns, so one's trees are worked on while the other's batch is away."""
+        ended: list[Games] = []
+        while not ended or time.perf_counter() < deadline:
+            turns = deque((table.move(self._step), lane) for table, lane in seats)
+            for move, lane in turns:
+                lane.submit(next(move))
+            while turns:
+                move, lane = turns.popleft()
+                try:
+                    lane.submit(move.send(lane.result()))
+                    turns.append((move, lane))
+                except StopIteration as finished:
+                    ended.append(finished.value)
+        return ended
