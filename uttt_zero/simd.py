@@ -72,6 +72,22 @@ def add_scaled(typing: Any, total: Any, factor: Any, vector: Any) -> Any:
     return _vector(_vector, types.float32, _vector), generate
 
 
+def _lane_mask(comparison: str) -> Any:
+    """Bit `i` of the result compares lane `i` with zero. A NaN sets its bit, to be noticed."""
+
+    def mask(typing: Any, vector: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            bits = builder.fcmp_unordered(comparison, arguments[0], _VECTOR(None))
+            return builder.bitcast(bits, ir.IntType(LANES))
+
+        return types.int64(_vector), generate
+
+    return intrinsic(mask)
+
+
+positive_lanes, nonzero_lanes = _lane_mask(">"), _lane_mask("!=")
+
+
 @intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start to bring `array.flat[index]` into the cache. A wrong index does no harm."""

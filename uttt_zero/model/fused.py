@@ -25,7 +25,7 @@ class FusedBackend(Backend):
         hidden = [layer for layer in net.blocks.modules() if isinstance(layer, nn.Linear)]
         self.weights = Weights(
             table=_aligned(net.encoder.table().numpy()),
-            stem=_aligned(_panels(net.stem, net.stem.in_features)),
+            stem=_aligned(_panels(net.stem, _padded(net.stem.in_features))),
             blocks=_aligned(np.stack([_panels(layer, width) for layer in hidden])),
             head=_aligned(_panels(net.head, width)),
         )
@@ -38,16 +38,13 @@ class _FusedLane(Lane):
     def __init__(self, backend: FusedBackend, capacity: int) -> None:
         panels, stem_rows, _ = backend.weights.stem.shape
         width = panels * LANES
-        most_inputs = max(width, stem_rows)
         self._backend = backend
         self._outputs = empty_prediction(capacity)
         self._scratch = Scratch(
+            inputs=_aligned(np.zeros((CHUNK, stem_rows - 1))),
             trunk=_aligned(np.zeros((CHUNK, width))),
             hidden=_aligned(np.zeros((CHUNK, width))),
             head=_aligned(np.zeros((CHUNK, LANES))),
-            counts=np.zeros(CHUNK, np.int64),
-            offsets=np.zeros((CHUNK, most_inputs), np.int32),
-            values=np.zeros((CHUNK, most_inputs), np.float32),
         )
 
     def submit(self, positions: Array) -> None:

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from uttt_zero.arrays import Array
 from uttt_zero.game.encoding import FORCED
 from uttt_zero.game.rules import ANY_BOARD
 from uttt_zero.jit import inline, kernel
-from uttt_zero.simd import LANES, add_scaled, load, prefetch, store
+from uttt_zero.simd import LANES, add_scaled, load, nonzero_lanes, positive_lanes, prefetch, store
 
 # Positions that go through a layer together, so that its weights stay in the nearest cache.
 CHUNK = 16
@@ -28,36 +29,30 @@ class Weights(NamedTuple):
 class Scratch(NamedTuple):
     """A row for each position of a chunk."""
 
+    inputs: Array
     trunk: Array
     hidden: Array
     head: Array
-    # The inputs that a layer does not skip: how many, their rows' offsets, their values.
-    counts: Array
-    offsets: Array
-    values: Array
 
 
 @kernel
 def forward(weights: Weights, work: Scratch, positions: Array, logits: Array, wdl: Array) -> None:
     for first in range(0, len(positions), CHUNK):
         count = min(CHUNK, len(positions) - first)
+        inputs, trunk, hidden = work.inputs[:count], work.trunk[:count], work.hidden[:count]
         for row in range(count):
             _prefetch_patterns(weights.table, positions[first + row])
         for row in range(count):
-            _gather_inputs(weights.table, positions[first + row], work, row)
-        _multiply(weights.stem, work, count, work.trunk, False)
+            _gather_inputs(weights.table, positions[first + row], inputs[row])
+        _linear(weights.stem, inputs, trunk, relu=False, residual=False)
         for layer in range(0, len(weights.blocks), 2):
-            _keep_positive(work.trunk, work, count)
-            _multiply(weights.blocks[layer], work, count, work.hidden, False)
-            _keep_positive(work.hidden, work, count)
-            _multiply(weights.blocks[layer + 1], work, count, work.trunk, True)
-        _keep_positive(work.trunk, work, count)
-        _multiply(weights.head, work, count, work.head, False)
+            _linear(weights.blocks[layer], trunk, hidden, relu=True, residual=False)
+            _linear(weights.blocks[layer + 1], hidden, trunk, relu=True, residual=True)
+        _linear(weights.head, trunk, work.head, relu=True, residual=False)
         for row in range(count):
-            _write_policy(
-                weights.table, positions[first + row], work.head[row], logits[first + row]
-            )
-            _write_wdl(work.head[row], wdl[first + row])
+            head = work.head[row]
+            _write_policy(weights.table, positions[first + row], head, logits[first + row])
+            _write_wdl(head, wdl[first + row])
 
 
 @inline
@@ -68,46 +63,33 @@ def _prefetch_patterns(table: Array, position: Array) -> None:
 
 
 @inline
-def _gather_inputs(table: Array, position: Array, work: Scratch, row: int) -> None:
+def _gather_inputs(table: Array, position: Array, inputs: Array) -> None:
     features, forced = table.shape[1] - 18, position[FORCED]
-    offsets, values = work.offsets[row], work.values[row]
-    boards = 9 if forced == ANY_BOARD else 10
-    for slot in range(boards):
-        source, target = table[position[slot if slot < 9 else forced]], values[slot * features :]
+    inputs[9 * features :] = 0
+    for slot in range(9 if forced == ANY_BOARD else 10):
+        source, target = table[position[slot if slot < 9 else forced]], inputs[slot * features :]
         for feature in range(features):
             target[feature] = source[feature]
-    count = boards * features
-    for i in range(count):
-        offsets[i] = (1 + i) * LANES
-    offsets[count], values[count] = (1 + 10 * features + forced) * LANES, 1.0
-    work.counts[row] = count + 1
+    inputs[10 * features + forced] = 1
 
 
 @inline
-def _keep_positive(activations: Array, work: Scratch, count: int) -> None:
-    """ReLU, as a list of what is left. There is no branch, since none could be predicted."""
-    for row in range(count):
-        source, offsets, values = activations[row], work.offsets[row], work.values[row]
-        kept = np.uint64(0)
-        for i in range(len(source)):
-            value = source[i]
-            offsets[kept], values[kept] = (1 + i) * LANES, value
-            kept += np.uint64(not value <= 0)  # a NaN is kept, to be noticed
-        work.counts[row] = kept
-
-
-@inline
-def _multiply(layer: Array, work: Scratch, count: int, outputs: Array, residual: bool) -> None:
+def _linear(layer: Array, inputs: Array, outputs: Array, relu: bool, residual: bool) -> None:
+    """`outputs = layer(inputs)`, with a ReLU first, or added to what `outputs` holds."""
     for panel in range(len(layer)):
         weights = layer[panel]
-        for row in range(count):
-            offsets, values, output = work.offsets[row], work.values[row], outputs[row]
+        for row in range(len(inputs)):
             total = load(weights, 0)
             if residual:
-                total = add_scaled(total, np.float32(1.0), load(output, panel * LANES))
-            for i in range(work.counts[row]):
-                total = add_scaled(total, values[i], load(weights, offsets[i]))
-            store(output, panel * LANES, total)
+                total = add_scaled(total, np.float32(1), load(outputs[row], panel * LANES))
+            for start in range(0, inputs.shape[1], LANES):
+                values = inputs[row, start:]
+                live = positive_lanes(load(values, 0)) if relu else nonzero_lanes(load(values, 0))
+                while live:
+                    i = trailing_zeros(live)
+                    total = add_scaled(total, values[i], load(weights, (1 + start + i) * LANES))
+                    live &= live - 1
+            store(outputs[row], panel * LANES, total)
 
 
 @inline
