@@ -90,7 +90,7 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
 
 
 def _weights(config: TrainConfig) -> tuple[str, Checkpoint]:
-    """Trained weights where some ship, since they decide the trees' shapes and the zeros skipped."""
+    """Trained weights if some ship: they decide the trees' shapes, and the zeros skipped."""
     for name, path in shipped_nets().items():
         if (checkpoint := Checkpoint.load(path)).model == config.model:
             return name, checkpoint

@@ -73,7 +73,8 @@ class RayRuntime:
         self._jobs: dict[Ticket, Job] = {}  # of the calls under way, to name one that fails
 
     def spawn(self, job: Job, role: Callable[..., Any], *arguments: Any) -> Worker:
-        actor: Any = ray.remote(_Host).options(**self._requests[job]).remote()
+        host = type(job, (_Host,), {})  # so that `ps` and Ray's tools show the job's name
+        actor: Any = ray.remote(host).options(**self._requests[job]).remote()
         self._jobs[actor.build.remote(role, self._threads[job], *arguments)] = job
         return _RayWorker(job, actor, self._jobs)
 

@@ -1,0 +1,56 @@
+"""Ray against inline, the evaluator's share, and memory: `python experiments/scaling.py`.
+
+The two runtimes take turns at the `quick` preset, so that a machine's drift slows both alike.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+MINUTES = 1.5
+ROUNDS = 2
+
+
+def memory_of(root: psutil.Process) -> int:
+    """Of a process and its descendants. Proportional set size counts shared pages once."""
+    total = 0
+    for process in (root, *root.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_full_info().pss
+    return total
+
+
+def train(*overrides: str) -> dict[str, Any]:
+    """Run `uttt-zero train`. Returns its status, with its peak memory."""
+    command = [sys.executable, "-m", "uttt_zero", "train", "device=cpu", "format=json", *overrides]
+    process, peak = subprocess.Popen(command, stdout=subprocess.PIPE), 0
+    while process.poll() is None:
+        peak = max(peak, memory_of(psutil.Process(process.pid)))
+        time.sleep(5)
+    if process.returncode:
+        sys.exit(process.returncode)
+    return {**json.loads(process.communicate()[0]), "peak_gb": peak / 1e9}
+
+
+def main() -> None:
+    speeds = {"inline": 0.0, "ray": 0.0}
+    for runtime in [*speeds] * ROUNDS:
+        with tempfile.TemporaryDirectory() as folder:
+            status = train(f"runtime={runtime}", f"budget.minutes={MINUTES}", f"run.dir={folder}")
+        speed = status["games"] / status["seconds"]
+        speeds[runtime] += speed
+        print(
+            f"{runtime:6} {speed:4.0f} games/s, evaluator {status['time']['evaluator']:.1%} "
+            f"of CPU time, peak memory {status['peak_gb']:.2f} GB"
+        )
+    print(f"ray / inline: {speeds['ray'] / speeds['inline']:.2f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+from helpers import COMMAND, cli, train_config
+
+from uttt_zero import InputError
+from uttt_zero.cli.main import COMMANDS, run
+from uttt_zero.files import shipped
+
+
+@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)])
+def test_help_imports_nothing_slow(command):
+    arguments = [sys.executable, "-X", "importtime", *COMMAND[1:], *command, "--help"]
+    done = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "uttt_zero.cli.main" in imported
+    assert not imported & {"torch", "numba", "ray"}
+    assert ("format: text" if command else "arena") in done.stdout
+
+
+@pytest.mark.parametrize("preset", (shipped("configs") / "experiment").glob("*.yaml"), ids=str)
+def test_every_preset_is_valid(preset):
+    assert train_config(f"experiment={preset.stem}").budget.minutes > 0
+
+
+def test_numbers_are_read_as_people_type_them():
+    config = train_config("budget.games=1e6", "replay.capacity=50_000", "budget.minutes=1")
+    assert (config.budget.games, config.replay.capacity, config.budget.minutes) == (
+        10**6,
+        50_000,
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("trian", "no such command: trian"),
+        ("train --fast", "no such option: --fast"),
+        ("train smoke", "key=value"),
+        ("train budget.minuets=1", r"budget.minuets: no such key \(did you mean budget.minutes"),
+        ("train +typo=1", "typo: no such key"),
+        ("train +model.typo=1", "model.typo: no such key"),
+        ("train ~seed", "seed: Field required"),
+        ("train seed=${nothing}", "nothing"),
+        ("train seed=[1", "cannot read seed="),
+        ("train seed=1,2", "--multirun"),
+        ("train seed=1,-1 -m", "seed=-1"),
+        ("train model=huge", "model=huge: should be one of conv"),
+        ("train rules=other", "rules='other'"),
+        ("train budget.minutes=ten", "budget.minutes='ten'"),
+        ("train budget.minutes=nan", "budget.minutes=nan"),
+        ("train budget.minutes=null", "set one of budget.minutes"),
+        ("train search.simulations=0", "search.simulations=0"),
+        ("train model.width=-1", "model.width=-1"),
+        ("train gate.elo0=99", "gate.elo0"),
+        ("train evaluator.opening_plies=1", "evaluator.opening_plies=1"),
+        ("train +rating.anchors.nobody=1", "rating.anchors"),
+        ("train model=conv backend=fused", "backend=fused"),
+        ("train device=cuda backend=fused", "backend=fused"),
+        ("train selfplay.actors=9999", "selfplay.actors=9999"),
+        ("train learner.threads=9999", "learner.threads=9999"),
+        ("train replay.capacity=1e12", "replay.capacity=1000000000000"),
+        ("train ray.address=local", "ray.address=local"),
+        ("train ray.address=auto runtime=inline", "ray.address needs runtime=ray"),
+        ("status", "no run under runs/"),
+        ("status run.dir=.", "is not a run"),
+        ("arena players=[random]", "at least 2"),
+        ("arena games=7", "games=7"),
+        ("arena players=[random,nobody@5]", "not one of random, uct"),
+        ("arena players=[random,uct@0]", "uct@0: the budget"),
+        ("arena players=[random,net@fast]", "net@fast: the budget"),
+        ("arena players=[random,random@5]", "takes no budget"),
+        ("arena players=[random,openspiel] rules=codingame", "only rules=standard"),
+    ],
+)
+def test_bad_input_is_refused_by_name_before_anything_is_written(
+    line, cause, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=cause):
+        run(line.split())
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_error_is_one_line_and_a_non_zero_exit():
+    done = cli("arena", "games=0")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr == "error: games=0: should be greater than or equal to 2\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("{", "damaged"),
+        ("[1]", "damaged"),
+        ('{"version": 1}', "damaged"),
+        ('{"version": 2}', "upgrade"),
+    ],
+)
+def test_status_names_a_bad_file(tmp_path, content, cause):
+    (tmp_path / "status.json").write_text(content)
+    with pytest.raises(InputError, match=cause):
+        run(["status", f"run.dir={tmp_path}"])
+
+
+def test_arena_reports_every_pair_and_repeats_for_a_seed(capsys):
+    reports = []
+    for players in ("[uct@200,random,random]", "uct@200, random , 'random'"):
+        run(["arena", f"players={players}", "games=20", "format=json"])
+        reports.append(json.loads(capsys.readouterr().out))
+    assert reports[0] == reports[1]
+    first, _, last = reports[0]["matches"]
+    assert (last["a"], last["b"]) == ("random", "random (2)")
+    assert first["wins"] + first["draws"] + first["losses"] == first["distinct"] == 20
+    assert 0 < first["elo_low"] < first["elo"] < first["elo_high"]
+    assert reports[0]["ratings"][0]["player"] == "uct@200"
+
+
+def test_bench_times_every_part_beside_openspiel():
+    report = json.loads(cli("bench", "seconds=0.01", "device=cpu", "format=json").stdout)
+    rates = {row["name"]: row["per_second"] for row in report["results"]}
+    parts = {name.replace(":", " ").split()[0] for name in rates}
+    assert parts == {"rules", "tree", "net", "self-play", "learner", "OpenSpiel"}
+    assert report["weights"] == "net"
+    assert 0 < report["parity"]["fused on cpu"] < 1e-4
+    [selfplay] = [row for row in report["results"] if row["name"].startswith("self-play")]
+    yardstick = rates["OpenSpiel: Python PUCT, free evaluator"]
+    assert selfplay["ratio"] == selfplay["per_second"] / yardstick
+
+
+def test_a_terminal_gets_the_live_panel(tmp_path):
+    ours, theirs = pty.openpty()
+    arguments = ["train", "experiment=smoke", "runtime=inline", "budget.minutes=0.05"]
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    process = subprocess.Popen(
+        [*COMMAND, *arguments], stdout=theirs, stderr=theirs, cwd=tmp_path, env=environment
+    )
+    os.close(theirs)
+    screen = b""
+    with suppress(OSError):
+        while chunk := os.read(ours, 4096):
+            screen += chunk
+    assert process.wait() == 0
+    for text in ("\x1b[2K", "gone", "left", "a second", "Elo", "Strength", "uttt-zero arena"):
+        assert text in screen.decode()

@@ -1,0 +1,140 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from helpers import GPUS, untrained
+from safetensors.numpy import save_file
+
+from uttt_zero import InputError, Position, load_net
+from uttt_zero.bench.workloads import sample_positions
+from uttt_zero.files import shipped
+from uttt_zero.game.encoding import encode_all
+from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.devices import create_backend
+
+MODELS = sorted(path.stem for path in (shipped("configs") / "model").glob("*.yaml"))
+CPU_BACKENDS = [(m, b) for m in MODELS for b in ("torch", "fused") if (m, b) != ("conv", "fused")]
+
+
+@pytest.fixture(scope="module")
+def codes():
+    return encode_all(sample_positions(203).states)
+
+
+def lively_net(model, seed=0):
+    """A fresh net's outputs are all nearly zero, which would agree with anything."""
+    net = untrained(model, seed).build()
+    with torch.no_grad():
+        for weight in net.parameters():
+            weight *= 2 if weight.ndim > 1 else 1
+    return net
+
+
+def truth(net, codes):
+    with torch.no_grad():
+        logits, wdl = net(torch.tensor(codes).long())
+    return logits.numpy(), wdl.softmax(1).numpy()
+
+
+def assert_close(found, expected, tolerance):
+    for ours, theirs in zip(found, expected, strict=True):
+        assert ours.dtype == np.float32
+        np.testing.assert_allclose(ours, theirs, atol=tolerance * np.abs(theirs).max())
+
+
+def check_backend(model, device, name, codes, tolerance):
+    first, second = lively_net(model), lively_net(model, seed=1)
+    backend = create_backend(first, device, name)
+    lane, other_lane = backend.lane(len(codes)), backend.lane(len(codes))
+    for count in (len(codes), 1, 17):
+        lane.submit(codes[:count])
+        other_lane.submit(codes[-count:])
+        assert_close(lane.result(), truth(first, codes[:count]), tolerance)
+        assert_close(other_lane.result(), truth(first, codes[-count:]), tolerance)
+    before = truth(first, codes)
+    backend.load(second)
+    assert_close(lane(codes), truth(second, codes), tolerance)
+    assert np.abs(lane(codes)[0] - before[0]).max() > 0.3
+    assert_close(truth(first, codes), before, 0)
+
+
+@pytest.mark.parametrize(("model", "backend"), CPU_BACKENDS)
+def test_cpu_back_ends_agree_with_the_net_at_any_batch_size(model, backend, codes):
+    check_backend(model, "cpu", backend, codes, 1e-4)
+
+
+@pytest.mark.parametrize("device", GPUS)
+@pytest.mark.parametrize("model", MODELS)
+def test_gpu_back_ends_agree_with_the_net_at_any_batch_size(model, device, codes):
+    check_backend(model, device, "auto", codes, 2e-2)
+
+
+def test_the_fused_kernel_takes_sizes_that_fill_no_vector(codes):
+    model = untrained().model | {"width": 70, "features": 5, "encoder_depth": 3}
+    net = Checkpoint.untrained(model, "standard", 0).build()
+    assert_close(create_backend(net, "cpu", "fused").lane(203)(codes), truth(net, codes), 1e-4)
+
+
+def test_the_fused_kernel_refuses_a_conv_net():
+    with pytest.raises(InputError, match="backend=fused"):
+        create_backend(untrained("conv").build(), "cpu", "fused")
+
+
+def test_the_pattern_net_trains_on_what_it_plays_with(codes):
+    net = lively_net("small")
+    assert_close(truth(net.train(), codes), truth(net.for_inference(), codes), 1e-5)
+    assert 95_000 < sum(weight.numel() for weight in net.parameters()) < 100_000
+
+
+def test_conv_planes_are_laid_out_like_the_board():
+    position = torch.tensor(Position().play("b9", "d8").encode())[None]
+    mine, theirs, *closed, allowed = untrained("conv").build().planes(position)[0]
+    assert (mine.nonzero().tolist(), theirs.nonzero().tolist()) == ([[0, 1]], [[1, 3]])
+    assert allowed[3:6, :3].sum() == allowed.sum() == 9
+    assert not torch.stack(closed).any()
+
+
+@pytest.mark.parametrize("model", ["tiny", "conv"])
+def test_a_checkpoint_comes_back_whole(model, tmp_path, codes):
+    saved = untrained(model, rules="codingame")
+    saved.save(tmp_path / "champion.safetensors")
+    loaded = Checkpoint.load(tmp_path / "champion.safetensors")
+    assert (loaded.model, loaded.rules, loaded.origin) == (saved.model, "codingame", {"step": 0})
+    assert_close(truth(load_net(tmp_path), codes), truth(saved.build(), codes), 0)
+    assert [path.name for path in tmp_path.iterdir()] == ["champion.safetensors"]
+
+
+@pytest.mark.parametrize(
+    ("header", "model", "cause"),
+    [
+        ({"version": 2}, {}, "upgrade uttt-zero"),
+        ({"kind": "games"}, {}, "not a uttt-zero checkpoint"),
+        ({"rules": "mine"}, {}, "rules='mine'"),
+        ({}, {"architecture": "os.system"}, "model.architecture"),
+        ({}, {"width": 10**9}, "model.width"),
+        ({}, {"width": 4096, "blocks": 64}, "do not fit"),
+    ],
+)
+def test_a_bad_header_is_refused_by_name(tmp_path, header, model, cause):
+    good = untrained()
+    fields = {"kind": "checkpoint", "version": 1, "rules": "standard", "origin": {}}
+    text = json.dumps(fields | {"model": good.model | model} | header)
+    save_file(good.weights, tmp_path / "net", metadata={"uttt_zero": text})
+    with pytest.raises(InputError, match=cause):
+        load_net(tmp_path / "net")
+
+
+def test_a_damaged_or_foreign_file_is_refused_by_name(tmp_path):
+    path, checkpoint = tmp_path / "net", untrained()
+    checkpoint.weights["head.bias"][0] = np.nan
+    checkpoint.save(path)
+    with pytest.raises(InputError, match="not finite"):
+        load_net(path)
+    for content in (path.read_bytes()[:-10], b"", b"some text"):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match="damaged"):
+            load_net(path)
+    save_file(checkpoint.weights, path)
+    with pytest.raises(InputError, match="not a uttt-zero checkpoint"):
+        load_net(path)

@@ -1,0 +1,145 @@
+"""Real Ray, always in a process of its own and on loopback."""
+
+import ipaddress
+import json
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+import pytest
+from helpers import COMMAND, cli
+
+from uttt_zero.training.games import load_games
+
+SMOKE = ["train", "experiment=smoke", "format=json"]
+
+
+def wait_for(condition, seconds=200):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+def status(folder):
+    path = folder / "status.json"
+    return json.loads(path.read_text()) if path.exists() else {}
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@contextmanager
+def live_run(folder):
+    """A run that has passed a gate, and its processes. None may be left afterwards."""
+    driver = psutil.Popen(
+        [*COMMAND, *SMOKE, "device=cpu", "budget.minutes=5", f"run.dir={folder}"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+    try:
+        wait_for(lambda: status(folder).get("promotions") or driver.poll() is not None)
+        assert driver.poll() is None, driver.stderr.read()
+        children = driver.children(recursive=True)
+        yield driver, children
+        wait_for(lambda: not any(map(is_alive, children)), seconds=20)
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(driver.pid, signal.SIGKILL)
+
+
+def is_loopback(address):
+    ip = ipaddress.ip_address(address.ip)
+    return (getattr(ip, "ipv4_mapped", None) or ip).is_loopback
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_a_run_uses_every_role_and_takes_up_new_champions(tmp_path, device):
+    budget = ["budget.minutes=null", "budget.games=3000", "selfplay.threads=1"]
+    done = cli(*SMOKE, *budget, f"device={device}", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    summary = json.loads(done.stdout)
+    assert (summary["state"], summary["games"]) == ("finished", 3000)
+    assert all(summary["time"][job] > 0 for job in ("selfplay", "replay", "learner", "evaluator"))
+    [folder] = (tmp_path / "runs").iterdir()
+    assert load_games(max((folder / "games").iterdir()))[0].steps.max() > 0
+    assert [path.name for path in tmp_path.iterdir()] == ["runs"]
+    assert "\x1b" not in done.stderr
+    assert "a second" in done.stderr
+
+
+@pytest.mark.parametrize("stop", ["ctrl-c", "sigterm"])
+def test_ray_keeps_to_loopback_and_a_signal_ends_it_with_nothing_lost(tmp_path, stop):
+    with live_run(tmp_path) as (driver, children):
+        sockets = [s for process in (driver, *children) for s in process.net_connections("inet")]
+        assert any(s.status == psutil.CONN_LISTEN for s in sockets)
+        assert all(
+            is_loopback(address) for s in sockets for address in (s.laddr, s.raddr) if address
+        )
+        assert not any(word.endswith("/dashboard.py") for p in children for word in p.cmdline())
+        if stop == "ctrl-c":
+            os.killpg(driver.pid, signal.SIGINT)
+        else:
+            driver.terminate()
+        output, errors = driver.communicate(timeout=60)
+    assert driver.returncode == 130
+    assert "Traceback" not in errors
+    assert json.loads(output)["state"] == "interrupted"
+    stored = sum(load_games(path)[0].size for path in (tmp_path / "games").iterdir())
+    assert stored == status(tmp_path)["games"] > 0
+
+
+def test_an_actor_that_dies_ends_the_run(tmp_path):
+    with live_run(tmp_path) as (driver, children):
+        next(p for p in children if p.cmdline()[0].startswith("ray::learner")).kill()
+        _, errors = driver.communicate(timeout=60)
+    assert driver.returncode == 1
+    assert "error: the learner actor died" in errors
+    assert status(tmp_path)["state"] == "failed"
+
+
+def run_script(script, *arguments):
+    command = [sys.executable, "-c", textwrap.dedent(script), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+
+
+def test_a_run_joins_a_cluster_and_sizes_itself_to_it(tmp_path):
+    script = """
+        import subprocess, sys
+        from uttt_zero.runtime.local_ray import NODE_ARGUMENTS, loopback_only
+        with loopback_only():
+            from ray.cluster_utils import Cluster
+            cluster = Cluster()
+            for cpus in (1, 2):
+                cluster.add_node(num_cpus=cpus, num_gpus=0, **NODE_ARGUMENTS)
+            code = subprocess.call([*sys.argv[1:], f"ray.address={cluster.address}"])
+            cluster.shutdown()
+        sys.exit(code)
+    """
+    budget = ["budget.minutes=null", "budget.steps=40"]
+    done = run_script(script, *COMMAND, *SMOKE, *budget, f"run.dir={tmp_path}")
+    assert done.returncode == 0, done.stderr
+    assert status(tmp_path)["steps"] == 40
+    assert json.loads((tmp_path / "run.json").read_text())["plan"]["actors"] == 3
+
+
+def test_ray_is_not_started_if_its_private_hook_is_gone():
+    script = """
+        from uttt_zero.runtime.local_ray import loopback_only
+        with loopback_only():
+            from ray._private.node import Node
+        del Node.start_api_server
+        with loopback_only():
+            pass
+    """
+    assert "cannot be kept to loopback" in run_script(script).stderr

@@ -1,0 +1,158 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from helpers import GPUS, RULES, move_lists, outcome, play_games, train_config, untrained
+
+from uttt_zero import Position
+from uttt_zero.game.symmetry import MOVE_IMAGE
+from uttt_zero.training.games import Games, load_games, save_games
+from uttt_zero.training.plan import Plan
+from uttt_zero.training.replay import Replay, Ring
+from uttt_zero.training.samples import ROW, draw_batch, unpack
+from uttt_zero.training.selfplay import SelfPlay
+
+
+@pytest.fixture(scope="module")
+def games():
+    return play_games(train_config(), 40)
+
+
+def target_positions(games, rules="standard"):
+    """Each position that has a target, with the end of its game."""
+    flags = iter(games.is_target)
+    for moves in move_lists(games):
+        position, end = Position(rules), Position(rules).play(*moves)
+        for move in moves:
+            if next(flags):
+                yield position, end
+            position = position.play(move)
+
+
+@pytest.mark.parametrize("rules", RULES)
+@pytest.mark.parametrize("search", [["search=gumbel"], ["search=puct"], ["search.fast_share=0.5"]])
+def test_stored_targets_match_the_games(rules, search):
+    games = play_games(train_config(f"rules={rules}", *search), 16)
+    ends = [Position(rules).play(*moves).result for moves in move_lists(games)]
+    assert ends == [{1: "X", 2: "O", 3: "draw"}[result] for result in games.results]
+    assert {"X", "O"} <= set(ends)
+    rows = unpack(games, rules, td_lambda=1.0)
+    for row, (position, end) in zip(rows, target_positions(games, rules), strict=True):
+        assert row["position"].tolist() == position.encode().tolist()
+        assert tuple(np.flatnonzero(row["policy"])) == position.legal_moves
+        assert (((row["policy"][row["policy"] > 0] - 1) / 254) ** 2).sum() == pytest.approx(
+            1, abs=0.02
+        )
+        value = outcome(end) if end.side == position.side else -outcome(end)
+        assert row["wdl"].tolist() == np.eye(3)[1 - value].tolist()
+
+
+def test_the_value_target_blends_search_and_result_from_the_movers_side(games):
+    one = games.first(1)
+    search = one.wdls[one.is_target] / 255
+    expected = [unpack(one, "standard", 1.0)["wdl"][-1][::-1]]
+    for estimate in search[::-1]:
+        expected.append(0.25 * estimate + 0.75 * expected[-1][::-1])
+    assert unpack(one, "standard", 0.75)["wdl"] == pytest.approx(
+        np.array(expected[:0:-1]), abs=0.005
+    )
+    decided = games.results == 2 - games.lengths % 2  # won by whoever moved last
+    assert (games.wdls[(games.starts + games.lengths - 1)[decided]] == [255, 0, 0]).all()
+
+
+def test_only_full_searches_after_the_random_opening_are_targets(games):
+    ply = np.concatenate([np.arange(length) for length in games.lengths])
+    assert (games.is_target == (ply >= np.repeat(games.opening_lengths, games.lengths))).all()
+    assert set(games.opening_lengths) == set(range(7))
+    config = train_config("search.fast_share=0.75", "search.fast_simulations=2")
+    assert 0.1 < play_games(config, 40).is_target.mean() < 0.4
+
+
+def test_actors_tables_and_seeds_never_repeat_a_game():
+    plan = Plan("cpu", actors=2, tree_threads=2, tables=2, games=4, learner_threads=1)
+    played = [
+        moves
+        for seed in (0, 1)
+        for actor in (0, 1)
+        for moves in move_lists(
+            play_games(train_config(f"seed={seed}"), 16, actor=actor, plan=plan)
+        )
+    ]
+    assert len(set(played)) == len(played)
+
+
+@pytest.mark.parametrize("device", ["cpu", *GPUS])
+def test_threads_and_double_buffers_change_no_game(device):
+    def games_after_81_moves(threads, tables):
+        selfplay = SelfPlay(train_config(), Plan(device, 1, threads, tables, 8, 1), 0, untrained())
+        return set(move_lists(Games.join([selfplay.play(0).games for _ in range(81)])))
+
+    threads = 1 if device == "mps" else 3
+    assert (
+        games_after_81_moves(1, 1) < games_after_81_moves(1, 2) <= games_after_81_moves(threads, 2)
+    )
+
+
+def test_a_new_champion_takes_over_in_mid_game():
+    def play(champion):
+        selfplay = SelfPlay(train_config(), Plan("cpu", 1, 1, 1, 1, 1), 0, untrained())
+        calls = [selfplay.play(0, champion if move == 10 else None) for move in range(81)]
+        return Games.join([call.games for call in calls]).first(1)
+
+    old, new = play(None), play(dataclasses.replace(untrained(seed=1), origin={"step": 7}))
+    assert old.moves[:10].tolist() == new.moves[:10].tolist()
+    assert old.moves.tolist() != new.moves.tolist()
+    assert (old.steps[0], new.steps[0]) == (0, 7)
+
+
+def test_games_survive_slicing_and_a_file(games, tmp_path):
+    save_games(tmp_path / "games", Games.join([games.first(3), games.first(0), games]), "codingame")
+    loaded, rules = load_games(tmp_path / "games")
+    assert rules == "codingame"
+    assert move_lists(loaded) == move_lists(games)[:3] + move_lists(games)
+    rows = unpack(games, rules, 0.5)
+    assert (unpack(loaded, rules, 0.5)[-len(rows) :] == rows).all()
+
+
+def test_a_sample_turns_position_and_policy_together(games):
+    index = 20
+    rows, (position, _) = unpack(games, "standard", 0.5), list(target_positions(games))[index]
+    batch = draw_batch(rows, np.full(200, index), np.random.default_rng(0))
+    images = {tuple(position.transformed(s).encode()): s for s in range(8)}
+    seen = [images[tuple(code)] for code in batch.positions]
+    assert set(seen) == set(range(8))
+    for symmetry, policy in zip(seen, batch.policies, strict=True):
+        assert (policy[MOVE_IMAGE[symmetry]] == rows["policy"][index]).all()
+    assert (batch.wdls == rows["wdl"][index]).all()
+
+
+@pytest.mark.parametrize("sizes", [[3], [7, 7], [4, 25], [10, 10, 1], [9, 0, 2]])
+def test_the_ring_keeps_the_newest_rows(sizes):
+    ring, rows = Ring(10), np.zeros(sum(sizes), ROW)
+    rows["step"] = np.arange(len(rows))
+    for part in np.split(rows, np.cumsum(sizes)):
+        ring.add(part)
+    for window in (2, 10, 99):
+        sampled = ring.sample(500, window, np.random.default_rng(0)).steps
+        assert set(sampled) == set(rows["step"][-min(window, 10) :])
+
+
+def test_held_out_games_are_never_trained_on(games):
+    replay = Replay(train_config("replay.hold_out_every=5").replay, "standard", 0)
+    replay.add(games._replace(steps=np.arange(games.size)))
+    lesson = replay.sample(5000, 5000)
+    assert set(lesson.held_out.steps) == set(range(4, games.size, 5))
+    assert set(lesson.train.steps) == set(range(games.size)) - set(lesson.held_out.steps)
+
+
+def test_the_window_grows_up_to_the_capacity(games):
+    config = train_config(
+        "replay.min_window=100", "replay.window_share=0.5", "replay.capacity=2000"
+    )
+    replay = Replay(config.replay, "standard", 0)
+    added = replay.add(games)
+    assert 100 < replay.window == added // 2 < 2000
+    for _ in range(3):
+        replay.add(games)
+    assert replay.window == 2000
+    assert ROW.itemsize == 120

@@ -1,0 +1,160 @@
+"""Whole runs, inline: budgets, pacing, and everything that a run leaves behind."""
+
+import json
+
+import numpy as np
+import pytest
+from helpers import cli, move_lists, train_config
+from omegaconf import OmegaConf
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
+
+from uttt_zero import InputError
+from uttt_zero.cli.main import run
+from uttt_zero.files import write_atomically
+from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.runtime.inline import InlineRuntime
+from uttt_zero.training.board import LAYOUT
+from uttt_zero.training.config import TrainConfig
+from uttt_zero.training.games import Games, load_games
+from uttt_zero.training.plan import Hardware, make_plan
+
+INLINE = ["train", "experiment=smoke", "runtime=inline", "device=cpu", "budget.minutes=null"]
+BRIEF = ["selfplay.games=16", "gate.max_games=8", "rating.games=4", "evaluator.simulations=2"]
+
+
+def train(folder, *overrides):
+    run([*INLINE, f"run.dir={folder}", *overrides])
+    return json.loads((folder / "status.json").read_text())
+
+
+def metrics(folder, kind):
+    lines = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
+    return [line for line in lines if line["kind"] == kind]
+
+
+def stored_games(folder):
+    return Games.join([load_games(path)[0] for path in sorted((folder / "games").iterdir())])
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "it's [a], run=1; ${x}"
+    train(folder, "budget.games=4000", "run.report_seconds=0.5")
+    return folder
+
+
+def test_a_short_run_learns(folder):
+    players = f'players=["{folder}@0","{folder}/checkpoints/step-00000000.safetensors@0"]'
+    [match] = json.loads(cli("arena", players, "games=200", "format=json").stdout)["matches"]
+    assert match["elo_low"] > 100
+    first, *_, last = metrics(folder, "rating")
+    assert last["rating/elo"] > first["rating/elo"] + 100
+
+
+def test_the_folder_holds_the_whole_run(folder):
+    status = json.loads(cli("status", f"run.dir={folder}", "format=json").stdout)
+    games = stored_games(folder)
+    assert (status["state"], status["games"], games.size) == ("finished", 4000, 4000)
+    assert status["positions"] == games.is_target.sum()
+    assert status["elo"] == metrics(folder, "rating")[-1]["rating/elo"]
+    promoted = [gate["candidate"] for gate in metrics(folder, "gate") if gate["gate/promoted"]]
+    assert Checkpoint.load(folder / "champion.safetensors").step == promoted[-1]
+    assert len(set(games.steps)) > 2 and set(games.steps) <= {0, *promoted}  # noqa: PT018
+    assert Checkpoint.load(max((folder / "checkpoints").iterdir())).step == status["steps"]
+    config = OmegaConf.to_container(OmegaConf.load(folder / "config.yaml"))
+    assert TrainConfig.model_validate(config).budget.games == 4000
+    assert {"commit", "libraries", "plan"} <= set(json.loads((folder / "run.json").read_text()))
+    assert not list(folder.rglob("*.tmp"))
+
+
+def test_the_learner_keeps_to_its_reuse(folder):
+    target = train_config().learner.reuse * 49 / 50  # one game in 50 is held out
+    assert metrics(folder, "progress")[-1]["data/reuse"] == pytest.approx(target, rel=0.01)
+
+
+def test_tensorboard_reads_every_figure_of_the_json_lines(folder):
+    events = EventAccumulator(str(folder / "tensorboard"), {"scalars": 0}).Reload()
+    lines = [line for kind in ("progress", "gate", "rating") for line in metrics(folder, kind)]
+    tags = {name for line in lines for name in line if "/" in name}
+    assert set(events.Tags()["scalars"]) == tags
+    for tag in tags:
+        expected = [line[tag] for line in lines if tag in line]
+        assert [event.value for event in events.Scalars(tag)] == pytest.approx(expected, rel=1e-5)
+    charted = [p for group in LAYOUT.values() for _, patterns in group.values() for p in patterns]
+    assert all(any(tag.startswith(p.rstrip("$")) for tag in tags) for p in charted)
+    assert events.Tags()["images"] == ["games/first_moves"]
+    assert events.PluginTagToContent("custom_scalars")
+    start = events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
+    assert parse_session_start_info_plugin_data(start).hparams["budget.games"].number_value == 4000
+
+
+def test_a_used_folder_is_refused_and_left_alone(folder):
+    before = (folder / "status.json").read_bytes()
+    with pytest.raises(InputError, match="already holds a run"):
+        train(folder, "budget.games=1")
+    with pytest.raises(InputError, match="not an empty folder"):
+        train(folder / "games", "budget.games=1")
+    assert (folder / "status.json").read_bytes() == before
+
+
+def test_a_seed_repeats_exactly(tmp_path):
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        train(tmp_path / name, *BRIEF, "budget.games=150", f"seed={seed}")
+    a, b, c = (move_lists(stored_games(tmp_path / name)) for name in "abc")
+    assert a == b != c
+    a, b = (Checkpoint.load(max((tmp_path / name / "checkpoints").iterdir())) for name in "ab")
+    assert a.step > 0
+    assert all(np.array_equal(a.weights[name], b.weights[name]) for name in a.weights)
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["model=conv", "model.channels=4", "model.blocks=1"],
+        ["search=puct", "search.simulations=20", "search.fast_share=0.5"],
+        ["rules=codingame", "backend=torch", "learner.optimizer=adamw", "search.simulations=1"],
+    ],
+)
+def test_each_variant_trains_for_exactly_its_steps(tmp_path, overrides):
+    status = train(tmp_path, *BRIEF, "budget.steps=21", *overrides)
+    assert (status["state"], status["steps"]) == ("finished", 21)
+    assert Checkpoint.load(tmp_path / "champion.safetensors").rules == status["rules"]
+
+
+def test_a_budget_too_small_to_learn_from_still_ends_well(tmp_path):
+    status = train(tmp_path, *BRIEF, "budget.minutes=0.000001")
+    assert (status["state"], status["steps"], status["champion_step"]) == ("finished", 0, 0)
+
+
+def test_self_play_waits_for_a_slow_learner(tmp_path, monkeypatch):
+    def learner_last(self, tickets, timeout):
+        ticket = min(tickets, key=lambda ticket: isinstance(ticket.reply.value, dict))
+        return ticket, ticket.reply
+
+    monkeypatch.setattr(InlineRuntime, "next_reply", learner_last)
+    status = train(tmp_path, *BRIEF, "budget.steps=160", "budget.games=2000", "learner.reuse=2")
+    assert status["steps"] == 160
+    assert status["positions"] < 160 * 256  # twice what those steps need
+
+
+def test_a_sweep_gives_each_job_a_folder(tmp_path):
+    run([*INLINE, *BRIEF, "budget.games=5", "seed=3,4", "-m", f"run.dir={tmp_path}"])
+    assert [OmegaConf.load(tmp_path / job / "config.yaml").seed for job in "01"] == [3, 4]
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    write_atomically(tmp_path / "file", b"old")
+    with pytest.raises(TypeError):
+        write_atomically(tmp_path / "file", None)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.parametrize(
+    ("cpus", "gpus", "actors", "tree_threads", "learner_threads"),
+    [(1, 0, 1, 1, 1), (2, 0, 2, 1, 1), (12, 0, 8, 1, 4), (16, 1, 1, 14, 1), (34, 4, 4, 8, 1)],
+)
+def test_the_plan_fits_the_hardware(cpus, gpus, actors, tree_threads, learner_threads):
+    plan = make_plan(train_config(), Hardware(cpus, gpus, 2**36, "cuda" if gpus else "cpu"))
+    assert (plan.actors, plan.tree_threads) == (actors, tree_threads)
+    assert plan.learner_threads == learner_threads
