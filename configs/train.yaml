@@ -15,6 +15,7 @@ budget:                  # the first limit to be reached ends the run; null lift
 
 seed: 0
 rules: standard          # or codingame: with no line of boards, most boards wins
+dead_draws: true         # end a standard game once neither side can make a line of boards
 runtime: ray             # or inline: one process, and repeatable on a budget in games or steps
 ray:
   address: null          # null starts a local Ray; or auto, or HOST:PORT of your cluster
@@ -30,18 +31,18 @@ selfplay:                # null sizes to the hardware
 
 replay:
   capacity: 4_000_000    # positions, of 120 bytes each
-  min_window: 100_000    # batches come from the newest positions: at least this many,
-  window_share: 0.25     # or this share of all so far
+  min_window: 30_000     # batches come from the newest positions: at least this many,
+  window_share: 0.15     # or this share of all so far
   hold_out_every: 50     # one game in this many is never learned from
-  td_lambda: 0.75        # the value target: 0 is the search's estimate, 1 the game's result
+  td_lambda: 0.85        # the value target: 0 is the search's estimate, 1 the game's result
 
 learner:
   optimizer: muon        # for the hidden matrices, with AdamW for the rest; or adamw for all
   batch_size: 1024
-  reuse: 2.0             # samples learned for each new position
-  learning_rate: 0.003
+  reuse: 3.0             # samples learned for each new position
+  learning_rate: 0.006
   hold_share: 0.4        # of the budget; then the rate falls in a line
-  weight_decay: 0.02
+  weight_decay: 0.1
   value_weight: 1.0      # of the value loss, beside the policy loss
   threads: null
 
@@ -62,8 +63,9 @@ rating:
   games: 100             # against each of: the nearest anchor, the last champion rated
   anchors:               # fixed Elo, measured by experiments/anchors.py
     random: 0
-    uct@30: 300
-    uct@100: 500
-    uct@300: 700
-    uct@1000: 900
-    uct@3000: 1100
+    uct@10: 406
+    uct@30: 578
+    uct@100: 805
+    uct@300: 1052
+    uct@1000: 1313
+    uct@3000: 1547

@@ -97,7 +97,10 @@ class ReferenceSearch:
         if not tried:
             best = max(self.root.playable(), key=lambda move: children[move].prior)
             return best, {best: 1.0}
-        best = max(tried, key=lambda move: (children[move].visits, -children[move].mean[0]))
+        best = max(
+            tried,
+            key=lambda move: (children[move].visits, -children[move].mean[0], children[move].prior),
+        )
         return best, {move: children[move].visits for move in tried}
 
     def improved_logits(self):

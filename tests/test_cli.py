@@ -23,9 +23,9 @@ def test_help_imports_nothing_slow(command):
     assert ("format: text" if command else "arena") in done.stdout
 
 
-@pytest.mark.parametrize("preset", (shipped("configs") / "experiment").glob("*.yaml"), ids=str)
+@pytest.mark.parametrize("preset", ["smoke", "quick", "cpu", "gpu", "cluster"])
 def test_every_preset_is_valid(preset):
-    assert train_config(f"experiment={preset.stem}").budget.minutes > 0
+    assert train_config(f"experiment={preset}").budget.minutes > 0
 
 
 def test_numbers_are_read_as_people_type_them():
@@ -149,3 +149,9 @@ def test_a_terminal_gets_the_live_panel(tmp_path):
     assert process.wait() == 0
     for text in ("\x1b[2K", "gone", "left", "a second", "Elo", "Strength", "uttt-zero arena"):
         assert text in screen.decode()
+
+
+def test_the_example_in_the_docs_runs(capsys):
+    page = (shipped("configs").parent / "docs/library.md").read_text()
+    exec(page.split("```python\n")[1].split("```")[0])
+    assert "O wins, draws, loses" in capsys.readouterr().out

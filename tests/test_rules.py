@@ -76,6 +76,30 @@ def test_a_win_in_one_is_seen_exactly_when_there_is_one(name):
     assert sees_win(states) == expected.tolist()
 
 
+def test_a_dead_draw_is_never_wrong():
+    """Every way of playing on from a called draw, however foolish, ends in a draw."""
+    called, _ = random_games(
+        np.full(3000, 81), "standard", np.random.default_rng(0), dead_draws=True
+    )
+    states = called[(called["result"] == rules.DRAWN) & (called["closed"] != rules.FULL)]
+    assert len(states) > 300
+    states["result"], states["calls_dead_draws"] = rules.RUNNING, False
+    while len(states):
+        parents, moves = np.nonzero(rules.legal_masks(states))
+        states = states[parents]
+        rules.play_all(states, moves.copy())
+        assert not np.isin(states["result"], [rules.X_WON, rules.O_WON]).any()
+        keys = np.column_stack([states["marks"].reshape(-1, 18), states["forced"]])
+        states = states[np.unique(keys, axis=0, return_index=True)[1]]
+
+
+def test_the_codingame_rules_have_no_dead_draws():
+    states, _ = random_games(
+        np.full(500, 81), "codingame", np.random.default_rng(0), dead_draws=True
+    )
+    assert (states["closed"][states["result"] == rules.DRAWN] == rules.FULL).all()
+
+
 def test_random_moves_are_uniform():
     _, histories = random_games(np.full(81_000, 1), "standard", np.random.default_rng(0))
     assert np.abs(np.bincount(histories[:, 0]) - 1000).max() < 130

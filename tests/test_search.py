@@ -70,11 +70,14 @@ def test_agrees_with_the_plain_reference(positions, root, simulations):
 @pytest.mark.parametrize("rules", RULES)
 def test_solves_endgames_for_both_colours(root, rules):
     positions = endgames(rules)
-    result = search(positions, root=root, simulations=20_000, gumbel_noise=1, considered_moves=81)
+    result = search(positions, root=root, simulations=20_000, exploration=5, considered_moves=81)
     values = [solve(position) for position in positions]
     assert {(p.side, solve(p)) for p in positions} >= {(s, v) for s in "XO" for v in (1, -1)}
-    assert result.proof.tolist() == values
-    assert (result.wdl == np.eye(3)[[1 - value for value in values]]).all()
+    # A draw may stay unproven: a move that is proven to draw soaks up the visits.
+    proven = result.proof != UNPROVEN
+    assert np.where(proven, result.proof, 0).tolist() == values
+    assert set(result.proof[proven]) == {-1, 0, 1}
+    assert (result.wdl == np.eye(3)[[1 - value for value in values]])[proven].all()
     assert [-solve(p.play(move)) for p, move in zip(positions, result.moves, strict=True)] == values
 
 

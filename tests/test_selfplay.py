@@ -32,7 +32,7 @@ def target_positions(games, rules="standard"):
 @pytest.mark.parametrize("rules", RULES)
 @pytest.mark.parametrize("search", [["search=gumbel"], ["search=puct"], ["search.fast_share=0.5"]])
 def test_stored_targets_match_the_games(rules, search):
-    games = play_games(train_config(f"rules={rules}", *search), 16)
+    games = play_games(train_config(f"rules={rules}", "dead_draws=false", *search), 16)
     ends = [Position(rules).play(*moves).result for moves in move_lists(games)]
     assert ends == [{1: "X", 2: "O", 3: "draw"}[result] for result in games.results]
     assert {"X", "O"} <= set(ends)
@@ -45,6 +45,13 @@ def test_stored_targets_match_the_games(rules, search):
         )
         value = outcome(end) if end.side == position.side else -outcome(end)
         assert row["wdl"].tolist() == np.eye(3)[1 - value].tolist()
+
+
+def test_self_play_ends_a_dead_draw_early():
+    games = play_games(train_config(), 100)
+    ends = [Position().play(*moves) for moves in move_lists(games)]
+    unfinished = [result for end, result in zip(ends, games.results, strict=True) if not end.result]
+    assert set(unfinished) == {3}
 
 
 def test_the_value_target_blends_search_and_result_from_the_movers_side(games):

@@ -133,9 +133,10 @@ def test_self_play_waits_for_a_slow_learner(tmp_path, monkeypatch):
         return ticket, ticket.reply
 
     monkeypatch.setattr(InlineRuntime, "next_reply", learner_last)
-    status = train(tmp_path, *BRIEF, "budget.steps=160", "budget.games=2000", "learner.reuse=2")
-    assert status["steps"] == 160
-    assert status["positions"] < 160 * 256  # twice what those steps need
+    status = train(tmp_path, *BRIEF, "budget.games=500", "run.report_seconds=1e-9")
+    lags = [line["positions"] * 3 / 512 - line["steps"] for line in metrics(tmp_path, "progress")]
+    assert status["steps"] > 120
+    assert 32 < max(lags) < 64
 
 
 def test_a_sweep_gives_each_job_a_folder(tmp_path):

@@ -12,9 +12,11 @@ search:
   simulations: 64
 replay:
   capacity: 8_000_000
+  min_window: 100_000
 learner:
   batch_size: 2048
   learning_rate: 0.002
+  weight_decay: 0.05
 evaluator:
   share: 0.05
   simulations: 32

@@ -13,9 +13,8 @@ selfplay:
   games: 128
 replay:
   capacity: 200_000
-  min_window: 20_000
 learner:
-  batch_size: 256
+  batch_size: 512
 gate:
   round_games: 32
   max_games: 96

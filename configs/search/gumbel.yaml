@@ -1,7 +1,7 @@
 # Gumbel noise and sequential halving at the root, PUCT below it.
 root: gumbel
 simulations: 32
-considered_moves: 16     # root moves that enter the halving
+considered_moves: 8      # root moves that enter the halving
 value_scale: 0.25        # a move's logit gains value_scale * (50 + most visits) * its value
 gumbel_noise: 1.0
 exploration: 1.25        # PUCT's constant, for values from -1 to 1

@@ -20,10 +20,12 @@ class Openings(NamedTuple):
         return Openings(self.states[start:stop], self.histories[start:stop])
 
 
-def distinct_openings(count: int, plies: int, rules: Rules, rng: np.random.Generator) -> Openings:
+def distinct_openings(
+    count: int, plies: int, rules: Rules, rng: np.random.Generator, dead_draws: bool = False
+) -> Openings:
     # Draws that bring nothing new this many times over mean that the openings have run out.
     for draws in (2 * count, 20 * count + 200):
-        states, histories = random_games(np.full(draws, plies), rules, rng)
+        states, histories = random_games(np.full(draws, plies), rules, rng, dead_draws)
         first_with_key: dict[bytes, int] = {}
         for index, key in enumerate(canonical_keys(encode_all(states))):
             first_with_key.setdefault(key, index)

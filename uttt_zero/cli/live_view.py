@@ -72,6 +72,7 @@ class RunView:
         share, seconds, figures = self._progress.share, self._progress.seconds, self._figures
         rows = Table.grid(padding=(0, 2))
         rows.add_column(style="bold cyan")
+        rows.add_column()
         rows.add_row("budget", f"{clock(seconds)} gone, {_budget_text(share, seconds)}")
         if figures:
             rows.add_row("self-play", _games_text(figures) + _results_text(figures))

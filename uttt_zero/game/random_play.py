@@ -60,9 +60,14 @@ def _play_on(states: Array, histories: Array, plies: Array, stream: Array) -> No
             play(state, histories[i, state.ply])
 
 
-def random_games(plies: Array, rules: Rules, rng: np.random.Generator) -> tuple[Array, Array]:
+def random_games(
+    plies: Array, rules: Rules, rng: np.random.Generator, dead_draws: bool = False
+) -> tuple[Array, Array]:
     """A game of random moves for each of `plies`: STATE [n], and its moves, uint8 [n, 81]."""
-    states, histories = new_states(len(plies), rules), np.zeros((len(plies), MOVES), np.uint8)
+    states, histories = (
+        new_states(len(plies), rules, dead_draws),
+        np.zeros((len(plies), MOVES), np.uint8),
+    )
     stream = new_stream(rng)
     _play_on(states, histories, plies.astype(np.int64), stream)
     return states, histories

@@ -20,12 +20,14 @@ STATE = np.dtype(
     [
         ("marks", np.int16, (2, 9)),  # [side, board]: the cells that the side holds
         ("won", np.int16, (2,)),  # [side]: the boards that it has won
+        ("blocked", np.int16, (2,)),  # [side]: the boards that it can no longer win
         ("closed", np.int16),  # boards that are won or full
         ("forced", np.int8),  # the board to play in, or ANY_BOARD
         ("side", np.int8),
         ("result", np.int8),
         ("ply", np.int8),
         ("most_boards_wins", np.bool_),  # the CodinGame tie-break
+        ("calls_dead_draws", np.bool_),  # end the game once neither side can make a line of boards
     ],
     align=True,
 )
@@ -43,11 +45,12 @@ COMPLETES_LINE = np.array(
 )
 
 
-def new_states(count: int, rules: Rules) -> Array:
-    """`count` empty boards, X to move."""
+def new_states(count: int, rules: Rules, dead_draws: bool = False) -> Array:
+    """`count` empty boards, X to move. Only the standard rules have dead draws."""
     states = np.zeros(count, STATE)
     states["forced"] = ANY_BOARD
     states["most_boards_wins"] = rules == "codingame"
+    states["calls_dead_draws"] = dead_draws and rules == "standard"
     return states
 
 
@@ -87,6 +90,10 @@ def play(state: Record, move: int) -> None:
         _close(state, board)
     elif empty_cells(state, board) == 0:
         _close(state, board)
+    if HAS_LINE[state.marks[side, board]] | (not HAS_LINE[FULL ^ state.marks[side, board]]):
+        state.blocked[1 - side] |= 1 << board
+        if state.calls_dead_draws and is_dead(state):
+            state.result = DRAWN
     state.forced = ANY_BOARD if state.closed >> cell & 1 else cell
     state.side = 1 - side
     state.ply += 1
@@ -100,6 +107,12 @@ def _close(state: Record, board: int) -> None:
     elif state.closed == FULL:
         lead = COUNT[state.won[X]] - COUNT[state.won[O]] if state.most_boards_wins else 0
         state.result = X_WON if lead > 0 else O_WON if lead < 0 else DRAWN
+
+
+@inline
+def is_dead(state: Record) -> bool:
+    """Whether every line of boards is blocked for both sides."""
+    return not (HAS_LINE[FULL ^ state.blocked[X]] or HAS_LINE[FULL ^ state.blocked[O]])
 
 
 @inline

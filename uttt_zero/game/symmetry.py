@@ -31,8 +31,8 @@ _PATTERN_IMAGE[:, : len(PATTERN_CELLS)] = 3**CELL_IMAGE @ PATTERN_CELLS.T
 def transform_states(states: Array, symmetry: int) -> Array:
     images = states.copy()
     images["marks"][:, :, CELL_IMAGE[symmetry]] = _MASK_IMAGE[symmetry, states["marks"]]
-    images["won"] = _MASK_IMAGE[symmetry, states["won"]]
-    images["closed"] = _MASK_IMAGE[symmetry, states["closed"]]
+    for boards in ("won", "blocked", "closed"):
+        images[boards] = _MASK_IMAGE[symmetry, states[boards]]
     images["forced"] = _FORCED_IMAGE[symmetry, states["forced"]]
     return images
 

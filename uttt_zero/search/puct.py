@@ -13,7 +13,7 @@ def select(nodes: Array, node: Record, parameters: Parameters) -> int:
     """The child to visit. An unproven node always has one that is not a proven loss."""
     unvisited_value = node.value - parameters.first_play_reduction
     exploration = parameters.exploration * np.sqrt(np.float32(node.visits))
-    best, best_score = np.int64(node.first_child), np.float32(-np.inf)
+    best, best_score = children_of(node).start, np.float32(-np.inf)
     for index in children_of(node):
         child = nodes[index]
         value = -child.value if child.visits > 0 else unvisited_value
@@ -37,7 +37,7 @@ def add_noise(nodes: Array, root: Record, gammas: Array, share: np.float32) -> N
 @inline
 def conclude(nodes: Array, root: Record, policy: Array) -> int:
     """Write the visit counts as an unnormalised policy, and return the most visited child."""
-    best, best_rank = np.int64(root.first_child), (-1, np.float32(0.0), np.float32(0.0))
+    best, best_rank = children_of(root).start, (-1, np.float32(0.0), np.float32(0.0))
     for index in children_of(root):
         child = nodes[index]
         if is_playable(root, child):

@@ -97,6 +97,7 @@ class TrainConfig(Settings):
     budget: BudgetConfig
     seed: Seed
     rules: Rules
+    dead_draws: bool
     runtime: Literal["ray", "inline"]
     ray: RayConfig
     device: Device

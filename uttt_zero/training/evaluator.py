@@ -96,8 +96,9 @@ class Evaluator:
         return match.tally()
 
     def _openings(self, games: int) -> Openings:
-        plies = self._config.evaluator.opening_plies
-        return distinct_openings(games // 2, plies, self._config.rules, self._rng)
+        config = self._config
+        plies = config.evaluator.opening_plies
+        return distinct_openings(games // 2, plies, config.rules, self._rng, config.dead_draws)
 
     def _spent(self) -> int:
         """Simulations since the last report."""

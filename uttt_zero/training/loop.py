@@ -38,6 +38,7 @@ class TrainingLoop:
         self._config, self._plan, self._runtime, self._recorder = config, plan, runtime, recorder
         self._progress = recorder.progress
         self._champion = first = Checkpoint.untrained(config.model, config.rules, config.seed)
+        recorder.add_candidate(first)
         recorder.crown(first)
         self._actors = [
             runtime.spawn("selfplay", SelfPlay, config, plan, actor, first)
@@ -76,12 +77,14 @@ class TrainingLoop:
         self._order_rating()
         self._settle()
 
-    # Self-play runs unless the learner is too far behind.
+    # Self-play runs unless the learner is too far behind, or has all the games that it will need.
 
     def _order_games(self) -> None:
         learner = self._config.learner
         allowed_lag = LAG_PER_GAME * self._plan.games_in_play * learner.reuse / learner.batch_size
-        if self._steps_earned() - self._steps_ordered > allowed_lag + 2 * STEPS_PER_CALL:
+        earned = self._steps_earned()
+        is_behind = earned - self._steps_ordered > allowed_lag + 2 * STEPS_PER_CALL
+        if is_behind or earned == self._config.budget.steps:
             return
         for actor in self._actors:
             while self._queued[actor] < self._runtime.queue_depth:

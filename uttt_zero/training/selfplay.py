@@ -30,10 +30,7 @@ class SelfPlay:
 
         def seat(thread: int, number: int) -> Seat:
             seed = [config.seed, 1, actor, thread, number]
-            table = Table(
-                plan.games, config.search, config.rules, config.selfplay.opening_plies, seed
-            )
-            return table, self._backend.lane(plan.games)
+            return Table(config, plan.games, seed), self._backend.lane(plan.games)
 
         self._seats_by_thread = [
             [seat(thread, number) for number in range(plan.tables)]

@@ -9,9 +9,8 @@ from uttt_zero.game.random_play import random_games
 from uttt_zero.game.rules import MOVES, RUNNING, list_moves, play
 from uttt_zero.jit import kernel
 from uttt_zero.search.batched import BatchedSearch
-from uttt_zero.search.config import SearchConfig
 from uttt_zero.search.forest import SearchResult
-from uttt_zero.settings import Rules
+from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.games import POLICY_LEVELS, WDL_LEVELS, Games
 
 # What has been noted of one game so far.
@@ -29,19 +28,17 @@ SHEET = np.dtype(
 
 
 class Table:
-    def __init__(
-        self, games: int, search: SearchConfig, rules: Rules, opening_plies: int, seed: list[int]
-    ) -> None:
+    def __init__(self, config: TrainConfig, games: int, seed: list[int]) -> None:
+        self._config = config
         self._rng = np.random.default_rng(seed)
-        self._search = BatchedSearch(search, games, self._rng)
-        self._rules, self._opening_plies = rules, opening_plies
+        self._search = BatchedSearch(config.search, games, self._rng)
         self._states, self._sheets = self._new_games(games)
         self.simulations = 0
 
     def move(self, step: int) -> Generator[Array, Prediction, Games]:
         """Make a move in every game, yielding batches for the net. Returns the games that ended."""
         # One draw serves the whole table, so that no tree waits for another's longer search.
-        fast = self._rng.random() < self._search.config.fast_share
+        fast = self._rng.random() < self._config.search.fast_share
         result = yield from self._search.steps(self._states, fast)
         self.simulations += int(result.simulations.sum())
         _note_and_play(self._states, self._sheets, result, not fast, np.empty(MOVES, np.int8))
@@ -51,9 +48,12 @@ class Table:
         return games
 
     def _new_games(self, count: int) -> tuple[Array, Array]:
+        config = self._config
         sheets = np.zeros(count, SHEET)
-        sheets["opening_length"] = self._rng.integers(self._opening_plies + 1, size=count)
-        states, sheets["moves"] = random_games(sheets["opening_length"], self._rules, self._rng)
+        sheets["opening_length"] = self._rng.integers(config.selfplay.opening_plies + 1, size=count)
+        states, sheets["moves"] = random_games(
+            sheets["opening_length"], config.rules, self._rng, config.dead_draws
+        )
         return states, sheets
 
 
