@@ -30,7 +30,7 @@ selfplay:                # null sizes to the hardware
   opening_plies: 6       # a game starts with 0 to this many random moves, which are not learned
 
 replay:
-  capacity: 4_000_000    # positions, of 120 bytes each
+  capacity: 1_500_000    # positions, of 120 bytes each
   min_window: 30_000     # batches come from the newest positions: at least this many,
   window_share: 0.15     # or this share of all so far
   hold_out_every: 50     # one game in this many is never learned from
@@ -47,7 +47,7 @@ learner:
   threads: null
 
 evaluator:
-  share: 0.12            # its simulations, as a share of self-play's
+  share: 0.12            # of self-play's simulations: what gates may spend, and ratings likewise
   simulations: 16        # a move, in gates and ratings
   opening_plies: 4       # random moves; each opening is played from both sides
 
@@ -60,7 +60,8 @@ gate:                    # an SPRT of the candidate against the champion
 
 rating:
   count: 10              # ratings spread over the run, and one more at its end
-  games: 100             # against each of: the nearest anchor, the last champion rated
+  games: 300             # against the last champion rated
+  anchor_games: 60       # against the nearest anchor
   anchors:               # fixed Elo, measured by experiments/anchors.py
     random: 0
     uct@10: 406
@@ -68,4 +69,3 @@ rating:
     uct@100: 805
     uct@300: 1052
     uct@1000: 1313
-    uct@3000: 1547

@@ -20,7 +20,12 @@ from uttt_zero.training.games import Games, load_games
 from uttt_zero.training.plan import Hardware, make_plan
 
 INLINE = ["train", "experiment=smoke", "runtime=inline", "device=cpu", "budget.minutes=null"]
-BRIEF = ["selfplay.games=16", "gate.max_games=8", "rating.games=4", "evaluator.simulations=2"]
+BRIEF = [
+    "selfplay.games=16",
+    "gate.max_games=8",
+    "rating.anchor_games=4",
+    "evaluator.simulations=2",
+]
 
 
 def train(folder, *overrides):
@@ -137,6 +142,14 @@ def test_self_play_waits_for_a_slow_learner(tmp_path, monkeypatch):
     lags = [line["positions"] * 3 / 512 - line["steps"] for line in metrics(tmp_path, "progress")]
     assert status["steps"] > 120
     assert 32 < max(lags) < 64
+
+
+def test_a_dear_rating_does_not_hold_up_the_gates(tmp_path):
+    cheap_anchors = [f"~rating.anchors.{name}" for name in train_config().rating.anchors]
+    status = train(
+        tmp_path, *BRIEF, *cheap_anchors, "+rating.anchors.uct@9999=0", "budget.games=150"
+    )
+    assert status["gates"] > 2
 
 
 def test_a_sweep_gives_each_job_a_folder(tmp_path):

@@ -24,4 +24,5 @@ gate:
   max_games: 1024
 rating:
   count: 20
-  games: 400
+  games: 1000
+  anchor_games: 400

@@ -21,4 +21,5 @@ gate:
   round_games: 1024
   max_games: 1024
 rating:
-  games: 200
+  games: 1024
+  anchor_games: 100

@@ -20,4 +20,5 @@ gate:
   max_games: 96
 rating:
   count: 2
-  games: 40
+  games: 60
+  anchor_games: 40

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Any, Self
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType
 from rich.live import Live
 from rich.panel import Panel
 from rich.progress_bar import ProgressBar
@@ -73,7 +73,8 @@ class RunView:
         rows = Table.grid(padding=(0, 2))
         rows.add_column(style="bold cyan")
         rows.add_column()
-        rows.add_row("budget", f"{clock(seconds)} gone, {_budget_text(share, seconds)}")
+        rows.add_row("budget", ProgressBar(total=1, completed=share, width=50))
+        rows.add_row("", f"{clock(seconds)} gone, {_budget_text(share, seconds)}")
         if figures:
             rows.add_row("self-play", _games_text(figures) + _results_text(figures))
             rows.add_row("learner", _learner_text(figures))
@@ -82,7 +83,7 @@ class RunView:
         if self._rating:
             curve = _sparkline([point["elo"] for point in self._rating["curve"][-40:]])
             rows.add_row("Elo", f"{_rating_text(self._rating)}\n{curve}")
-        return Panel(Group(ProgressBar(total=1, completed=share), rows), title="uttt-zero")
+        return Panel(rows, title="uttt-zero")
 
 
 def _budget_text(share: float, seconds: float) -> str:

@@ -79,6 +79,7 @@ class GateConfig(Settings):
 class RatingConfig(Settings):
     count: PositiveInt
     games: GameCount
+    anchor_games: GameCount
     anchors: Annotated[dict[str, float], Field(min_length=1)]
 
 

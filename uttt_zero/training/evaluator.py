@@ -81,17 +81,19 @@ class Evaluator:
         anchors, step = self._config.rating.anchors, self._champion.step
         if self._last_rated is not None and self._last_rated.step != step:
             self._challenger.backend.load(self._last_rated.build())
-            self._play_rated(_name(self._last_rated.step), self._challenger)
+            self._play_rated(
+                _name(self._last_rated.step), self._challenger, self._config.rating.games
+            )
             self._estimate = fit_ratings(self._results, anchors)[_name(step)].elo
         anchor = min(anchors, key=lambda spec: abs(anchors[spec] - self._estimate))
-        tally = self._play_rated(anchor, self._anchors[anchor])
+        tally = self._play_rated(anchor, self._anchors[anchor], self._config.rating.anchor_games)
         ratings = fit_ratings(self._results, anchors)
         curve = {int(name[1:]): elo for name, elo in ratings.items() if name not in anchors}
         self._last_rated, self._estimate = self._champion, curve[step].elo
         return Rating(step, anchor, tally, curve[step], curve, self._spent())
 
-    def _play_rated(self, name: str, opponent: Player) -> dict[str, int]:
-        match = play_match(self._defender, opponent, self._openings(self._config.rating.games))
+    def _play_rated(self, name: str, opponent: Player, games: int) -> dict[str, int]:
+        match = play_match(self._defender, opponent, self._openings(games))
         self._results.append(Result(_name(self._champion.step), name, match.games, match.score))
         return match.tally()
 

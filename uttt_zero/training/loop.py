@@ -56,7 +56,7 @@ class TrainingLoop:
         self._step_gated = first.step
         self._ratings = 0
         self._evaluating = False
-        self._evaluator_simulations = 0
+        self._gate_simulations = self._rating_simulations = 0
 
     def run(self) -> None:
         self._runtime.wait_until_ready()
@@ -128,17 +128,18 @@ class TrainingLoop:
         self._send("learner", self._learner, on_trained, "train", lesson, self._progress.share)
         return True
 
-    # The evaluator gets a fixed share of the simulations.
+    # Gates and ratings each have an allowance, so that a dear rating never delays a champion.
 
     def _order_evaluation(self) -> None:
         progress, config = self._progress, self._config
         allowance = config.evaluator.share * progress.simulations
-        if self._evaluating or self._evaluator_simulations > allowance:
+        if self._evaluating:
             return
-        if progress.share * config.rating.count >= self._ratings:
+        rating_is_due = progress.share * config.rating.count >= self._ratings
+        if rating_is_due and self._rating_simulations <= allowance:
             self._ratings = int(progress.share * config.rating.count) + 1
             self._order_rating()
-        elif progress.steps > self._step_gated:
+        elif progress.steps > self._step_gated and self._gate_simulations <= allowance:
             self._order_gate()
 
     def _order_gate(self) -> None:
@@ -155,7 +156,7 @@ class TrainingLoop:
 
     def _on_verdict(self, candidate: Checkpoint, verdict: Verdict) -> None:
         self._evaluating = False
-        self._evaluator_simulations += verdict.simulations
+        self._gate_simulations += verdict.simulations
         self._recorder.add_verdict(candidate, verdict)
         if verdict.promoted:
             self._champion = candidate
@@ -167,7 +168,7 @@ class TrainingLoop:
 
     def _on_rating(self, rating: Rating) -> None:
         self._evaluating = False
-        self._evaluator_simulations += rating.simulations
+        self._rating_simulations += rating.simulations
         self._recorder.add_rating(rating)
 
     # Every call is watched, so a role that fails ends the run.

@@ -19,7 +19,7 @@ from uttt_zero.training.selfplay import SelfPlay
 def check_settings(config: TrainConfig) -> None:
     """Refuse what the config's types cannot: a bad model, anchor, or number of openings."""
     create_backend(build_net(config.model), "cpu", config.backend)
-    pairs = max(config.gate.max_games, config.rating.games) // 2
+    pairs = max(config.gate.max_games, config.rating.games, config.rating.anchor_games) // 2
     try:
         # With room to spare, so that no later draw comes up short.
         distinct_openings(
@@ -28,7 +28,7 @@ def check_settings(config: TrainConfig) -> None:
     except InputError:
         raise InputError(
             f"evaluator.opening_plies={config.evaluator.opening_plies} gives too few distinct "
-            "openings for gate.max_games and rating.games"
+            "openings for gate.max_games, rating.games and rating.anchor_games"
         ) from None
     for spec in config.rating.anchors:
         try:
