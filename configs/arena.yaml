@@ -1,9 +1,22 @@
-# Two or more of NAME or NAME@SIMULATIONS. A name is random, uct, openspiel, a shipped net such as
-# net, or the path of a checkpoint or a run folder. A net @0 plays its raw policy.
+# Two or more of NAME, NAME@BUDGET, level:LEVEL or engine:COMMAND. A name is random, minimax, uct,
+# openspiel, net, or the path of a checkpoint or a run folder. A budget is simulations, minimax's
+# depth, or a time such as 100ms. A net @0 plays its raw policy.
 players: [net@200, uct@1000]
 games: 100               # for each two players; even, as each opening is played from both sides
-opening_plies: 4         # random moves that start a game
+opening_plies: 4         # random moves that start a game; none with an engine
 rules: standard          # or codingame
+dead_draws: true         # end a standard game once neither side can make a line of boards
 seed: 0
-device: auto             # for nets: cpu, cuda or mps
+workers: null            # processes; null is one a core
+save: auto               # a new file for the games; auto is under runs/arena/, null saves none
+device: cpu              # for nets; or cuda, mps, auto
 format: text             # or json
+
+sprt: false              # with two players: stop once the first one's lead is clearly
+elo0: 0                  # only this much,
+elo1: 20                 # or this much
+error_rate: 0.05
+
+engine:                  # an outside engine forfeits the game if it takes longer than this
+  first_turn_seconds: 20 # includes its start-up
+  turn_seconds: 2

@@ -32,17 +32,17 @@ selfplay:                # null sizes to the hardware
 replay:
   capacity: 1_500_000    # positions, of 120 bytes each
   min_window: 30_000     # batches come from the newest positions: at least this many,
-  window_share: 0.15     # or this share of all so far
+  window_share: 0.2      # or this share of all so far
   hold_out_every: 50     # one game in this many is never learned from
-  td_lambda: 0.85        # the value target: 0 is the search's estimate, 1 the game's result
+  td_lambda: 0.75        # the value target: 0 is the search's estimate, 1 the game's result
 
 learner:
   optimizer: muon        # for the hidden matrices, with AdamW for the rest; or adamw for all
   batch_size: 1024
-  reuse: 3.0             # samples learned for each new position
-  learning_rate: 0.006
+  reuse: 2.5             # samples learned for each new position
+  learning_rate: 0.0035
   hold_share: 0.4        # of the budget; then the rate falls in a line
-  weight_decay: 0.1
+  weight_decay: 0.05
   value_weight: 1.0      # of the value loss, beside the policy loss
   threads: null
 

@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from uttt_zero import load_player
-from uttt_zero.arena.match import play_match
+from uttt_zero.arena.batched_match import play_match
 from uttt_zero.arena.openings import distinct_openings
 from uttt_zero.arena.ratings import Result, fit_ratings
+from uttt_zero.players.spec import load_anchor
 
 LADDER = ["random", "uct@10", "uct@30", "uct@100", "uct@300", "uct@1000", "uct@3000", "uct@10000"]
 GAMES = 1000
@@ -15,12 +15,12 @@ GAMES = 1000
 
 def main() -> None:
     rng = np.random.default_rng(0)
-    players = {spec: load_player(spec, seed=seed) for seed, spec in enumerate(LADDER)}
+    players = {spec: load_anchor(spec, seed) for seed, spec in enumerate(LADDER)}
     results = []
     for weaker, stronger in pairwise(LADDER):
         openings = distinct_openings(GAMES // 2, 4, "standard", rng)
-        match = play_match(players[stronger], players[weaker], openings)
-        results.append(Result(stronger, weaker, match.games, match.score))
+        scores = play_match(players[stronger], players[weaker], openings)
+        results.append(Result(stronger, weaker, scores.size, float(scores.mean())))
     ratings = fit_ratings(results, fixed={"random": 0})
     for spec in LADDER:
         elo, low, _ = ratings[spec]

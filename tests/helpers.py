@@ -1,8 +1,11 @@
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
+import psutil
 import pytest
 
 from uttt_zero import Position
@@ -18,10 +21,32 @@ RULES = ["standard", "codingame"]
 GPUS = [pytest.param(name, marks=getattr(pytest.mark, name)) for name in ("cuda", "mps")]
 
 
-def cli(*arguments, cwd=None):
+def cli(*arguments, cwd=None, stdin=""):
     return subprocess.run(
-        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, timeout=300
+        [*COMMAND, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        cwd=cwd,
+        input=stdin,
+        timeout=300,
     )
+
+
+def wait_for(condition, seconds=200):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def is_alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def wins_at_once(position):
+    return any(position.play(move).result == position.side for move in position.legal_moves)
 
 
 def train_config(*overrides):

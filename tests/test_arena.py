@@ -2,18 +2,23 @@ import dataclasses
 
 import numpy as np
 import pytest
-from helpers import GPUS, endgames, random_game, solve, train_config, untrained
+from helpers import GPUS, endgames, solve, train_config
 
-from uttt_zero import InputError, Position, load_player
-from uttt_zero.arena.match import play_match
+from uttt_zero import InputError, Position, load_net
+from uttt_zero.arena.batched_match import play_match
 from uttt_zero.arena.openings import Openings, distinct_openings
 from uttt_zero.arena.ratings import Result, fit_ratings
+from uttt_zero.arena.referee import Fixture, Referee
 from uttt_zero.arena.statistics import Sprt, expected_score, match_elo
+from uttt_zero.arena.tournament import Tournament
 from uttt_zero.errors import RunError
 from uttt_zero.files import find_checkpoint
 from uttt_zero.game.position import states_of
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.players.player import Player
+from uttt_zero.model.devices import create_backend
+from uttt_zero.players.batched_net import BatchedNet
+from uttt_zero.players.player import BatchPlayer
+from uttt_zero.players.spec import Conditions, load_anchor
 from uttt_zero.training.evaluator import Evaluator
 
 
@@ -37,58 +42,36 @@ def test_openings_are_distinct_even_under_symmetry():
 
 
 def test_a_won_opening_is_won_by_whoever_holds_its_colour():
-    positions = endgames("standard")
-    histories = np.array([[*p.moves, *[0] * (81 - len(p.moves))] for p in positions], np.uint8)
-    perfect = load_player("uct@20000", seed=0)
-    match = play_match(perfect, perfect, Openings(states_of(*positions), histories))
+    positions, perfect = endgames("standard"), load_anchor("uct@20000", seed=0)
     for_x = np.array([solve(p) if p.side == "X" else -solve(p) for p in positions])
-    assert (match.scores == (1 + for_x[:, None] * [1, -1]) / 2).all()
+    expected = (1 + for_x[:, None] * [1, -1]) / 2
+    assert (play_match(perfect, perfect, Openings(states_of(*positions), None)) == expected).all()
 
-
-@pytest.mark.parametrize("strong", ["uct@300", "openspiel@300", "net@0", "net@8"])
-def test_players_beat_random_from_either_seat(strong):
-    player, random = load_player(strong, seed=0), load_player("random", seed=0)
-    first, second = play_match(player, random, openings(8)), play_match(random, player, openings(8))
-    assert first.score > 0.85
-    assert second.score < 0.15
-    assert (first.distinct, sum(first.tally().values())) == (16, 16)
+    tournament = Tournament(["minimax@20", "net@100"])
+    referee = Referee(tournament.specs, Conditions(rules="standard", dead_draws=True, device="cpu"))
+    for position in positions:
+        tournament.add(referee.play(Fixture(*tournament.specs, position.moves, seed=0)))
+    assert (tournament.scores(*tournament.specs) == expected).all()
 
 
 @pytest.mark.parametrize("device", ["cpu", *GPUS])
-def test_the_shipped_net_is_strong(device):
-    net = load_player("net@200", device=device)
-    assert play_match(net, load_player("uct@3000", seed=0), openings(20)).score > 0.8
+def test_the_shipped_net_is_strong_in_the_batched_search(device):
+    net = BatchedNet(create_backend(load_net(), device), 200, np.random.default_rng(0))
+    assert play_match(net, load_anchor("uct@3000", seed=0), openings(20)).mean() > 0.8
 
 
-def test_equal_players_repeat_each_game_and_the_count_shows_it():
-    net = load_player("net@4")
-    match = play_match(net, net, openings(600))  # more than fit in one batch
-    assert (match.score, match.distinct) == (0.5, 600)
+def test_equal_nets_split_every_pair():
+    net = BatchedNet(create_backend(load_net(), "cpu"), 4, np.random.default_rng(0))
+    assert (play_match(net, net, openings(600)).sum(axis=1) == 1).all()  # more than one batch
 
 
 def test_an_illegal_move_is_an_error():
-    class Stubborn(Player):
-        def choose(self, states, histories):
+    class Stubborn(BatchPlayer):
+        def choose(self, states):
             return np.zeros(len(states), np.int64)
 
     with pytest.raises(RunError, match="illegal"):
         play_match(Stubborn(), Stubborn(), openings(2))
-
-
-@pytest.mark.parametrize("spec", ["random", "uct@1", "openspiel@2", "net@0", "net@1", "net"])
-def test_every_player_moves_legally_until_the_game_is_over(spec):
-    player, game = load_player(spec, seed=0), random_game(3)
-    assert all(player.move(position) in position.legal_moves for position in game[:-1])
-    with pytest.raises(InputError, match="over"):
-        player.move(game[-1])
-
-
-def test_a_path_may_hold_an_at_sign_and_other_rules_only_warn(tmp_path):
-    path = tmp_path / "me@home"
-    untrained(rules="codingame").save(path)
-    for spec in (str(path), f"{path}@3"):
-        with pytest.warns(UserWarning, match="learned rules=codingame"):
-            assert load_player(spec).move(Position().play("e5")) // 9 == 4
 
 
 @pytest.mark.parametrize(("elo", "pairs"), [(0, 10), (0, 100), (100, 50)])

@@ -20,7 +20,7 @@ def test_help_imports_nothing_slow(command):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "uttt_zero.cli.main" in imported
     assert not imported & {"torch", "numba", "ray"}
-    assert ("format: text" if command else "arena") in done.stdout
+    assert ("Keys:" if command else "arena") in done.stdout
 
 
 @pytest.mark.parametrize("preset", ["smoke", "quick", "cpu", "gpu", "cluster"])
@@ -71,8 +71,20 @@ def test_numbers_are_read_as_people_type_them():
         ("status", "no run under runs/"),
         ("status run.dir=.", "is not a run"),
         ("arena players=[random]", "at least 2"),
+        ("arena players=[random,level:god]", "no such level: god"),
+        ("arena players=[random,engine:nowhere]", "no such program"),
+        ("arena players=[random,uct@0ms]", "uct@0ms: the budget"),
+        ("arena players=[random,random,random] sprt=true", "exactly two"),
+        ("arena workers=9999", "workers=9999"),
+        ("arena save=.", "already exists"),
+        ("analyze position=e5 file=x", "not both"),
+        ("analyze file=missing", "cannot read missing"),
+        ("analyze player=uct", "only a net can analyse"),
+        ("play side=Z", "side='Z'"),
+        ("play position=e5 e5", "move 2"),
+        ("engine clock_share=2", "clock_share=2"),
         ("arena games=7", "games=7"),
-        ("arena players=[random,nobody@5]", "not one of random, uct"),
+        ("arena players=[random,nobody@5]", "not one of random, minimax"),
         ("arena players=[random,uct@0]", "uct@0: the budget"),
         ("arena players=[random,net@fast]", "net@fast: the budget"),
         ("arena players=[random,random@5]", "takes no budget"),
@@ -109,24 +121,11 @@ def test_status_names_a_bad_file(tmp_path, content, cause):
         run(["status", f"run.dir={tmp_path}"])
 
 
-def test_arena_reports_every_pair_and_repeats_for_a_seed(capsys):
-    reports = []
-    for players in ("[uct@200,random,random]", "uct@200, random , 'random'"):
-        run(["arena", f"players={players}", "games=20", "format=json"])
-        reports.append(json.loads(capsys.readouterr().out))
-    assert reports[0] == reports[1]
-    first, _, last = reports[0]["matches"]
-    assert (last["a"], last["b"]) == ("random", "random (2)")
-    assert first["wins"] + first["draws"] + first["losses"] == first["distinct"] == 20
-    assert 0 < first["elo_low"] < first["elo"] < first["elo_high"]
-    assert reports[0]["ratings"][0]["player"] == "uct@200"
-
-
 def test_bench_times_every_part_beside_openspiel():
     report = json.loads(cli("bench", "seconds=0.01", "device=cpu", "format=json").stdout)
     rates = {row["name"]: row["per_second"] for row in report["results"]}
     parts = {name.replace(":", " ").split()[0] for name in rates}
-    assert parts == {"rules", "tree", "net", "self-play", "learner", "OpenSpiel"}
+    assert parts == {"rules", "tree", "net", "self-play", "learner", "single", "OpenSpiel"}
     assert report["weights"] == "net"
     assert 0 < report["parity"]["fused on cpu"] < 1e-4
     [selfplay] = [row for row in report["results"] if row["name"].startswith("self-play")]
@@ -151,7 +150,8 @@ def test_a_terminal_gets_the_live_panel(tmp_path):
         assert text in screen.decode()
 
 
-def test_the_example_in_the_docs_runs(capsys):
+def test_the_examples_in_the_docs_run(capsys):
     page = (shipped("configs").parent / "docs/library.md").read_text()
-    exec(page.split("```python\n")[1].split("```")[0])
+    for block in page.split("```python\n")[1:]:
+        exec(block.split("```")[0])
     assert "O wins, draws, loses" in capsys.readouterr().out

@@ -7,34 +7,20 @@ import signal
 import subprocess
 import sys
 import textwrap
-import time
 from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
-from helpers import COMMAND, cli
+from helpers import COMMAND, cli, is_alive, wait_for
 
 from uttt_zero.training.games import load_games
 
 SMOKE = ["train", "experiment=smoke", "format=json"]
 
 
-def wait_for(condition, seconds=200):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
-
-
 def status(folder):
     path = folder / "status.json"
     return json.loads(path.read_text()) if path.exists() else {}
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 @contextmanager
@@ -52,7 +38,7 @@ def live_run(folder):
         assert driver.poll() is None, driver.stderr.read()
         children = driver.children(recursive=True)
         yield driver, children
-        wait_for(lambda: not any(map(is_alive, children)), seconds=20)
+        wait_for(lambda: not any(is_alive(child.pid) for child in children), seconds=20)
     finally:
         with suppress(ProcessLookupError):
             os.killpg(driver.pid, signal.SIGKILL)

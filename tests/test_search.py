@@ -2,7 +2,7 @@ import zlib
 
 import numpy as np
 import pytest
-from helpers import RULES, endgames, random_game, solve
+from helpers import RULES, endgames, random_game, solve, wins_at_once
 from reference_search import ReferenceSearch
 
 from uttt_zero import Position, load_player
@@ -26,10 +26,6 @@ def arbitrary_net(codes):
 def search(positions, evaluate=arbitrary_net, seed=0, **settings):
     searcher = BatchedSearch(SearchConfig(**settings), len(positions), np.random.default_rng(seed))
     return searcher.run(states_of(*positions), evaluate)
-
-
-def wins_at_once(position):
-    return any(position.play(move).result == position.side for move in position.legal_moves)
 
 
 @pytest.fixture(scope="module")

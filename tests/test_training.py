@@ -51,7 +51,9 @@ def folder(tmp_path_factory):
 
 def test_a_short_run_learns(folder):
     players = f'players=["{folder}@0","{folder}/checkpoints/step-00000000.safetensors@0"]'
-    [match] = json.loads(cli("arena", players, "games=200", "format=json").stdout)["matches"]
+    [match] = json.loads(
+        cli("arena", players, "games=200", "save=null", "workers=1", "format=json").stdout
+    )["matches"]
     assert match["elo_low"] > 100
     first, *_, last = metrics(folder, "rating")
     assert last["rating/elo"] > first["rating/elo"] + 100

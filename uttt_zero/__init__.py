@@ -4,18 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from uttt_zero.analysis.position import analyze
+    from uttt_zero.analysis.review import review
     from uttt_zero.errors import InputError
+    from uttt_zero.game.parsing import parse_position
     from uttt_zero.game.position import Position
     from uttt_zero.model.checkpoint import load_net
     from uttt_zero.players.spec import load_player
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Position", "load_net", "load_player"]
+__all__ = [
+    "InputError",
+    "Position",
+    "analyze",
+    "load_net",
+    "load_player",
+    "parse_position",
+    "review",
+]
 
 # Imported on first use: torch and Numba take seconds, and `--help` needs neither.
 _HOMES = {
     "InputError": "errors",
     "Position": "game.position",
+    "analyze": "analysis.position",
+    "review": "analysis.review",
+    "parse_position": "game.parsing",
     "load_net": "model.checkpoint",
     "load_player": "players.spec",
 }

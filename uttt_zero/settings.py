@@ -4,14 +4,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from uttt_zero.errors import InputError
 
 Rules: TypeAlias = Literal["standard", "codingame"]
 Device: TypeAlias = Literal["auto", "cpu", "cuda", "mps"]
 BackendName: TypeAlias = Literal["auto", "fused", "torch"]
+Notation: TypeAlias = Literal["auto", "index", "board-cell", "row-col"]
 Format: TypeAlias = Literal["text", "json"]
+Side: TypeAlias = Annotated[Literal["X", "O"], BeforeValidator(lambda side: str(side).upper())]
+EloLead: TypeAlias = Annotated[float, Field(ge=-400, le=400)]
+ErrorRate: TypeAlias = Annotated[float, Field(gt=0, lt=0.5)]
 Seed: TypeAlias = Annotated[int, Field(ge=0, lt=2**63)]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 # Each opening is played from both sides.

@@ -16,7 +16,6 @@ replay:
 learner:
   batch_size: 2048
   learning_rate: 0.002
-  weight_decay: 0.05
 evaluator:
   share: 0.05
   simulations: 32

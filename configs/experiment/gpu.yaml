@@ -14,7 +14,7 @@ replay:
 learner:
   batch_size: 8192
   reuse: 4.0
-  learning_rate: 0.003
+  learning_rate: 0.002
 evaluator:
   share: 0.02
 gate:

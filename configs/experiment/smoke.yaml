@@ -15,6 +15,8 @@ replay:
   capacity: 200_000
 learner:
   batch_size: 512
+  reuse: 3.0
+  learning_rate: 0.006
 gate:
   round_games: 32
   max_games: 96

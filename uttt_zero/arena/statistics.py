@@ -33,6 +33,11 @@ def elo_of(score: float) -> float:
     return 400 * math.log10(score / (1 - score))
 
 
+def tally(scores: Array) -> dict[str, int]:
+    outcomes = {"wins": 1.0, "draws": 0.5, "losses": 0.0}
+    return {name: int((scores == score).sum()) for name, score in outcomes.items()}
+
+
 def match_elo(scores: Array) -> Elo:
     """The Elo difference, with a Wilson interval widened or narrowed to the pairs' variance.
 

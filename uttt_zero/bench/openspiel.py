@@ -9,7 +9,9 @@ import numpy as np
 from uttt_zero.arena.openings import Openings
 from uttt_zero.bench.timing import Workload
 from uttt_zero.players.openspiel import GAME, UCT_C, import_pyspiel, rollout_bot, state_after
+from uttt_zero.search.budget import Budget
 
+ROLLOUT_MCTS = "OpenSpiel: C++ rollout MCTS"
 PYTHON_PUCT = "OpenSpiel: Python PUCT, free evaluator"
 
 
@@ -49,7 +51,5 @@ def workloads(positions: Openings, simulations: int, rollouts: int) -> dict[str,
 
     return {
         PYTHON_PUCT: Workload("simulations", searcher(python_bot)),
-        "OpenSpiel: C++ rollout MCTS": Workload(
-            "simulations", searcher(rollout_bot(game, rollouts, 0))
-        ),
+        ROLLOUT_MCTS: Workload("simulations", searcher(rollout_bot(game, Budget(rollouts), 0))),
     }

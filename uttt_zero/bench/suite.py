@@ -57,6 +57,9 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
             suite[f"net: {name} on {where}, batch {batch}"] = workloads.inference(
                 backend, states, batch
             )
+    suite["single tree on cpu, net included"] = workloads.single_tree(
+        create_backend(net, "cpu"), few
+    )
     threads = f"{plan.tree_threads} tree thread{'s' * (plan.tree_threads > 1)}"
     suite[f"self-play on {device}, {threads}"], suite[f"learner on {device}"] = (
         workloads.selfplay_and_learner(config, plan, checkpoint)

@@ -9,13 +9,17 @@ from uttt_zero.arrays import Array, Prediction
 from uttt_zero.bench.timing import Workload
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.perft import perft
+from uttt_zero.game.position import Position
 from uttt_zero.game.random_play import random_games
 from uttt_zero.game.rules import RUNNING
 from uttt_zero.model.backend import Backend
 from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.players.fused_search import fastest_simulator
 from uttt_zero.players.uct import UctPlayer
 from uttt_zero.search.batched import BatchedSearch
+from uttt_zero.search.budget import Budget
 from uttt_zero.search.config import SearchConfig
+from uttt_zero.search.timed import TimedSearch
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.learner import Learner
 from uttt_zero.training.loop import STEPS_PER_CALL
@@ -24,6 +28,8 @@ from uttt_zero.training.replay import Replay
 from uttt_zero.training.selfplay import SelfPlay
 
 ROLLOUTS = 1000
+SINGLE_TREE_SIMULATIONS = 20_000
+MIDDLE_GAME_END = 35
 
 
 def sample_positions(count: int) -> Openings:
@@ -40,13 +46,13 @@ def rules() -> Workload:
 
 def rollout_search(positions: Openings) -> Workload:
     player, upcoming = (
-        UctPlayer(ROLLOUTS, np.random.default_rng(0)),
+        UctPlayer(Budget(ROLLOUTS), dead_draws=False),
         cycle(range(len(positions.states))),
     )
 
     def run() -> int:
         before, index = player.simulations, next(upcoming)
-        player.choose(*positions.part(index, index + 1))
+        player.choose(positions.states[index : index + 1])
         return player.simulations - before
 
     return Workload("simulations", run)
@@ -64,6 +70,22 @@ def tree(config: SearchConfig, states: Array) -> Workload:
         return logits[: len(batch)], wdl[: len(batch)]
 
     return Workload("simulations", lambda: int(search.run(states, evaluate).simulations.sum()))
+
+
+def single_tree(backend: Backend, positions: Openings) -> Workload:
+    """A fresh tree for each position, as large as a move of 100 ms makes it. Solver time counts."""
+    search = TimedSearch(fastest_simulator(backend), dead_draws=False)
+    plies = positions.states["ply"]
+    games = zip(positions.histories, plies, strict=True)
+    upcoming = cycle(
+        [Position().play(*moves[:ply]) for moves, ply in games if ply < MIDDLE_GAME_END]
+    )
+
+    def run() -> int:
+        search.forget()
+        return search.think(next(upcoming), Budget(SINGLE_TREE_SIMULATIONS))
+
+    return Workload("simulations", run)
 
 
 def inference(backend: Backend, states: Array, batch: int) -> Workload:

@@ -1,108 +1,125 @@
 """`uttt-zero arena`."""
 
 import json
-from collections import Counter
-from itertools import combinations
-from typing import Annotated, Any
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from pydantic import Field, PositiveInt, model_validator
 
-from uttt_zero.arena.match import Match, play_match
-from uttt_zero.arena.openings import Openings, distinct_openings
-from uttt_zero.arena.ratings import Result, fit_ratings
-from uttt_zero.arena.statistics import match_elo
+from uttt_zero.arena.openings import distinct_openings
+from uttt_zero.arena.referee import Game
+from uttt_zero.arena.statistics import Sprt
+from uttt_zero.arena.tournament import Tournament
+from uttt_zero.arena.workers import play_fixtures
+from uttt_zero.cli.arena_view import print_standings, progress_bar
 from uttt_zero.cli.compose import Job
-from uttt_zero.cli.output import console, elo_text, plain_table, tally_text
-from uttt_zero.players.player import Player
-from uttt_zero.players.spec import load_player
-from uttt_zero.settings import Device, Format, GameCount, OpeningPlies, Rules, Seed, Settings
+from uttt_zero.errors import InputError
+from uttt_zero.files import user_path
+from uttt_zero.game.text_file import game_line, header
+from uttt_zero.hardware import usable_cpus
+from uttt_zero.players.spec import Conditions
+from uttt_zero.settings import EloLead, ErrorRate, Format, GameCount, OpeningPlies, Seed
+
+# Before this many pairs, the variance that the test rests on is mostly guessed.
+_LEAST_SPRT_PAIRS = 10
 
 
-class ArenaConfig(Settings):
+class ArenaConfig(Conditions):
     players: Annotated[list[str], Field(min_length=2)]
     games: GameCount
     opening_plies: OpeningPlies
-    rules: Rules
     seed: Seed
-    device: Device
+    workers: PositiveInt | None
+    save: str | None
+    sprt: bool
+    elo0: EloLead
+    elo1: EloLead
+    error_rate: ErrorRate
     format: Format
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.sprt and len(self.players) != 2:
+            raise ValueError("sprt=true needs exactly two players")
+        if self.elo0 >= self.elo1:
+            raise ValueError("elo0 should be less than elo1")
+        if self.workers and self.workers > usable_cpus():
+            raise ValueError(f"workers={self.workers}, but there are {usable_cpus()} cores")
+        return self
 
 
 def parse(job: Job) -> ArenaConfig:
-    return job.typed(ArenaConfig)
+    config = job.typed(ArenaConfig)
+    if config.save in (None, "auto"):
+        return config
+    path = user_path(str(config.save))
+    if job.number is not None:
+        path = path.with_stem(f"{path.stem}-{job.number}")
+    if path.exists():
+        raise InputError(f"save={path} already exists: name a new file")
+    return config.model_copy(update={"save": str(path)})
 
 
 def run(config: ArenaConfig) -> None:
-    rng = np.random.default_rng(config.seed)
-    openings = distinct_openings(config.games // 2, config.opening_plies, config.rules, rng)
-    players = {
-        name: load_player(
-            spec, rules=config.rules, seed=int(rng.integers(2**63)), device=config.device
-        )
-        for name, spec in zip(_unique_names(config.players), config.players, strict=True)
-    }
-    matches = {(a, b): _play(a, b, players, openings) for a, b in combinations(players, 2)}
-    results = [Result(a, b, match.games, match.score) for (a, b), match in matches.items()]
-    ratings = fit_ratings(results, fixed={list(players)[-1]: 0.0})
-    report = {
+    tournament, path = Tournament(config.players), _games_path(config.save)
+    report: dict[str, Any] = {
         "rules": config.rules,
         "seed": config.seed,
-        "matches": [_describe(a, b, match) for (a, b), match in matches.items()],
-        "ratings": [
-            {"player": name, **elo._asdict()}
-            for name, elo in sorted(ratings.items(), key=lambda item: -item[1].elo)
-        ],
+        "saved": None,
+        "sprt": None,
     }
-    if config.format == "json":
-        print(json.dumps(report))
-    else:
-        _print_tables(report)
+    test = Sprt(config.elo0, config.elo1, config.error_rate)
+    try:
+        with _played(tournament, config) as pairs:
+            for pair in pairs:
+                tournament.add(pair)
+                if path:
+                    _save(path, pair, config, is_first=report["saved"] is None)
+                    report["saved"] = str(path)
+                if config.sprt:
+                    scores = tournament.scores(*tournament.specs)
+                    decision = test.decide(scores) if len(scores) >= _LEAST_SPRT_PAIRS else None
+                    ratio = test.log_likelihood_ratio(scores)
+                    report["sprt"] = {**test._asdict(), "llr": ratio, "decision": decision}
+                    if decision:
+                        break
+    finally:  # a tournament that is cut short still shows what it has
+        if matches := tournament.matches():
+            report |= {"matches": matches, "ratings": tournament.ratings()}
+            if config.format == "json":
+                print(json.dumps(report))
+            else:
+                print_standings(report)
 
 
-def _unique_names(specs: list[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    names = []
-    for spec in specs:
-        seen[spec] += 1
-        names.append(spec if seen[spec] == 1 else f"{spec} ({seen[spec]})")
-    return names
+@contextmanager
+def _played(tournament: Tournament, config: ArenaConfig) -> Iterator[Iterator[tuple[Game, Game]]]:
+    rng = np.random.default_rng(config.seed)
+    openings = distinct_openings(config.games // 2, config.opening_plies, config.rules, rng)
+    fixtures = config.games // 2 * math.comb(len(config.players), 2)
+    workers = min(config.workers or usable_cpus(), fixtures)
+    conditions = Conditions(**{key: getattr(config, key) for key in Conditions.model_fields})
+    pairs = play_fixtures(tournament.fixtures(openings, rng), tournament.specs, conditions, workers)
+    with closing(pairs), closing(progress_bar(pairs, fixtures)) as shown:
+        yield shown
 
 
-def _play(a: str, b: str, players: dict[str, Player], openings: Openings) -> Match:
-    errors, title = console(stderr=True), f"{a} against {b}"
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    if not errors.is_terminal:
-        errors.print(f"Playing {title}")
-    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
-        task = bar.add_task(title, total=1)
-        return play_match(
-            players[a], players[b], openings, lambda share: bar.update(task, completed=share)
-        )
+def _games_path(save: str | None) -> Path | None:
+    if save != "auto":
+        return Path(save) if save else None
+    stem = datetime.now().strftime("runs/arena/%Y%m%d-%H%M%S")
+    names = (f"{stem}-{number}.txt" if number else f"{stem}.txt" for number in count())
+    return next(path for path in map(Path, names) if not path.exists())
 
 
-def _describe(a: str, b: str, match: Match) -> dict[str, Any]:
-    return {
-        "a": a,
-        "b": b,
-        "games": match.games,
-        **match.tally(),
-        "score": match.score,
-        "distinct": match.distinct,
-        "forfeits": 0,  # every player runs in this process, where a fault ends the command
-        **match_elo(match.scores)._asdict(),
-    }
-
-
-def _print_tables(report: dict[str, Any]) -> None:
-    table = plain_table("Player", "Opponent", "W-D-L", "Score", "Elo (95%)", "Distinct", left=2)
-    for match in report["matches"]:
-        figures = tally_text(match), f"{match['score']:.3f}", elo_text(match)
-        table.add_row(match["a"], match["b"], *figures, f"{match['distinct']}/{match['games']}")
-    console().print(table)
-    if len(report["ratings"]) > 2:
-        table = plain_table("Player", "Elo (95%), joint fit")
-        for rating in report["ratings"]:
-            table.add_row(rating["player"], elo_text(rating))
-        console().print("", table)
+def _save(path: Path, pair: tuple[Game, Game], config: ArenaConfig, is_first: bool) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding="utf-8", errors="replace") as file:
+        lines = "".join(game_line(game.moves, game.describe()) for game in pair)
+        file.write(header(config.rules) * is_first + lines)

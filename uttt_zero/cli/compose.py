@@ -23,7 +23,7 @@ from uttt_zero.settings import Settings, flatten, naming_bad_keys
 Config = TypeVar("Config", bound=Settings)
 
 # Values that are text as typed. Commas, brackets and the like would break Hydra's grammar.
-_TEXT_KEYS = ("run.dir", "ray.address", "checkpoint")
+_TEXT_KEYS = ("run.dir", "ray.address", "position", "file", "load", "save", "player", "you", "hint")
 _TEXT_LIST_KEYS = ("players",)
 
 
@@ -38,6 +38,7 @@ class Job(NamedTuple):
 
 
 def compose_jobs(command: str, overrides: Sequence[str], multirun: bool) -> list[Job]:
+    overrides = _join_pasted_moves(overrides)
     parsed = [_parse(override) for override in overrides]
     for override, text in zip(parsed, overrides, strict=True):
         if override.is_sweep_override() and not multirun:
@@ -67,6 +68,17 @@ def _groups(command: str) -> Iterator[tuple[str, list[str]]]:
         if not isinstance(entry, str):
             [group] = entry
             yield group, sorted(path.stem for path in (shipped("configs") / group).glob("*.yaml"))
+
+
+def _join_pasted_moves(words: Sequence[str]) -> list[str]:
+    """`position=e5 d6`, unquoted, reaches us as two words."""
+    overrides: list[str] = []
+    for word in words:
+        if overrides and overrides[-1].startswith("position=") and "=" not in word:
+            overrides[-1] += f" {word}"
+        else:
+            overrides.append(word)
+    return overrides
 
 
 def _parse(override: str) -> Any:

@@ -1,5 +1,8 @@
 """`uttt-zero COMMAND key=value ...`. Nothing slow is imported until a command needs it."""
 
+import io
+import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -12,6 +15,9 @@ COMMANDS = {
     "train": "learn the game by self-play",
     "status": "sum a run up",
     "arena": "play matches between players, and report Elo",
+    "play": "play in the terminal, or watch two machines",
+    "analyze": "analyse positions, or review games",
+    "engine": "speak the CodinGame protocol",
     "bench": "time the rules, the tree, the back ends and self-play",
 }
 _HELP_FLAGS = {"-h", "--help"}
@@ -27,13 +33,24 @@ usage: uttt-zero COMMAND [key=value ...] [--multirun] [--help]
 
 examples:
   uttt-zero train experiment=smoke
-  uttt-zero arena players=[net@200,uct@1000] games=100"""
+  uttt-zero play player=level:strong
+  uttt-zero analyze position='e5 d6 a7'
+  uttt-zero arena 'players=[net@200,minimax@6,uct@1000]'"""
 
 
 def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    for ending in (signal.SIGTERM, signal.SIGHUP):  # unwind as for Ctrl-C, and leave no process
+        if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(ending, signal.default_int_handler)
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
     try:
         run(sys.argv[1:])
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except (InputError, RunError, OSError, MemoryError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
@@ -51,7 +68,7 @@ def run(arguments: Sequence[str]) -> None:
         print(f"uttt-zero {__version__}")
         return
     if not words or words == ["help"]:
-        print(_USAGE.format(commands="\n".join(f"  {n:8}{text}" for n, text in COMMANDS.items())))
+        print(_USAGE.format(commands="\n".join(f"  {n:9}{text}" for n, text in COMMANDS.items())))
         return
     command, *overrides = words
     if command not in COMMANDS:

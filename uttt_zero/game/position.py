@@ -10,11 +10,10 @@ from uttt_zero.game import rules as game
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.notation import BOARD_NAMES, FILES, MOVE_AT, move_name, parse_move
 from uttt_zero.game.symmetry import MOVE_IMAGE, SYMMETRIES, transform_states
-from uttt_zero.settings import Rules, check_rules
+from uttt_zero.settings import Rules, Side, check_rules
 
-Side = Literal["X", "O"]
 Result = Literal["X", "O", "draw"]
-_RESULTS: tuple[Result | None, ...] = (None, "X", "O", "draw")
+RESULTS: tuple[Result | None, ...] = (None, "X", "O", "draw")
 
 
 class Position:
@@ -30,13 +29,7 @@ class Position:
     def __init__(self, rules: Rules = "standard") -> None:
         check_rules(rules)
         self._state = game.new_states(1, rules)
-        self._moves: tuple[int, ...] = ()
-
-    @classmethod
-    def _of(cls, state: Array, moves: tuple[int, ...]) -> "Position":
-        position = cls.__new__(cls)
-        position._state, position._moves = state, moves
-        return position
+        self._moves: tuple[int, ...] | None = ()
 
     @property
     def rules(self) -> Rules:
@@ -48,8 +41,8 @@ class Position:
         return "X" if self._state["side"][0] == game.X else "O"
 
     @property
-    def moves(self) -> tuple[int, ...]:
-        """The moves that led here. Their order plays no part in equality."""
+    def moves(self) -> tuple[int, ...] | None:
+        """The moves that led here, or None if it was set up. They play no part in equality."""
         return self._moves
 
     @property
@@ -61,7 +54,28 @@ class Position:
     @property
     def result(self) -> Result | None:
         """The winner, "draw", or None while the game runs."""
-        return _RESULTS[self._state["result"][0]]
+        return RESULTS[self._state["result"][0]]
+
+    @property
+    def is_dead_draw(self) -> bool:
+        """Moves remain, but under the standard rules neither side can complete a line of boards."""
+        return self.result is None and game.first_is_dead(self._state)
+
+    @property
+    def boards(self) -> tuple[Result | None, ...]:
+        """Each small board's winner, "draw" if it is full, or None while it is open."""
+        (x_won, o_won), closed = self._state["won"][0], self._state["closed"][0]
+        return tuple(
+            "X" if x_won & bit else "O" if o_won & bit else "draw" if closed & bit else None
+            for bit in (1 << board for board in range(9))
+        )
+
+    @property
+    def digits(self) -> str:
+        """uttt.ai's 93 digits: the cells, the boards, the side, the forced board, the result."""
+        marks = (*(self[cell] for cell in range(game.MOVES)), *self.boards, self.side)
+        codes = [*map(RESULTS.index, marks), self._state["forced"][0], self._state["result"][0]]
+        return "".join(map(str, codes))
 
     @property
     def legal_moves(self) -> tuple[int, ...]:
@@ -80,7 +94,8 @@ class Position:
         for move in map(parse_move, moves):
             if move not in position.legal_moves:
                 raise InputError(f"{move_name(move)} is illegal: {position._objection(move)}")
-            position = self._of(position._state.copy(), (*position._moves, move))
+            history = None if position._moves is None else (*position._moves, move)
+            position = position_of(position._state.copy(), history)
             game.play_all(position._state, np.array([move]))
         return position
 
@@ -88,8 +103,8 @@ class Position:
         """The image under symmetry 0 to 7: quarter turns anticlockwise, from 4 after a mirror."""
         if symmetry not in range(SYMMETRIES):
             raise InputError(f"symmetry={symmetry!r}: should be 0 to 7")
-        moves = tuple(int(MOVE_IMAGE[symmetry, move]) for move in self._moves)
-        return self._of(transform_states(self._state, symmetry), moves)
+        moves = self._moves and tuple(int(MOVE_IMAGE[symmetry, move]) for move in self._moves)
+        return position_of(transform_states(self._state, symmetry), moves)
 
     def encode(self) -> Array:
         """The net's input: int64 [10]."""
@@ -115,7 +130,7 @@ class Position:
 
     def __repr__(self) -> str:
         status = f"{self.side} to move" if self.result is None else f"result {self.result}"
-        return f"<Position after {len(self._moves)} moves, {status}>"
+        return f"<Position after {self._state['ply'][0]} moves, {status}>"
 
     def __str__(self) -> str:
         def spaced(cells: str, bar: str) -> str:
@@ -131,9 +146,17 @@ class Position:
         return "\n".join([*lines, f"  {spaced(FILES, '   ')}"])
 
 
-def states_of(*positions: Position) -> Array:
+def position_of(state: Array, moves: tuple[int, ...] | None) -> Position:
+    """Wrap `rules.STATE` [1], which must not be changed afterwards."""
+    position = Position.__new__(Position)
+    position._state, position._moves = state, moves
+    return position
+
+
+def states_of(*positions: Position, dead_draws: bool = False) -> Array:
     """A copy of the positions as `rules.STATE` [n]."""
     states = np.zeros(len(positions), game.STATE)
     for i, position in enumerate(positions):
         states[i] = position._state[0]
+    states["calls_dead_draws"] = dead_draws & ~states["most_boards_wins"]
     return states

@@ -32,13 +32,13 @@ STATE = np.dtype(
     align=True,
 )
 
-_LINES = (0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o421, 0o124)
+LINES = (0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o421, 0o124)
 _BITS = [[bit for bit in range(9) if mask >> bit & 1] for mask in range(FULL + 1)]
 
 # Look-up tables by mask.
 COUNT = np.array([len(bits) for bits in _BITS], np.int8)
 NTH_BIT = np.array([bits + [0] * (9 - len(bits)) for bits in _BITS], np.int8)
-HAS_LINE = np.array([any(mask & line == line for line in _LINES) for mask in range(FULL + 1)])
+HAS_LINE = np.array([any(mask & line == line for line in LINES) for mask in range(FULL + 1)])
 COMPLETES_LINE = np.array(
     [sum(1 << bit for bit in range(9) if HAS_LINE[mask | 1 << bit]) for mask in range(FULL + 1)],
     np.int16,
@@ -110,9 +110,14 @@ def _close(state: Record, board: int) -> None:
 
 
 @inline
+def may_still_win(state: Record, side: int) -> bool:
+    """False only if it is certain: under the standard rules, with every line of boards blocked."""
+    return state.most_boards_wins or HAS_LINE[FULL ^ state.blocked[side]]
+
+
+@inline
 def is_dead(state: Record) -> bool:
-    """Whether every line of boards is blocked for both sides."""
-    return not (HAS_LINE[FULL ^ state.blocked[X]] or HAS_LINE[FULL ^ state.blocked[O]])
+    return not (may_still_win(state, X) or may_still_win(state, O))
 
 
 @inline
@@ -144,6 +149,11 @@ def play_all(states: Array, moves: Array) -> None:
     """Make one legal move in each state."""
     for i in range(len(states)):
         play(states[i], moves[i])
+
+
+@kernel
+def first_is_dead(states: Array) -> bool:
+    return is_dead(states[0])
 
 
 def legal_masks(states: Array) -> Array:

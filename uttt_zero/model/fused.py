@@ -33,19 +33,23 @@ class FusedBackend(Backend):
     def lane(self, capacity: int) -> Lane:
         return _FusedLane(self, capacity)
 
-
-class _FusedLane(Lane):
-    def __init__(self, backend: FusedBackend, capacity: int) -> None:
-        panels, stem_rows, _ = backend.weights.stem.shape
+    def scratch(self) -> Scratch:
+        """Working memory for one caller of the kernel."""
+        panels, stem_rows, _ = self.weights.stem.shape
         width = panels * LANES
-        self._backend = backend
-        self._outputs = empty_prediction(capacity)
-        self._scratch = Scratch(
+        return Scratch(
             inputs=_aligned(np.zeros((CHUNK, stem_rows - 1))),
             trunk=_aligned(np.zeros((CHUNK, width))),
             hidden=_aligned(np.zeros((CHUNK, width))),
             head=_aligned(np.zeros((CHUNK, LANES))),
         )
+
+
+class _FusedLane(Lane):
+    def __init__(self, backend: FusedBackend, capacity: int) -> None:
+        self._backend = backend
+        self._outputs = empty_prediction(capacity)
+        self._scratch = backend.scratch()
 
     def submit(self, positions: Array) -> None:
         logits, wdl = self._outputs

@@ -1,40 +1,67 @@
-"""Players that use a net: with a search, or its raw policy."""
+"""Players that use a net: with the timed search, or by its policy alone."""
 
 import numpy as np
 
 from uttt_zero.arrays import Array
 from uttt_zero.game.encoding import encode_all
-from uttt_zero.game.rules import legal_masks
+from uttt_zero.game.position import Position, states_of
 from uttt_zero.model.backend import Backend
+from uttt_zero.players.fused_search import fastest_simulator
 from uttt_zero.players.player import Player
-from uttt_zero.search.batched import BatchedSearch
-from uttt_zero.search.config import SearchConfig
+from uttt_zero.search.budget import Budget
+from uttt_zero.search.timed import TimedSearch
 
-_MOST_GAMES = 512
-_MOST_SIMULATIONS = 500_000  # in all the trees of a batch: about 150 MB of nodes
+# A near-equal move is within this value of the best, and has been looked at enough to tell.
+_NEAR_VALUE = 0.06
+_NEAR_VISIT_SHARE = 0.02
+_NEAR_PRIOR_SHARE = 0.25
 
 
-class NetPlayer(Player):
-    """With 0 simulations it plays the legal move that the policy likes best."""
+class SearchPlayer(Player):
+    def __init__(self, backend: Backend, budget: Budget, dead_draws: bool) -> None:
+        super().__init__()
+        self.budget = budget
+        self.search = TimedSearch(fastest_simulator(backend), dead_draws)
 
-    def __init__(self, backend: Backend, simulations: int, rng: np.random.Generator) -> None:
-        self.backend = backend
-        self._batch = int(np.clip(_MOST_SIMULATIONS // (simulations + 1), 1, _MOST_GAMES))
-        self._lane = backend.lane(self._batch)
-        self._search = (
-            BatchedSearch(SearchConfig(simulations=simulations), self._batch, rng)
-            if simulations
-            else None
-        )
+    def new_game(self, seed: int | None = None) -> None:
+        super().new_game(seed)
+        self.search.forget()
 
-    def choose(self, states: Array, histories: Array) -> Array:
-        starts = range(0, len(states), self._batch)
-        return np.concatenate([self._choose(states[i : i + self._batch]) for i in starts])
+    def _move(self, position: Position, seconds: float | None) -> int:
+        if len(legal := position.legal_moves) == 1:
+            return legal[0]
+        self.search.think(position, self.budget.within(seconds))
+        return self.search.best_move()
 
-    def _choose(self, states: Array) -> Array:
-        if self._search is None:
-            logits, _ = self._lane(encode_all(states))
-            return np.where(legal_masks(states), logits, -np.inf).argmax(axis=1)
-        result = self._search.run(states, self._lane)
-        self.simulations += int(result.simulations.sum())
-        return result.moves
+    def varied_move(self, position: Position) -> int:
+        self.search.think(position, self.budget)
+        moves = self.search.tree.nodes[self.search.ranked_children()]
+        is_near = moves["value"] <= moves["value"][0] + _NEAR_VALUE
+        is_near &= moves["visits"] >= _NEAR_VISIT_SHARE * moves["visits"][0]
+        return int(self._rng.choice(moves["move"][is_near]))
+
+
+class PolicyPlayer(Player):
+    """No look-ahead. Temperature 0 takes the policy's favourite; a higher one is more random."""
+
+    def __init__(self, backend: Backend, temperature: float) -> None:
+        super().__init__()
+        self._lane, self._temperature = backend.lane(1), temperature
+
+    def opinion(self, position: Position) -> tuple[Array, Array]:
+        """The log of each legal move's prior, and the mover's win, draw and loss chances."""
+        logits, wdl = self._lane(encode_all(states_of(position)))
+        legal = logits[0, list(position.legal_moves)].astype(float)
+        return legal - np.logaddexp.reduce(legal), wdl[0].copy()
+
+    def _move(self, position: Position, seconds: float | None) -> int:
+        log_priors, _ = self.opinion(position)
+        noise = self._rng.gumbel(scale=self._temperature, size=len(log_priors))
+        return position.legal_moves[np.argmax(log_priors + noise)]
+
+    def varied_move(self, position: Position) -> int:
+        if self._temperature > 0:
+            return self.move(position)
+        log_priors, _ = self.opinion(position)
+        is_near = log_priors >= log_priors.max() + np.log(_NEAR_PRIOR_SHARE)
+        return int(self._rng.choice(np.array(position.legal_moves)[is_near]))

@@ -1,14 +1,14 @@
-"""`openspiel@N`: OpenSpiel's C++ rollout MCTS, a yardstick that we did not write."""
+"""`openspiel`: OpenSpiel's C++ rollout MCTS, a yardstick that we did not write."""
 
+import math
 from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
-from uttt_zero.arrays import Array
 from uttt_zero.errors import InputError
+from uttt_zero.game.position import Position
 from uttt_zero.players.player import Player
+from uttt_zero.search.budget import Budget
 
 GAME = "ultimate_tic_tac_toe"
 UCT_C = 2.0  # the default of OpenSpiel's own MCTS example
@@ -37,34 +37,37 @@ def state_after(game: Any, moves: Iterable[int]) -> Any:
     return state
 
 
-def rollout_bot(game: Any, simulations: int, seed: int) -> Any:
+def rollout_bot(game: Any, budget: Budget, seed: int) -> Any:
     pyspiel = import_pyspiel()
     return pyspiel.MCTSBot(
         game,
         pyspiel.RandomRolloutEvaluator(1, seed),
         uct_c=UCT_C,
-        max_simulations=simulations,
+        max_simulations=int(min(budget.count, 2**31 - 1)),
         max_memory_mb=1000,
         solve=True,
         seed=seed,
         verbose=False,
+        max_wall_clock_time=budget.seconds if math.isfinite(budget.seconds) else -1,
     )
 
 
 class OpenSpielPlayer(Player):
-    """It spends its whole budget on each action, so twice on a free move."""
+    """On a free move it spends its count twice, once on each action, but shares out its time."""
 
-    def __init__(self, simulations: int, rng: np.random.Generator) -> None:
-        self._game = import_pyspiel().load_game(GAME)
-        self._bot = rollout_bot(self._game, simulations, int(rng.integers(2**31)))
+    def __init__(self, budget: Budget) -> None:
+        super().__init__()
+        self._budget, self._game = budget, import_pyspiel().load_game(GAME)
 
-    def choose(self, states: Array, histories: Array) -> Array:
-        games = zip(histories, states["ply"], states["forced"].tolist(), strict=True)
-        return np.array([self._choose(moves[:ply], board) for moves, ply, board in games])
-
-    def _choose(self, moves: Array, board: int) -> int:
-        state = state_after(self._game, moves)
-        if is_choosing_board(state):
-            board = self._bot.step(state)
+    def _move(self, position: Position, seconds: float | None) -> int:
+        if position.moves is None:
+            raise InputError("openspiel needs the moves of the game, and cannot set a position up")
+        state, board = state_after(self._game, position.moves), position.forced_board
+        budget = self._budget.within(seconds)
+        if board is None:
+            budget = budget.within(budget.seconds / 2)
+        bot = rollout_bot(self._game, budget, int(self._rng.integers(2**31)))
+        if board is None:
+            board = bot.step(state)
             state.apply_action(board)
-        return 9 * board + self._bot.step(state)
+        return 9 * board + bot.step(state)

@@ -6,34 +6,50 @@ import numpy as np
 
 from uttt_zero.arrays import Array
 from uttt_zero.errors import InputError
-from uttt_zero.game.position import Position, states_of
+from uttt_zero.game.position import Position
 from uttt_zero.game.rules import legal_masks
 
 
 class Player(ABC):
-    """Chooses moves, in many games at once where that is faster."""
+    def __init__(self) -> None:
+        self._rng = np.random.default_rng()
 
-    # Simulations so far: a measure of cost that, unlike time, repeats exactly.
+    def new_game(self, seed: int | None = None) -> None:
+        """Forget what was learned in the last game, so that a seed repeats the next one."""
+        self._rng = np.random.default_rng(seed)
+
+    def move(self, position: Position, seconds: float | None = None) -> int:
+        """This player's move. `seconds` cuts its thinking short."""
+        if position.result is not None:
+            raise InputError("the game is over")
+        return self._move(position, seconds)
+
+    def varied_move(self, position: Position) -> int:
+        """A random one of the moves that are nearly as good as the best."""
+        return self.move(position)
+
+    def close(self) -> None:  # noqa: B027
+        """End any process that the player has started. It can still play another game."""
+
+    @abstractmethod
+    def _move(self, position: Position, seconds: float | None) -> int: ...
+
+
+class BatchPlayer(ABC):
+    """Moves in many games at once, which is how a run's evaluator keeps a net busy."""
+
+    # So far: a measure of cost that, unlike time, repeats exactly.
     simulations = 0
 
     @abstractmethod
-    def choose(self, states: Array, histories: Array) -> Array:
-        """A legal move for each of `states`, which are `rules.STATE` [n] and not over.
-
-        Row `i` of `histories` starts with the moves that led to state `i`.
-        """
-
-    def move(self, position: Position) -> int:
-        """This player's move in a position."""
-        if position.result is not None:
-            raise InputError("the game is over")
-        return int(self.choose(states_of(position), np.array([position.moves], np.uint8))[0])
+    def choose(self, states: Array) -> Array:
+        """A legal move for each of `states`, which are `rules.STATE` [n] and not over."""
 
 
-class RandomPlayer(Player):
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng = rng
+class RandomPlayer(Player, BatchPlayer):
+    def _move(self, position: Position, seconds: float | None) -> int:
+        return int(self._rng.choice(position.legal_moves))
 
-    def choose(self, states: Array, histories: Array) -> Array:
+    def choose(self, states: Array) -> Array:
         legal = legal_masks(states)
         return np.argmax(legal * (1 + self._rng.random(legal.shape)), axis=1)

@@ -1,77 +1,131 @@
-"""From text such as `uct@1000` or `runs/mine@200` to a player."""
+"""From text such as `uct@1000`, `runs/mine@100ms` or `level:expert` to a player."""
 
 import re
 import warnings
 from pathlib import Path
 
-import numpy as np
-
 from uttt_zero.errors import InputError
 from uttt_zero.files import find_checkpoint, shipped_nets
+from uttt_zero.game.position import Position
+from uttt_zero.players.engine import EngineLimits, EnginePlayer
+from uttt_zero.players.levels import find_level
+from uttt_zero.players.minimax import MinimaxPlayer
 from uttt_zero.players.openspiel import OpenSpielPlayer
-from uttt_zero.players.player import Player, RandomPlayer
+from uttt_zero.players.player import BatchPlayer, Player, RandomPlayer
 from uttt_zero.players.uct import UctPlayer
-from uttt_zero.settings import MOST_SIMULATIONS, Device, Rules, check_rules
+from uttt_zero.search.budget import Budget
+from uttt_zero.settings import MOST_SIMULATIONS, Device, Rules, Settings, check_rules
 
-DEFAULT_ROLLOUTS = 10_000
-DEFAULT_NET_SIMULATIONS = 200
+# The least, default and greatest count. OpenSpiel's first simulation only evaluates the root.
+_COUNTS = {
+    "minimax": (1, 6, 81),
+    "uct": (1, 10_000, MOST_SIMULATIONS),
+    "openspiel": (2, 10_000, MOST_SIMULATIONS),
+}
+_NET_COUNTS = (0, 200, MOST_SIMULATIONS)
+_LONGEST_SECONDS = 3600
+
+
+class Conditions(Settings):
+    """What players need to know of the games that they will play."""
+
+    rules: Rules
+    dead_draws: bool
+    device: Device
+    engine: EngineLimits = EngineLimits()
 
 
 def load_player(
-    spec: str, *, rules: Rules = "standard", seed: int | None = None, device: Device = "cpu"
+    spec: str,
+    *,
+    rules: Rules = "standard",
+    seed: int | None = None,
+    device: Device = "cpu",
+    dead_draws: bool = True,
 ) -> Player:
-    """The player `NAME` or `NAME@SIMULATIONS`.
+    """The player `NAME`, `NAME@BUDGET`, `level:LEVEL` or `engine:COMMAND`, ready for a game.
 
-    A name is `random`, `uct`, `openspiel`, a shipped net such as `net`, or the path of a
-    checkpoint or run folder. `rules` are those that it will play under.
+    A name is `random`, `minimax`, `uct`, `openspiel`, a shipped net such as `net`, or the path of
+    a checkpoint or run folder. A budget is simulations, minimax's depth, or a time such as `100ms`.
     """
     check_rules(rules)
-    name, budget = _split(spec.strip())
-    rng = np.random.default_rng(seed)
+    player = create_player(spec, Conditions(rules=rules, dead_draws=dead_draws, device=device))
+    player.new_game(seed)
+    return player
+
+
+def load_anchor(spec: str, seed: int) -> BatchPlayer:
+    """A player whose strength is fixed, and which plays many games at once."""
+    if not re.fullmatch(r"random|uct@[0-9_]+", spec):
+        raise InputError(f"an anchor is random or uct@PLAYOUTS, not {spec}")
+    player = load_player(spec, seed=seed)
+    assert isinstance(player, BatchPlayer)
+    return player
+
+
+def create_player(spec: str, conditions: Conditions) -> Player:
+    kind, _, rest = (spec := spec.strip()).partition(":")
+    if kind == "engine":
+        return EnginePlayer(rest, conditions.engine)
+    if kind == "level":
+        level = find_level(rest)
+        player = _create(level.player, conditions, level.temperature)
+    else:
+        player = _create(spec, conditions, temperature=0)
+    # Two hasty moves load every kernel, so that no clock is running when that happens.
+    for position in (Position(conditions.rules), Position(conditions.rules).play("e5")):
+        player.move(position, seconds=0.001)
+    player.new_game()
+    return player
+
+
+def _create(spec: str, conditions: Conditions, temperature: float) -> Player:
+    name, at, text = spec.rpartition("@")
+    if not at or find_checkpoint(spec).exists():  # a path may hold an `@` of its own
+        name, at = spec, ""
     if name == "random":
-        if budget is not None:
+        if at:
             raise InputError(f"player {spec}: random takes no budget")
-        return RandomPlayer(rng)
+        return RandomPlayer()
+    if name not in _COUNTS and not (name and find_checkpoint(name).exists()):
+        known = ", ".join(["random", *_COUNTS, *shipped_nets(), "level:NAME", "engine:COMMAND"])
+        raise InputError(f"player {spec!r}: not one of {known}, and no such checkpoint or run")
+    budget = _budget(spec, text if at else None, *_COUNTS.get(name, _NET_COUNTS))
+    if name == "minimax":
+        return MinimaxPlayer(budget, conditions.dead_draws)
     if name == "uct":
-        return UctPlayer(_simulations(spec, budget, 1, DEFAULT_ROLLOUTS), rng)
+        return UctPlayer(budget, conditions.dead_draws)
     if name == "openspiel":
-        if rules != "standard":
+        if conditions.rules != "standard":
             raise InputError(f"player {spec}: OpenSpiel knows only rules=standard")
-        # Its first simulation only evaluates the root.
-        return OpenSpielPlayer(_simulations(spec, budget, 2, DEFAULT_ROLLOUTS), rng)
-    path = find_checkpoint(name)
-    if not name or not path.exists():
-        known = ", ".join(["random", "uct", "openspiel", *shipped_nets()])
-        raise InputError(f"player {spec!r}: not one of {known}, and there is no file {path}")
-    simulations = _simulations(spec, budget, 0, DEFAULT_NET_SIMULATIONS)
-    return _net_player(path, simulations, rules, device, rng)
+        return OpenSpielPlayer(budget)
+    return _net_player(find_checkpoint(name), budget, conditions, temperature)
 
 
-def _split(spec: str) -> tuple[str, str | None]:
-    """A path may hold an `@` of its own."""
-    name, at, budget = spec.rpartition("@")
-    return (name, budget) if at and not find_checkpoint(spec).exists() else (spec, None)
+def _budget(spec: str, text: str | None, least: int, default: int, most: int) -> Budget:
+    if text is None:
+        return Budget(count=default)
+    if re.fullmatch(r"[0-9]{1,9}(_[0-9]{3})*", text) and least <= int(text) <= most:
+        return Budget(count=int(text))
+    if time := re.fullmatch(r"([0-9]*\.?[0-9]+) ?(ms|s)", text.lower()):
+        seconds = float(time[1]) / (1000 if time[2] == "ms" else 1)
+        if 0 < seconds <= _LONGEST_SECONDS:
+            return Budget(seconds=seconds)
+    raise InputError(f"player {spec}: the budget should be {least} to {most}, or a time like 100ms")
 
 
-def _simulations(spec: str, budget: str | None, least: int, default: int) -> int:
-    if budget is None:
-        return default
-    if not re.fullmatch(r"\d+(_\d+)*", budget) or not least <= int(budget) <= MOST_SIMULATIONS:
-        raise InputError(
-            f"player {spec}: the budget should be {least} to {MOST_SIMULATIONS} simulations"
-        )
-    return int(budget)
-
-
-def _net_player(
-    path: Path, simulations: int, rules: Rules, device: Device, rng: np.random.Generator
-) -> Player:
+def _net_player(path: Path, budget: Budget, conditions: Conditions, temperature: float) -> Player:
     # Only nets need torch, which takes seconds to import.
     from uttt_zero.model.checkpoint import Checkpoint
     from uttt_zero.model.devices import create_backend
-    from uttt_zero.players.net import NetPlayer
+    from uttt_zero.players.net import PolicyPlayer, SearchPlayer
 
     checkpoint = Checkpoint.load(path)
-    if checkpoint.rules != rules:
-        warnings.warn(f"{path} learned rules={checkpoint.rules}, not {rules}", stacklevel=3)
-    return NetPlayer(create_backend(checkpoint.build(), device), simulations, rng)
+    if checkpoint.rules != conditions.rules:
+        warnings.warn(
+            f"{path} learned rules={checkpoint.rules}, not {conditions.rules}", stacklevel=1
+        )
+    backend = create_backend(checkpoint.build(), conditions.device)
+    if budget.count == 0:
+        return PolicyPlayer(backend, temperature)
+    return SearchPlayer(backend, budget, conditions.dead_draws)

@@ -1,23 +1,41 @@
-"""`uct@N`: rollout MCTS with N playouts a move."""
+"""`uct`: rollout MCTS."""
 
 import numpy as np
 
 from uttt_zero.arrays import Array
+from uttt_zero.game.position import Position, states_of
 from uttt_zero.game.random_play import new_stream
-from uttt_zero.players.player import Player
-from uttt_zero.search.forest import new_nodes
-from uttt_zero.search.rollout import choose_move
+from uttt_zero.players.player import BatchPlayer, Player
+from uttt_zero.search.budget import Budget, is_past
+from uttt_zero.search.rollout import grow, most_visited_move
+from uttt_zero.search.timed import POOL_NODES
+from uttt_zero.search.tree import NODE, UNPROVEN
+
+_SLICE = 500  # playouts between looks at the clock
 
 
-class UctPlayer(Player):
-    def __init__(self, playouts: int, rng: np.random.Generator) -> None:
-        self._playouts = playouts
-        self._nodes = new_nodes(1, playouts)
-        self._stream = new_stream(rng)
+class UctPlayer(Player, BatchPlayer):
+    def __init__(self, budget: Budget, dead_draws: bool) -> None:
+        super().__init__()
+        self._budget, self._dead_draws = budget, dead_draws
+        self._nodes = np.empty(POOL_NODES, NODE)
 
-    def choose(self, states: Array, histories: Array) -> Array:
-        moves = np.empty(len(states), np.int64)
-        for i in range(len(states)):
-            moves[i] = choose_move(states[[i, i]], self._playouts, self._nodes, self._stream)
-            self.simulations += int(self._nodes["visits"][0])
-        return moves
+    def _move(self, position: Position, seconds: float | None) -> int:
+        state = states_of(position, position, dead_draws=self._dead_draws)
+        return self._search(state, self._budget.within(seconds), new_stream(self._rng))
+
+    def choose(self, states: Array) -> Array:
+        stream = new_stream(self._rng)
+        return np.array(
+            [self._search(states[[i, i]], self._budget, stream) for i in range(len(states))]
+        )
+
+    def _search(self, state_and_scratch: Array, budget: Budget, stream: Array) -> int:
+        deadline, root, free, playouts = budget.deadline(), self._nodes[0], 0, 0
+        while not free or not (
+            playouts >= budget.count or root["proof"] != UNPROVEN or is_past(deadline)
+        ):
+            playouts = int(min(playouts + _SLICE, budget.count))
+            free = grow(state_and_scratch, self._nodes, free, playouts, stream)
+        self.simulations += int(root["visits"])
+        return int(most_visited_move(self._nodes))

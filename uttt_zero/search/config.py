@@ -19,7 +19,7 @@ class SearchConfig(Settings):
 
     root: Literal["gumbel", "puct"] = "puct"
     simulations: Simulations
-    exploration: PositiveFloat = 1.25
+    exploration: PositiveFloat = 0.7
     first_play_reduction: NonNegativeFloat = 0.15
 
     considered_moves: PositiveInt = 16

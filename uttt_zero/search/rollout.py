@@ -4,7 +4,7 @@ import numpy as np
 
 from uttt_zero.arrays import Array, Record
 from uttt_zero.game.random_play import random_below, random_move
-from uttt_zero.game.rules import DRAWN, RUNNING, outcome_for, play
+from uttt_zero.game.rules import DRAWN, MOVES, RUNNING, outcome_for, play
 from uttt_zero.jit import inline, kernel
 from uttt_zero.search.tree import (
     NO_NODE,
@@ -22,15 +22,20 @@ EXPLORATION = np.float32(1.0)  # UCB1's constant, for values from -1 to 1
 
 
 @kernel
-def choose_move(states: Array, playouts: int, nodes: Array, stream: Array) -> int:
-    """Search `states[0]`, with `states[1]` for scratch, and `nodes[0]` for the root."""
+def grow(states: Array, nodes: Array, free: int, playouts: int, stream: Array) -> int:
+    """Search `states[0]` until its root, `nodes[0]`, has this many playouts or is proven.
+
+    `states[1]` is scratch. `free` is 0 for a new tree, and then what the last call returned.
+    A full pool of nodes stops the tree from growing, but not the playouts.
+    """
     root = nodes[0]
-    reset_node(root, NO_NODE, 0)
-    free = expand(nodes, 0, states[0], 1)
+    if free == 0:
+        reset_node(root, NO_NODE, 0)
+        free = expand(nodes, 0, states[0], 1)
     while root.visits < playouts and root.proof == UNPROVEN:
         states[1] = states[0]
         free = _simulate(nodes, free, states[1], stream)
-    return _most_visited_move(nodes, root)
+    return free
 
 
 @inline
@@ -41,6 +46,8 @@ def _simulate(nodes: Array, free: int, state: Record, stream: Array) -> int:
         node = nodes[index]
         play(state, node.move)
         if node.visits == 0 or node.proof != UNPROVEN:
+            break
+        if node.children == 0 and free + MOVES > len(nodes):
             break
         if node.children == 0:  # most leaves are never visited twice, so expand only now
             free = expand(nodes, index, state, free)
@@ -72,8 +79,9 @@ def _select(nodes: Array, node: Record, stream: Array) -> int:
     return best
 
 
-@inline
-def _most_visited_move(nodes: Array, root: Record) -> int:
+@kernel
+def most_visited_move(nodes: Array) -> int:
+    root = nodes[0]
     best, best_score = 0, -np.inf
     for index in children_of(root):
         child = nodes[index]

@@ -1,7 +1,5 @@
 """The compiled search loop: each call takes the net's answers and gathers the next leaves."""
 
-import numpy as np
-
 from uttt_zero.arrays import Array, Record
 from uttt_zero.game.encoding import encode
 from uttt_zero.game.rules import MOVES, RUNNING, can_win_at_once, play
@@ -11,6 +9,7 @@ from uttt_zero.search.forest import Forest, Parameters, SearchResult
 from uttt_zero.search.tree import (
     NO_NODE,
     UNPROVEN,
+    apply_prediction,
     back_up,
     children_of,
     expand,
@@ -21,8 +20,6 @@ from uttt_zero.search.tree import (
 from uttt_zero.simd import prefetch
 
 NOT_FINITE = -1
-# Keeps every prior above zero, so that it has a logarithm.
-_LOWEST_LOGIT = np.float32(-40.0)
 _PREFETCH_AHEAD = 4
 
 
@@ -129,17 +126,7 @@ def _absorb(forest: Forest, tree: int, logits: Array, wdl: Array) -> bool:
     """Expand a tree's leaf with the net's answer, and back it up. False if that is not finite."""
     nodes, index = forest.nodes, forest.trees[tree].leaf
     forest.free[0] = expand(nodes, index, forest.leaves[tree], forest.free[0])
-    top, total, checksum = np.float32(-np.inf), np.float32(0.0), wdl[0] + wdl[1] + wdl[2]
-    for child in children_of(nodes[index]):
-        top = max(top, logits[nodes[child].move])
-        checksum += logits[nodes[child].move]
-    for child in children_of(nodes[index]):
-        nodes[child].prior = np.exp(max(logits[nodes[child].move] - top, _LOWEST_LOGIT))
-        total += nodes[child].prior
-    for child in children_of(nodes[index]):
-        nodes[child].prior /= total
-    back_up(nodes, index, wdl[0] - wdl[2], wdl[1])
-    return np.isfinite(checksum)
+    return apply_prediction(nodes, index, logits, wdl)
 
 
 @inline

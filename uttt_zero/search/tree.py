@@ -20,6 +20,8 @@ from uttt_zero.jit import helper, inline
 
 LOSS, DRAW, WIN, UNPROVEN = -1, 0, 1, 2
 NO_NODE = -1
+# Keeps every prior above zero, so that it has a logarithm.
+_LOWEST_LOGIT = np.float32(-40.0)
 
 NODE = np.dtype(
     [
@@ -29,6 +31,7 @@ NODE = np.dtype(
         ("draw", np.float32),  # the mean chance of a draw
         ("parent", np.int32),
         ("first_child", np.uint32),
+        ("pending", np.int16),  # in a single tree: leaves below that wait for the net
         ("children", np.uint8),  # 0 until the node is expanded
         ("move", np.uint8),  # the move that leads here
         ("proof", np.int8),
@@ -45,6 +48,7 @@ def reset_node(node: Record, parent: int, move: int) -> None:
     node.draw = 0.0
     node.parent = parent
     node.first_child = 0
+    node.pending = 0
     node.children = 0
     node.move = move
     node.proof = UNPROVEN
@@ -70,6 +74,22 @@ def expand(nodes: Array, index: int, state: Record, free: int) -> int:
             free += 1
     nodes[index].children = free - nodes[index].first_child
     return free
+
+
+@inline
+def apply_prediction(nodes: Array, index: int, logits: Array, wdl: Array) -> bool:
+    """Give a newly expanded node the net's answer, and back it up. False if that is not finite."""
+    top, total, checksum = np.float32(-np.inf), np.float32(0.0), wdl[0] + wdl[1] + wdl[2]
+    for child in children_of(nodes[index]):
+        top = max(top, logits[nodes[child].move])
+        checksum += logits[nodes[child].move]
+    for child in children_of(nodes[index]):
+        nodes[child].prior = np.exp(max(logits[nodes[child].move] - top, _LOWEST_LOGIT))
+        total += nodes[child].prior
+    for child in children_of(nodes[index]):
+        nodes[child].prior /= total
+    back_up(nodes, index, wdl[0] - wdl[2], wdl[1])
+    return np.isfinite(checksum)
 
 
 @inline

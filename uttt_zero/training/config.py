@@ -8,6 +8,8 @@ from uttt_zero.search.config import SearchConfig
 from uttt_zero.settings import (
     BackendName,
     Device,
+    EloLead,
+    ErrorRate,
     Format,
     GameCount,
     OpeningPlies,
@@ -63,9 +65,9 @@ class LearnerConfig(Settings):
 
 
 class GateConfig(Settings):
-    elo0: Annotated[float, Field(ge=-400, le=400)]
-    elo1: Annotated[float, Field(ge=-400, le=400)]
-    error_rate: Annotated[float, Field(gt=0, lt=0.5)]
+    elo0: EloLead
+    elo1: EloLead
+    error_rate: ErrorRate
     round_games: GameCount
     max_games: GameCount
 

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uttt_zero.arena.match import play_match
+from uttt_zero.arena.batched_match import play_match
 from uttt_zero.arena.openings import Openings, distinct_openings
 from uttt_zero.arena.ratings import Result, fit_ratings
-from uttt_zero.arena.statistics import Elo, Sprt, match_elo
+from uttt_zero.arena.statistics import Elo, Sprt, match_elo, tally
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.devices import create_backend
-from uttt_zero.players.net import NetPlayer
-from uttt_zero.players.player import Player
-from uttt_zero.players.spec import load_player
+from uttt_zero.players.batched_net import BatchedNet
+from uttt_zero.players.player import BatchPlayer
+from uttt_zero.players.spec import load_anchor
 from uttt_zero.settings import Device
 from uttt_zero.training.config import TrainConfig
 
@@ -41,7 +41,7 @@ class Evaluator:
         self._sprt = Sprt(config.gate.elo0, config.gate.elo1, config.gate.error_rate)
         self._champion = champion
         self._defender, self._challenger = (
-            NetPlayer(
+            BatchedNet(
                 create_backend(champion.build(), device, config.backend),
                 config.evaluator.simulations,
                 self._rng,
@@ -49,7 +49,7 @@ class Evaluator:
             for _ in range(2)
         )
         self._anchors = {
-            spec: load_player(spec, rules=config.rules, seed=int(self._rng.integers(2**63)))
+            spec: load_anchor(spec, int(self._rng.integers(2**63)))
             for spec in config.rating.anchors
         }
         self._results: list[Result] = []
@@ -62,19 +62,16 @@ class Evaluator:
         gate = self._config.gate
         self._challenger.backend.load(candidate.build())
         openings, pairs = self._openings(gate.max_games), gate.round_games // 2
-        match = play_match(self._challenger, self._defender, openings.part(0, pairs))
-        while not (decision := self._sprt.decide(match.scores)) and match.games < gate.max_games:
-            start = len(match.scores)
-            match += play_match(
-                self._challenger, self._defender, openings.part(start, start + pairs)
-            )
-        promoted = self._sprt.log_likelihood_ratio(match.scores) > 0
+        scores, decision = np.empty((0, 2)), None
+        while not decision and scores.size < gate.max_games:
+            part = openings.part(len(scores), len(scores) + pairs)
+            scores = np.vstack([scores, play_match(self._challenger, self._defender, part)])
+            decision = self._sprt.decide(scores)
+        promoted = self._sprt.log_likelihood_ratio(scores) > 0
         if promoted:
             self._champion = candidate
             self._defender, self._challenger = self._challenger, self._defender
-        return Verdict(
-            promoted, not decision, match.tally(), match_elo(match.scores), self._spent()
-        )
+        return Verdict(promoted, not decision, tally(scores), match_elo(scores), self._spent())
 
     def rate(self) -> Rating:
         """Play fresh games against the nearest anchor and the last champion rated, and refit."""
@@ -86,16 +83,20 @@ class Evaluator:
             )
             self._estimate = fit_ratings(self._results, anchors)[_name(step)].elo
         anchor = min(anchors, key=lambda spec: abs(anchors[spec] - self._estimate))
-        tally = self._play_rated(anchor, self._anchors[anchor], self._config.rating.anchor_games)
+        against_anchor = self._play_rated(
+            anchor, self._anchors[anchor], self._config.rating.anchor_games
+        )
         ratings = fit_ratings(self._results, anchors)
         curve = {int(name[1:]): elo for name, elo in ratings.items() if name not in anchors}
         self._last_rated, self._estimate = self._champion, curve[step].elo
-        return Rating(step, anchor, tally, curve[step], curve, self._spent())
+        return Rating(step, anchor, against_anchor, curve[step], curve, self._spent())
 
-    def _play_rated(self, name: str, opponent: Player, games: int) -> dict[str, int]:
-        match = play_match(self._defender, opponent, self._openings(games))
-        self._results.append(Result(_name(self._champion.step), name, match.games, match.score))
-        return match.tally()
+    def _play_rated(self, name: str, opponent: BatchPlayer, games: int) -> dict[str, int]:
+        scores = play_match(self._defender, opponent, self._openings(games))
+        self._results.append(
+            Result(_name(self._champion.step), name, scores.size, float(scores.mean()))
+        )
+        return tally(scores)
 
     def _openings(self, games: int) -> Openings:
         config = self._config

@@ -1,19 +1,15 @@
 """Size a run to the hardware, and refuse one that cannot fit."""
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
-import psutil
-
 from uttt_zero.errors import InputError
+from uttt_zero.hardware import usable_cpus, usable_memory
 from uttt_zero.search.tree import NODE
 from uttt_zero.settings import Device
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.samples import ROW
 
-_CGROUP = Path("/sys/fs/cgroup")
 _GAMES_PER_TABLE = {"cpu": 256, "mps": 1024, "cuda": 1024}
 _TYPICAL_MOVES = 10
 
@@ -40,19 +36,7 @@ class Plan:
 
 
 def local_hardware(device: Device, gpus: int) -> Hardware:
-    """What this process may use, which in a container is less than the machine has."""
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    memory = psutil.virtual_memory().total
-    if quota := _cgroup_limit("cpu.max"):
-        cpus = min(cpus, max(1, quota[0] // quota[1]))
-    if limit := _cgroup_limit("memory.max"):
-        memory = min(memory, limit[0])
-    return Hardware(cpus, gpus, memory, device)
-
-
-def _cgroup_limit(name: str) -> list[int]:
-    words = (_CGROUP / name).read_text().split() if (_CGROUP / name).exists() else ["max"]
-    return [] if words[0] == "max" else [int(word) for word in words]
+    return Hardware(usable_cpus(), gpus, usable_memory(), device)
 
 
 def make_plan(config: TrainConfig, hardware: Hardware) -> Plan:

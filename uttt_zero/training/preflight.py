@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from uttt_zero.arena.match import play_match
+from uttt_zero.arena.batched_match import play_match
 from uttt_zero.arena.openings import distinct_openings
 from uttt_zero.errors import InputError
 from uttt_zero.model.architectures import build_net
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.devices import create_backend
-from uttt_zero.players.spec import load_player
+from uttt_zero.players.spec import load_anchor
 from uttt_zero.search.config import SearchConfig
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.plan import Plan
@@ -32,7 +32,7 @@ def check_settings(config: TrainConfig) -> None:
         ) from None
     for spec in config.rating.anchors:
         try:
-            load_player(spec, rules=config.rules)
+            load_anchor(spec, seed=0)
         except InputError as error:
             raise InputError(f"rating.anchors: {error}") from None
 
@@ -48,4 +48,4 @@ def warm_kernels(config: TrainConfig) -> None:
     replay.add(games)
     replay.sample(2, 2)
     openings = distinct_openings(1, 4, config.rules, np.random.default_rng(0))
-    play_match(load_player("uct@2"), load_player("random"), openings)
+    play_match(load_anchor("uct@2", 0), load_anchor("random", 0), openings)

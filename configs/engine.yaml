@@ -1,0 +1,7 @@
+player: level:expert     # any player; it thinks no longer than its own budget or the clock allows
+side: null               # X or O, to insist on one; null follows the referee
+clock_share: 0.8         # of the protocol's 1,000 ms for a first turn and 100 ms for later ones
+rules: codingame         # or standard
+dead_draws: true         # in the search, under the standard rules
+seed: null
+device: cpu              # for nets; or cuda, mps, auto

@@ -1,0 +1,135 @@
+"""`play` and `analyze`, as a user sees them."""
+
+import io
+import json
+
+import pytest
+from helpers import cli, endgames, random_game, solve
+
+from uttt_zero import InputError, Position, analyze, review
+from uttt_zero.cli.board_view import draw_board
+from uttt_zero.cli.main import run
+from uttt_zero.game.notation import move_name
+
+
+def names(position):
+    return " ".join(map(move_name, position.moves))
+
+
+@pytest.fixture
+def command(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments, typed=""):
+        monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+        run(arguments)
+        return capsys.readouterr().out
+
+    return call
+
+
+def test_the_board_needs_no_colour():
+    lines = draw_board(Position().play(1, 9, 2, 18, 0, 40)).plain.splitlines()
+    assert lines[1:4] == [
+        "9 |  \\   /  | O  .  . | O  .  . |",
+        "8 |    X    | .  .  . | .  .  . |",
+        "7 |  /   \\  | .  .  . | .  .  . |",
+    ]
+    assert lines[6] == "5 | .  .  . | * [O] * | .  .  . |"
+
+
+def test_a_piped_game_says_why_a_move_is_refused_and_asks_again():
+    done = cli("play", "player=human", stdin="undo\ne5\ne5\na1\n[red]zz\n53\nD6\n")
+    assert (done.returncode, "\x1b" in done.stdout) == (0, False)
+    refusals = [line for line in done.stdout.splitlines() if line.startswith("No:")]
+    causes = ["no move of yours", "taken", "centre board", "[red]zz", "ambiguous"]
+    assert all(cause in line for cause, line in zip(causes, refusals, strict=True))
+    assert "O plays d6" in done.stdout
+
+
+def test_undo_takes_back_the_machines_move_too_and_a_save_loads(command, tmp_path):
+    typed = "e5\nundo\na1\nhint\nsave my game.txt\nnew\nload my game.txt\nsave b.txt\nquit\n"
+    screen = command("play", "player=level:strong", "hint=net@50", typed=typed)
+    saved = (tmp_path / "my game.txt").read_text()
+    assert saved == (tmp_path / "b.txt").read_text()
+    moves = saved.splitlines()[1].partition("#")[0].split()
+    assert (len(moves), moves[0]) == (2, "a1")
+    assert f"Hint: {move_name(analyze(' '.join(moves), 'net@50').best)}." in screen
+    again = command("play", "player=human", "load=b.txt", typed="save b.txt\nload nothing\n")
+    assert all(text in again for text in ("[O]", "already exists", "cannot read nothing"))
+    with pytest.raises(InputError, match="rules=standard"):
+        command("play", "load=b.txt", "rules=codingame")
+
+
+def test_the_machine_opens_for_a_person_who_takes_o(command):
+    assert command("play", "player=random", "side=o").count("X plays") == 1
+
+
+def test_two_machines_play_to_the_end(command):
+    assert command("play", "you=minimax@4", "player=random", "seed=0").endswith("X wins.\n")
+
+
+def test_a_dead_draw_ends_the_game_unless_switched_off(command):
+    dead = next(p for seed in range(99) for p in random_game(seed) if p.is_dead_draw)
+    game = ("play", "player=human", f"position={names(dead)}")
+    assert "A draw: no line of boards is left" in command(*game)
+    assert "to move" in command(*game, "dead_draws=false")
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        ["position=e5, d6"],
+        ["position=1.", "e5", "d6"],
+        ["position=https://uttt.ai/init?actions=x40o36"],
+        ["position=[40, 36]", "notation=index"],
+        ["position=" + Position().play(40, 36).digits],
+        ["position=X;@........;" + "........./" * 4 + "O...X...." + "/........." * 4],
+    ],
+)
+def test_a_pasted_position_needs_no_quoting_for_hydra(command, pasted):
+    found = json.loads(command("analyze", *pasted, "player=net@100", "format=json"))
+    assert found["position"] == Position().play(40, 36).digits
+    assert found["best"] == found["pv"][0] == found["moves"][0]["move"]
+    assert sum(move["visits"] for move in found["moves"]) == found["simulations"] == 100
+    assert sum(found["wdl"]) == pytest.approx(1, abs=1e-4)
+    assert sum(move["prior"] for move in found["moves"]) == pytest.approx(1, abs=1e-4)
+
+
+def test_json_is_for_the_mover_and_text_is_for_x_and_o(command):
+    won = next(p for p in endgames("standard") if p.side == "O" and solve(p) == 1)
+    assert json.loads(command("analyze", f"position={won.digits}", "format=json"))["wdl"] == [
+        1,
+        0,
+        0,
+    ]
+    text = command("analyze", f"position={won.digits}")
+    assert "X wins 0%, draw 0%, O wins 100%. Proven: O wins in" in text
+
+
+def test_a_bad_line_leaves_the_others_their_results(tmp_path):
+    finished = random_game(0)[-1]
+    (tmp_path / "f").write_text(f"e5\ne5 e5\n\n{names(finished)}\n")
+    done = cli("analyze", f"file={tmp_path / 'f'}", "player=net@0", "format=json")
+    good, bad, over = map(json.loads, done.stdout.splitlines())
+    assert (good["line"], good["side"], good["result"]) == (1, "O", None)
+    assert bad == {"line": 2, "error": "move 2: e5 is illegal: the cell is taken"}
+    assert (over["line"], over["result"], over["best"]) == (4, finished.result, None)
+    assert done.returncode == 2
+    assert "1 of 3 lines" in done.stderr
+
+
+def test_a_review_marks_a_thrown_win_for_the_side_that_threw_it(command):
+    won = (p for p in endgames("standard") if solve(p) == 1)
+    position, blunder = next((p, m) for p in won for m in p.legal_moves if solve(p.play(m)) == 1)
+    moves = review(position.play(blunder), "net@300")
+    assert [move.move for move in moves] == [*position.moves, blunder]
+    assert (moves[-1].side, moves[-1].cost, moves[-1].mark) == (position.side, 1, "blunder")
+    assert solve(position.play(moves[-1].best)) == -1
+    assert not any(move.mark for move in moves if move.move == move.best)
+    text = command(
+        "analyze", f"position={names(position.play(blunder))}", "review=true", "player=net@300"
+    )
+    assert f"blunder, {move_name(moves[-1].best)} was best" in text
+    with pytest.raises(InputError, match="list of moves"):
+        review(position.digits)

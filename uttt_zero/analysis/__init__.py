@@ -1,0 +1,1 @@
+"""What a net and its search make of a position, or of a whole game."""

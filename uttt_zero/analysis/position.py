@@ -1,0 +1,165 @@
+"""Analyse one position."""
+
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+
+from uttt_zero.arrays import Record
+from uttt_zero.errors import InputError
+from uttt_zero.game.notation import move_name
+from uttt_zero.game.parsing import parse_position
+from uttt_zero.game.position import Position, Result
+from uttt_zero.players.net import PolicyPlayer, SearchPlayer
+from uttt_zero.players.spec import load_player
+from uttt_zero.search.tree import DRAW, LOSS, UNPROVEN, WIN
+from uttt_zero.settings import Device, Rules, Side
+
+DEFAULT_PLAYER = "net@20000"
+
+Wdl = tuple[float, float, float]
+Proven = Literal["win", "draw", "loss"]
+_PROVEN: dict[int, Proven] = {WIN: "win", DRAW: "draw", LOSS: "loss"}
+
+
+@dataclass(frozen=True)
+class MoveAnalysis:
+    """For the side that would make the move."""
+
+    move: int
+    name: str
+    prior: float
+    visits: int
+    wdl: Wdl | None  # None if the search never looked at it
+    proven: Proven | None
+    distance: int | None
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Every figure is for `side`, the side to move. `docs/analysis.md` describes the fields."""
+
+    position: str
+    side: Side
+    result: Result | None
+    wdl: Wdl
+    proven: Proven | None
+    distance: int | None
+    best: int | None
+    pv: tuple[int, ...]
+    moves: tuple[MoveAnalysis, ...]
+    simulations: int
+
+    @property
+    def x_draw_o(self) -> Wdl:
+        """The chances that X wins, of a draw, and that O wins."""
+        win, draw, loss = self.wdl
+        return (win, draw, loss) if self.side == "X" else (loss, draw, win)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class Analyst:
+    def __init__(self, spec: str, rules: Rules, dead_draws: bool, device: Device) -> None:
+        player = load_player(spec, rules=rules, dead_draws=dead_draws, device=device)
+        if not isinstance(player, SearchPlayer | PolicyPlayer):
+            raise InputError(f"player={spec}: only a net can analyse, such as {DEFAULT_PLAYER}")
+        self._player, self._dead_draws = player, dead_draws
+
+    def analyze(self, position: Position) -> Analysis:
+        """From a fresh tree, so that the answer does not depend on what came before."""
+        if position.result is not None:
+            return _finished(position)
+        if isinstance(self._player, PolicyPlayer):
+            return _raw(self._player, position)
+        search = self._player.search
+        search.forget()
+        simulations = search.think(position, self._player.budget)
+        root = search.tree.nodes[0]
+        moves = tuple(_move(child) for child in search.tree.nodes[search.ranked_children()])
+        # The root's own mean counts the bad moves that were tried, so the best move speaks for it.
+        wdl = moves[0].wdl or _wdl(root["value"], root["draw"])
+        proof = int(root["proof"])
+        return Analysis(
+            position=position.digits,
+            side=position.side,
+            result="draw" if self._dead_draws and position.is_dead_draw else None,
+            wdl=wdl,
+            proven=_PROVEN.get(proof),
+            distance=int(root["distance"]) if proof in (WIN, LOSS) else None,
+            best=moves[0].move,
+            pv=tuple(search.main_line()),
+            moves=moves,
+            simulations=simulations,
+        )
+
+
+@lru_cache(maxsize=1)
+def _shipped_analyst(spec: str, rules: Rules, dead_draws: bool) -> Analyst:
+    return Analyst(spec, rules, dead_draws, "cpu")
+
+
+def prepare(
+    position: Position | str, player: str, rules: Rules, dead_draws: bool
+) -> tuple[Analyst, Position]:
+    if isinstance(position, str):
+        position = parse_position(position, rules=rules)
+    # A file may have changed since the last call, so only the shipped net is kept.
+    load = (
+        _shipped_analyst if player.startswith(("net@", "level:")) else _shipped_analyst.__wrapped__
+    )
+    return load(player, position.rules, dead_draws), position
+
+
+def analyze(
+    position: Position | str,
+    player: str = DEFAULT_PLAYER,
+    *,
+    rules: Rules = "standard",
+    dead_draws: bool = True,
+) -> Analysis:
+    """What a net makes of a position, or of text in any notation. `rules` are for text."""
+    analyst, position = prepare(position, player, rules, dead_draws)
+    return analyst.analyze(position)
+
+
+def _wdl(value: float, draw: float) -> Wdl:
+    chances = (1 - draw + value) / 2, draw, (1 - draw - value) / 2
+    win, draw, loss = (round(max(0.0, float(chance)), 6) for chance in chances)
+    return win, draw, loss
+
+
+def _move(child: Record) -> MoveAnalysis:
+    is_proven = child["proof"] != UNPROVEN
+    return MoveAnalysis(
+        move=int(child["move"]),
+        name=move_name(int(child["move"])),
+        prior=round(float(child["prior"]), 6),
+        visits=int(child["visits"]),
+        wdl=_wdl(-child["value"], child["draw"]) if is_proven or child["visits"] else None,
+        proven=_PROVEN[-int(child["proof"])] if is_proven else None,
+        distance=int(child["distance"]) + 1 if child["proof"] in (WIN, LOSS) else None,
+    )
+
+
+def _raw(player: PolicyPlayer, position: Position) -> Analysis:
+    log_priors, (win, draw, loss) = player.opinion(position)
+    moves = tuple(
+        MoveAnalysis(move, move_name(move), round(float(np.exp(log_prior)), 6), 0, None, None, None)
+        for log_prior, move in sorted(
+            zip(log_priors, position.legal_moves, strict=True), key=lambda p: -p[0]
+        )
+    )
+    best, wdl = moves[0].move, _wdl(win - loss, draw)
+    return Analysis(position.digits, position.side, None, wdl, None, None, best, (best,), moves, 0)
+
+
+def _finished(position: Position) -> Analysis:
+    result = position.result
+    proof = DRAW if result == "draw" else WIN if result == position.side else LOSS
+    wdl, distance = _wdl(proof, proof == DRAW), None if proof == DRAW else 0
+    return Analysis(
+        position.digits, position.side, result, wdl, _PROVEN[proof], distance, None, (), (), 0
+    )

@@ -1,0 +1,81 @@
+"""How a tournament looks: its progress, and its tables."""
+
+import time
+from collections.abc import Generator, Iterable
+from typing import Any, TypeVar
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.table import Table
+
+from uttt_zero.cli.output import console, elo_text, plain_table, tally_text
+
+Pair = TypeVar("Pair")
+_SECONDS_BETWEEN_LINES = 10
+
+
+def progress_bar(pairs: Iterable[Pair], total: int) -> Generator[Pair, None, None]:
+    """A bar in a terminal, and a line now and then anywhere else."""
+    errors, said = console(stderr=True), time.monotonic()
+    columns = "games", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    bar = Progress(*columns, console=errors, transient=True, refresh_per_second=2)
+    task = bar.add_task("", total=2 * total)
+    if errors.is_terminal:
+        bar.start()
+    try:
+        for done, pair in enumerate(pairs, start=1):
+            bar.advance(task, 2)
+            if not errors.is_terminal and time.monotonic() - said > _SECONDS_BETWEEN_LINES:
+                errors.print(f"{2 * done} of {2 * total} games")
+                said = time.monotonic()
+            yield pair
+    finally:
+        if errors.is_terminal:
+            bar.stop()
+
+
+def print_standings(report: dict[str, Any]) -> None:
+    out, matches = console(), report["matches"]
+    if len(matches) == 1:
+        table = plain_table("Player", "Opponent", "W-D-L", "Score", "Elo (95%)", left=2)
+        [match] = matches
+        table.add_row(
+            match["a"], match["b"], tally_text(match), f"{match['score']:.3f}", elo_text(match)
+        )
+        times = (f"{row['player']} {_milliseconds(row)}" for row in report["ratings"])
+        out.print(table, f"Milliseconds a move: {', '.join(times)}", sep="\n")
+    else:
+        table = plain_table("#", "Player", "Elo (95%), joint fit", "ms a move", left=2)
+        for place, row in enumerate(report["ratings"], start=1):
+            table.add_row(str(place), row["player"], elo_text(row), _milliseconds(row))
+        out.print(table)
+        out.print("\nEach row's score against each column, in per cent:")
+        out.print(_cross_table(report))
+    games, distinct = (sum(match[key] for match in matches) for key in ("games", "distinct"))
+    saved = f", saved in {report['saved']}" if report["saved"] else ""
+    out.print(f"{games} games, {distinct} distinct{saved}", soft_wrap=True)
+    for match in matches:
+        for reason, count in match["forfeit_reasons"].items():
+            out.print(f"Forfeit ({count} of {match['games']} games): {reason}", soft_wrap=True)
+    if test := report["sprt"]:
+        conclusion = {
+            "accept": f"accepted a lead of {test['elo1']:g} Elo over one of {test['elo0']:g}",
+            "reject": f"rejected a lead of {test['elo1']:g} Elo for one of {test['elo0']:g}",
+            None: "undecided",
+        }[test["decision"]]
+        out.print(f"SPRT: {conclusion} (log-likelihood ratio {test['llr']:.2f})")
+
+
+def _milliseconds(row: dict[str, Any]) -> str:
+    return "-" if row["move_ms"] is None else f"{row['move_ms']:.2f}"
+
+
+def _cross_table(report: dict[str, Any]) -> Table:
+    names = [row["player"] for row in report["ratings"]]
+    scores = {(match["a"], match["b"]): match["score"] for match in report["matches"]}
+    scores |= {(b, a): 1 - score for (a, b), score in scores.items()}
+    table = plain_table("#", *(str(place + 1) for place in range(len(names))))
+    for place, a in enumerate(names, start=1):
+        table.add_row(
+            str(place), *(f"{100 * scores[a, b]:.0f}" if (a, b) in scores else "-" for b in names)
+        )
+    return table

@@ -1,0 +1,50 @@
+"""`minimax`: alpha-beta with iterative deepening and a heuristic evaluation."""
+
+import math
+
+from uttt_zero.game.position import Position, states_of
+from uttt_zero.game.rules import MOVES
+from uttt_zero.players.player import Player
+from uttt_zero.search.alphabeta import AlphaBeta
+from uttt_zero.search.alphabeta_kernel import DECISIVE
+from uttt_zero.search.budget import Budget
+
+_VARIETY_DEPTH = 4
+_NEAR_EQUAL = 60  # in the heuristic's units
+
+
+class MinimaxPlayer(Player):
+    def __init__(self, budget: Budget, dead_draws: bool) -> None:
+        super().__init__()
+        self._budget, self._dead_draws = budget, dead_draws
+        self._alphabeta = AlphaBeta()
+
+    def new_game(self, seed: int | None = None) -> None:
+        super().new_game(seed)
+        self._alphabeta.forget()
+
+    def _move(self, position: Position, seconds: float | None) -> int:
+        budget = self._budget.within(seconds)
+        deadline, state = budget.deadline(), states_of(position, dead_draws=self._dead_draws)
+        for depth in range(1, int(min(budget.count, MOVES - int(state["ply"][0]))) + 1):
+            line = self._alphabeta.search(
+                state, depth, deadline=deadline if depth > 1 else math.inf
+            )
+            if line is None:
+                break
+            move = line.move
+            if abs(line.score) > DECISIVE:
+                break
+        return move
+
+    def varied_move(self, position: Position) -> int:
+        """Only for the opening, where no move ends the game."""
+        losses = {}
+        for move in position.legal_moves:
+            reply = self._alphabeta.search(states_of(position.play(move)), _VARIETY_DEPTH - 1)
+            assert reply is not None
+            losses[move] = reply.score
+        least = min(losses.values())
+        return int(
+            self._rng.choice([m for m, loss in losses.items() if loss <= least + _NEAR_EQUAL])
+        )

@@ -1,0 +1,49 @@
+"""The CodinGame protocol, from both ends.
+
+A turn is the opponent's `row col` (`-1 -1` for the game's first move), a count, and that many legal
+`row col` lines. The answer is `row col` and an optional message.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from uttt_zero.errors import InputError
+from uttt_zero.game.notation import MOVE_AT
+
+FIRST_TURN_SECONDS = 1.0
+TURN_SECONDS = 0.1
+
+_COORDINATES = {int(move): f"{row} {column}" for (row, column), move in np.ndenumerate(MOVE_AT)}
+
+
+class Turn(NamedTuple):
+    last_move: int | None
+    legal_moves: tuple[int, ...]
+
+
+def write_move(move: int) -> str:
+    return _COORDINATES[move]
+
+
+def read_move(line: str) -> int:
+    if match := re.match(r"\s*([0-8])\s+([0-8])(\s|$)", line):
+        return int(MOVE_AT[int(match[1]), int(match[2])])
+    raise InputError(f"expected a row and a column from 0 to 8, not {line.strip()[:60]!r}")
+
+
+def write_turn(turn: Turn) -> str:
+    last = "-1 -1" if turn.last_move is None else write_move(turn.last_move)
+    return "\n".join([last, str(len(turn.legal_moves)), *map(write_move, turn.legal_moves), ""])
+
+
+def read_turn(first_line: str, lines: Iterator[str]) -> Turn:
+    last_move = None if first_line.split() == ["-1", "-1"] else read_move(first_line)
+    try:
+        if not re.fullmatch(r"[0-9]{1,2}", count := next(lines).strip()):
+            raise InputError(f"expected the number of legal moves, not {count[:60]!r}")
+        return Turn(last_move, tuple([read_move(next(lines)) for _ in range(int(count))]))
+    except StopIteration:
+        raise InputError("the input ended in the middle of a turn") from None

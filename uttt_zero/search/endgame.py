@@ -1,0 +1,111 @@
+"""Exact search from the root of a single tree. What it proves is written into the tree."""
+
+import math
+
+import numpy as np
+
+from uttt_zero.arrays import Array
+from uttt_zero.game.rules import COUNT, DRAWN, RUNNING, first_is_dead, play_all
+from uttt_zero.search.alphabeta import AlphaBeta
+from uttt_zero.search.alphabeta_kernel import DECISIVE, MATE, TO_THE_END
+from uttt_zero.search.budget import Budget
+from uttt_zero.search.single_tree import Tree, prove_move
+from uttt_zero.search.tree import DRAW, LOSS, UNPROVEN, WIN
+
+# The solver may try for this share of a move's time; a node costs about 1/30 of a simulation.
+TIME_SHARE = 0.3
+NODES_PER_SIMULATION = 20
+_NODES_PER_SECOND = 8e6  # only to guess whether a try is worth it
+_LINE_NODES = 200_000
+
+
+def reach(nodes: float) -> float:
+    """The most empty cells in open boards with which this many nodes often solve a position."""
+    return 2 * math.log2(max(nodes, 1)) - 11
+
+
+class Endgame:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._alphabeta = AlphaBeta()
+
+    def forget(self) -> None:
+        self._alphabeta.forget()
+
+    def prove(self, budget: Budget, deadline: float) -> None:
+        """Look for a win within two turns, whatever the budget. Then solve, if that is in reach."""
+        root = self._tree.root
+        if root["calls_dead_draws"][0] and first_is_dead(root):
+            for child in self._children():
+                prove_move(self._tree, child, DRAW, 0)
+            return
+        # Depth 2 is enough, because a win in one is seen at the leaves.
+        quick = self._alphabeta.search(root, 2, (DECISIVE, MATE))
+        if quick and quick.score > DECISIVE:
+            [child] = (c for c in self._children() if self._tree.nodes["move"][c] == quick.move)
+            self._record(child, -quick.score)
+        nodes = NODES_PER_SIMULATION * budget.count
+        seconds = TIME_SHARE * budget.seconds
+        if _empty_cells(root) <= reach(min(nodes, seconds * _NODES_PER_SECOND)):
+            give_up = deadline - budget.seconds + seconds if math.isfinite(seconds) else math.inf
+            self._solve(give_up, deadline, self._alphabeta.nodes + nodes)
+
+    def finish_line(self, state: Array) -> list[int]:
+        """The moves to the end of a game that is won or lost by force, as far as is quick."""
+        state, moves = state.copy(), []
+        last_node = self._alphabeta.nodes + _LINE_NODES
+        for depth in range(1, TO_THE_END):  # deepening finds the short wins of the middle game too
+            while state["result"][0] == RUNNING:
+                line = self._alphabeta.search(state, depth, last_node=last_node)
+                if line is None:
+                    return moves
+                if abs(line.score) < DECISIVE:
+                    break
+                moves.append(line.move)
+                play_all(state, np.array([line.move]))
+        return moves
+
+    def _solve(self, give_up: float, deadline: float, last_node: float) -> None:
+        """First who wins after each move, which is cheap; then how soon, after the best ones."""
+        nodes = self._tree.nodes
+        for child in self._children():
+            limit = give_up if nodes["proof"][0] == UNPROVEN else deadline
+            if nodes["proof"][child] == UNPROVEN and not self._settle(child, 1, limit, last_node):
+                return
+        best = [child for child in self._children() if nodes["proof"][child] == -nodes["proof"][0]]
+        for child in sorted(best, key=lambda child: nodes["distance"][child]):
+            if nodes["proof"][child] != DRAW and not self._settle(child, MATE, deadline, last_node):
+                return
+
+    def _settle(self, child: int, window: int, deadline: float, last_node: float) -> bool:
+        state = self._tree.root.copy()
+        play_all(state, self._tree.nodes["move"][[child]].astype(np.int64))
+        result, side, ply = (int(state[field][0]) for field in ("result", "side", "ply"))
+        if result != RUNNING:
+            self._record(
+                child, 0 if result == DRAWN else (MATE - ply) * (1 if result == 1 + side else -1)
+            )
+        elif line := self._alphabeta.search(
+            state, TO_THE_END, (-window, window), deadline, last_node
+        ):
+            self._record(child, line.score)
+        else:
+            return False
+        return True
+
+    def _record(self, child: int, score: int) -> None:
+        """`score` is the child's own."""
+        plies = MATE - abs(score) - int(self._tree.root["ply"][0]) - 1 if score else 0
+        prove_move(self._tree, child, WIN if score > 0 else LOSS if score < 0 else DRAW, plies)
+
+    def _children(self) -> list[int]:
+        """The most promising first."""
+        nodes = self._tree.nodes
+        first = int(nodes["first_child"][0])
+        children = nodes[first : first + int(nodes["children"][0])]
+        return (first + np.lexsort((-children["prior"], -children["visits"]))).tolist()
+
+
+def _empty_cells(state: Array) -> int:
+    is_open = ~state["closed"][0] >> np.arange(9) & 1
+    return int((9 - COUNT[state["marks"][0]].sum(0)) @ is_open)

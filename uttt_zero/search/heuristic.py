@@ -1,0 +1,80 @@
+"""The classical evaluation of a position, for minimax.
+
+Each side has a chance of taking each board, which rises with its threats there and is 1 for a board
+that it has won. A line of boards is worth the product of its three chances, so a blocked line is
+worth nothing and two won boards make the third one urgent.
+"""
+
+import numpy as np
+
+from uttt_zero.arrays import Array, Record
+from uttt_zero.game.encoding import BOARD_LOST, BOARD_WON, PATTERN_CELLS, PATTERNS
+from uttt_zero.game.rules import (
+    ANY_BOARD,
+    COMPLETES_LINE,
+    COUNT,
+    HAS_LINE,
+    LINES,
+    NTH_BIT,
+    allowed_boards,
+    empty_cells,
+)
+from uttt_zero.jit import inline
+
+SCALE = 4000
+FREE_MOVE = 0.12  # as a share of all that the open lines are worth
+CAPTURE = 0.6  # of the way to owning a board that the mover can take now
+BOARD_LEAD = 0.15  # for each board, where most boards wins
+
+_LINE_BOARDS = NTH_BIT[list(LINES), :3].copy()
+
+
+def _chances() -> Array:
+    """[pattern, 2]: the mover's and the opponent's, if coin tosses gave out the empty cells."""
+    chances = np.zeros((PATTERNS, 2), np.float32)
+    has_line = np.stack(
+        [HAS_LINE[(mark == PATTERN_CELLS) @ (1 << np.arange(9))] for mark in (1, 2)], 1
+    )
+    chances[: len(has_line)] = has_line
+    empty = PATTERN_CELLS == 0
+    for count in range(1, 10):
+        patterns = np.flatnonzero((empty.sum(1) == count) & ~has_line.any(1))
+        steps = 3 ** np.nonzero(empty[patterns])[1].reshape(-1, count)
+        chances[patterns] = chances[patterns[:, None] + np.hstack([steps, 2 * steps])].mean(1)
+    chances[BOARD_WON], chances[BOARD_LOST] = (1, 0), (0, 1)
+    return chances
+
+
+_CHANCES = _chances()
+
+
+@inline
+def evaluate(state: Record, code: Array, chances: Array) -> int:
+    """For the mover, between about -SCALE and SCALE. `chances` is scratch, float32 [2, 9]."""
+    mine, theirs = chances[0], chances[1]
+    for board in range(9):
+        mine[board], theirs[board] = _CHANCES[code[board], 0], _CHANCES[code[board], 1]
+    boards = allowed_boards(state)
+    for i in range(COUNT[boards]):
+        board = NTH_BIT[boards, i]
+        if COMPLETES_LINE[state.marks[state.side, board]] & empty_cells(state, board):
+            mine[board] += CAPTURE * (1 - mine[board])
+            theirs[board] *= 1 - CAPTURE
+            break
+    my_lines, their_lines = _lines(mine), _lines(theirs)
+    lead, stake = my_lines - their_lines, my_lines + their_lines
+    if state.forced == ANY_BOARD:
+        lead += FREE_MOVE * stake
+    if state.most_boards_wins:
+        for board in range(9):
+            lead += BOARD_LEAD * (mine[board] - theirs[board])
+    return int(SCALE * lead / (1 + stake))
+
+
+@inline
+def _lines(chances: Array) -> float:
+    total = 0.0
+    for line in range(len(_LINE_BOARDS)):
+        a, b, c = _LINE_BOARDS[line, 0], _LINE_BOARDS[line, 1], _LINE_BOARDS[line, 2]
+        total += chances[a] * chances[b] * chances[c]
+    return total

@@ -1,0 +1,169 @@
+"""Kernels for one large tree, which gives the net several leaves at once by virtual loss."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uttt_zero.arrays import Array, Record
+from uttt_zero.game.encoding import CODE_LENGTH, encode
+from uttt_zero.game.rules import STATE, play
+from uttt_zero.jit import inline, kernel
+from uttt_zero.search.config import SearchConfig
+from uttt_zero.search.tree import (
+    NO_NODE,
+    NODE,
+    UNPROVEN,
+    WIN,
+    apply_prediction,
+    back_up,
+    children_of,
+    expand,
+    prove,
+    prove_from_children,
+    prove_on_sight,
+    reset_node,
+)
+
+MOST_LEAVES = 32
+# A small tree takes its leaves one by one, as every virtual loss would distort it.
+_VISITS_PER_LEAF = 32
+# AlphaZero's: exploration grows by 1 for each factor of e in visits beyond this.
+_EXPLORATION_BASE = np.float32(19_652)
+_KEPT = -1  # in `pending`, while the pool is compacted
+
+
+class Tree(NamedTuple):
+    nodes: Array  # NODE [capacity]; the root is node 0
+    free: Array  # int64 [1]: the first unused node
+    root: Array  # STATE [1]
+    leaves: Array  # STATE [MOST_LEAVES]
+    leaf_nodes: Array  # int64 [MOST_LEAVES]
+    batch: Array  # int16 [MOST_LEAVES, 10]
+    exploration: np.float32
+    first_play_reduction: np.float32
+
+
+def new_tree(capacity: int) -> Tree:
+    config = SearchConfig(simulations=1)
+    return Tree(
+        nodes=np.empty(capacity, NODE),
+        free=np.zeros(1, np.int64),
+        root=np.zeros(1, STATE),
+        leaves=np.zeros(MOST_LEAVES, STATE),
+        leaf_nodes=np.zeros(MOST_LEAVES, np.int64),
+        batch=np.zeros((MOST_LEAVES, CODE_LENGTH), np.int16),
+        exploration=np.float32(config.exploration),
+        first_play_reduction=np.float32(config.first_play_reduction),
+    )
+
+
+@kernel
+def clear(tree: Tree) -> None:
+    reset_node(tree.nodes[0], NO_NODE, 0)
+    tree.free[0] = 1
+
+
+@kernel
+def gather(tree: Tree, last_visit: int) -> int:
+    """Make a batch's worth of descents, up to this many root visits. Returns the leaves waiting."""
+    nodes, root, waiting = tree.nodes, tree.nodes[0], 0
+    for _ in range(min(1 + root.visits // _VISITS_PER_LEAF, MOST_LEAVES, last_visit - root.visits)):
+        tree.leaves[waiting] = tree.root[0]
+        index, state = 0, tree.leaves[waiting]
+        while nodes[index].children > 0 and nodes[index].proof == UNPROVEN:
+            index = _select(tree, nodes[index])
+            if index == NO_NODE:
+                return waiting
+            play(state, nodes[index].move)
+        leaf = nodes[index]
+        if index > 0 and leaf.proof == UNPROVEN:
+            prove_on_sight(leaf, state)
+        if leaf.proof == UNPROVEN:
+            _add_pending(nodes, index, 1)
+            encode(state, tree.batch[waiting])
+            tree.leaf_nodes[waiting] = index
+            waiting += 1
+        else:
+            back_up(nodes, index, leaf.value, leaf.draw)
+        if root.proof != UNPROVEN:
+            break
+    return waiting
+
+
+@kernel
+def absorb(tree: Tree, waiting: int, logits: Array, wdl: Array) -> bool:
+    """Expand the waiting leaves with the net's answers. False if one is not finite."""
+    is_finite = True
+    for row in range(waiting):
+        index = tree.leaf_nodes[row]
+        _add_pending(tree.nodes, index, -1)
+        tree.free[0] = expand(tree.nodes, index, tree.leaves[row], tree.free[0])
+        is_finite &= apply_prediction(tree.nodes, index, logits[row], wdl[row])
+    return is_finite
+
+
+@kernel
+def keep_subtree(tree: Tree, top: int, least_visits: int) -> None:
+    """Make `top` the root, and free all else, and the children of nodes with too few visits.
+
+    A child always lies after its parent, so one sweep can slide the kept nodes to the front.
+    """
+    nodes, free = tree.nodes, 0
+    nodes[top].pending, nodes[top].parent = _KEPT, NO_NODE
+    for index in range(top, tree.free[0]):
+        if nodes[index].pending != _KEPT:
+            continue
+        nodes[free] = nodes[index]
+        node = nodes[free]
+        node.pending = 0
+        if free > 0 and nodes[node.parent].first_child == index:
+            nodes[node.parent].first_child = free
+        if free > 0 and node.visits < least_visits:
+            node.children = 0
+        for child in children_of(node):
+            nodes[child].parent, nodes[child].pending = free, _KEPT
+        free += 1
+    tree.free[0] = free
+    # A proof from the solver has no children to show which move makes it good.
+    nodes[0].proof = UNPROVEN
+    if nodes[0].children > 0:
+        prove_from_children(nodes, nodes[0])
+
+
+@kernel
+def prove_move(tree: Tree, child: int, proof: int, distance: int) -> None:
+    """Record what is known of one of the root's children from outside the tree."""
+    prove(tree.nodes[child], proof, distance)
+    prove_from_children(tree.nodes, tree.nodes[0])
+
+
+@inline
+def _select(tree: Tree, node: Record) -> int:
+    """PUCT, with each pending visit counted as a loss. NO_NODE if every choice already waits."""
+    visits = np.float32(node.visits + node.pending)
+    exploration = tree.exploration
+    if node.visits > 1000:  # below that the growth is nil, and a logarithm is dear
+        exploration += np.log1p(visits / _EXPLORATION_BASE)
+    exploration *= np.sqrt(visits)
+    unvisited_value = node.value - tree.first_play_reduction
+    best, best_score = NO_NODE, np.float32(-np.inf)
+    for index in children_of(node):
+        child = tree.nodes[index]
+        value = -child.value if child.visits > 0 else unvisited_value
+        tries = np.float32(child.visits + child.pending)
+        if child.pending > 0:
+            if child.children == 0:
+                continue
+            value -= (np.float32(1) + value) * np.float32(child.pending) / tries
+        score = value + exploration * child.prior / (np.float32(1) + tries)
+        is_better = (child.proof != WIN) & (score > best_score)
+        best = index if is_better else best
+        best_score = score if is_better else best_score
+    return best
+
+
+@inline
+def _add_pending(nodes: Array, index: int, change: int) -> None:
+    while index != NO_NODE:
+        nodes[index].pending += change
+        index = nodes[index].parent

@@ -1,0 +1,127 @@
+"""Search one position against a clock or a count, keeping the tree from move to move."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from uttt_zero.arrays import Array
+from uttt_zero.errors import RunError
+from uttt_zero.game.position import Position, states_of
+from uttt_zero.game.rules import MOVES
+from uttt_zero.search.batched import Evaluate
+from uttt_zero.search.budget import Budget, is_past
+from uttt_zero.search.endgame import Endgame
+from uttt_zero.search.single_tree import Tree, absorb, clear, gather, keep_subtree, new_tree
+from uttt_zero.search.tree import DRAW, LOSS, UNPROVEN, WIN
+
+# Simulates towards a number of root visits. It may stop short. False if the net gave a NaN.
+Simulate: TypeAlias = Callable[[Tree, int], bool]
+
+POOL_NODES = 6_000_000  # 192 MB when it is full
+_SLICE = 128  # simulations between looks at the clock
+
+
+def simulator(evaluate: Evaluate) -> Simulate:
+    """For any net: one batch a call."""
+
+    def simulate(tree: Tree, last_visit: int) -> bool:
+        waiting = gather(tree, last_visit)
+        return waiting == 0 or absorb(tree, waiting, *evaluate(tree.batch[:waiting]))
+
+    return simulate
+
+
+class TimedSearch:
+    def __init__(self, simulate: Simulate, dead_draws: bool, pool_nodes: int = POOL_NODES) -> None:
+        self._simulate, self._dead_draws = simulate, dead_draws
+        self.tree = new_tree(pool_nodes)
+        self._endgame = Endgame(self.tree)
+        self._position: Position | None = None
+
+    def forget(self) -> None:
+        self._position = None
+        self._endgame.forget()
+
+    def think(self, position: Position, budget: Budget) -> int:
+        """Search a running game. Returns the new simulations: fewer than asked after a proof."""
+        deadline, root = budget.deadline(), self.tree.nodes[0]
+        self._move_root(position)
+        if root["children"] == 0:
+            self._grow(int(root["visits"]) + 1)
+        before = int(root["visits"])
+        self._endgame.prove(budget, deadline)
+        while root["proof"] == UNPROVEN and (done := int(root["visits"]) - before) < budget.count:
+            self._grow(before + int(min(done + _SLICE, budget.count)))
+            if is_past(deadline):
+                break
+        return int(root["visits"]) - before
+
+    def ranked_children(self, index: int = 0) -> Array:
+        """A node's children, best first: wins by distance, the rest by visits, then losses."""
+        node = self.tree.nodes[index]
+        first = int(node["first_child"])
+        children = self.tree.nodes[first : first + int(node["children"])]
+        proof, distance = children["proof"], children["distance"].astype(int)
+        verdict = (proof == LOSS) * (distance - 100) + (proof == WIN) * (100 - distance)
+        # A draw from the solver has no visits yet, and beats any move that looks worse.
+        likely = np.lexsort((-children["prior"], children["value"], -children["visits"], verdict))
+        if verdict[likely[0]] == 0 and children["value"][likely[0]] > 0:
+            likely = likely[np.argsort(proof[likely] != DRAW, kind="stable")]
+        return first + likely
+
+    def best_move(self) -> int:
+        return int(self.tree.nodes["move"][self.ranked_children()[0]])
+
+    def main_line(self) -> list[int]:
+        assert self._position is not None
+        nodes, index, moves = self.tree.nodes, 0, []
+        while nodes["children"][index]:
+            child = self.ranked_children(index)[0]
+            # The solver's proofs are not in the tree, whose own moves there may be wrong.
+            is_shown = nodes["proof"][index] in (UNPROVEN, -nodes["proof"][child])
+            is_known = nodes["visits"][child] or nodes["proof"][child] != UNPROVEN
+            if moves and not (is_shown and is_known):
+                break
+            index = child
+            moves.append(int(nodes["move"][index]))
+            if nodes["proof"][index] in (WIN, LOSS):
+                end = states_of(self._position.play(*moves), dead_draws=self._dead_draws)
+                if (rest := self._endgame.finish_line(end)) and len(rest) <= nodes["distance"][
+                    index
+                ]:
+                    return moves + rest
+        return moves
+
+    def _grow(self, last_visit: int) -> None:
+        tree, least_visits = self.tree, 2
+        room = (_SLICE + 1) * MOVES
+        if tree.free[0] + room > len(tree.nodes):
+            while tree.free[0] > (len(tree.nodes) - room) // 2:  # shed the least visited branches
+                keep_subtree(tree, 0, least_visits)
+                least_visits *= 2
+        if not self._simulate(tree, last_visit):
+            self._position = None
+            raise RunError("the net gave the search a value that is not finite")
+
+    def _move_root(self, position: Position) -> None:
+        if (index := self._find(position)) is None:
+            clear(self.tree)
+        elif index > 0:
+            keep_subtree(self.tree, index, 0)
+        self.tree.root[:] = states_of(position, dead_draws=self._dead_draws)
+        self._position = position
+
+    def _find(self, position: Position) -> int | None:
+        """The node of a position that follows from the last one searched."""
+        last, nodes, index = self._position, self.tree.nodes, 0
+        if last is None or last.moves is None or position.moves is None:
+            return None
+        if last.rules != position.rules or position.moves[: len(last.moves)] != last.moves:
+            return None
+        for move in position.moves[len(last.moves) :]:
+            first, count = int(nodes["first_child"][index]), int(nodes["children"][index])
+            if count == 0:
+                return None
+            index = first + int(np.searchsorted(nodes["move"][first : first + count], move))
+        return index
