@@ -130,7 +130,7 @@ def test_bench_times_every_part_beside_openspiel():
     assert 0 < report["parity"]["fused on cpu"] < 1e-4
     [selfplay] = [row for row in report["results"] if row["name"].startswith("self-play")]
     yardstick = rates["OpenSpiel: Python PUCT, free evaluator"]
-    assert selfplay["ratio"] == selfplay["per_second"] / yardstick
+    assert selfplay["puct_ratio"] == selfplay["per_second"] / yardstick
 
 
 def test_a_terminal_gets_the_live_panel(tmp_path):

@@ -70,7 +70,11 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
         warnings.warn(f"no ratios, because {error}", stacklevel=1)
 
     rates = measure(suite, seconds)
-    yardstick = rates.get(openspiel.PYTHON_PUCT)
+
+    def ratio(name: str, yardstick: str) -> float | None:
+        compares = yardstick in suite and suite[name].unit == suite[yardstick].unit
+        return rates[name] / rates[yardstick] if compares else None
+
     return {
         "cpu": _cpu_name(),
         "device": torch.cuda.get_device_name() if device == "cuda" else device,
@@ -83,9 +87,8 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
                 "name": name,
                 "unit": workload.unit,
                 "per_second": rates[name],
-                "ratio": rates[name] / yardstick
-                if yardstick and workload.unit == "simulations"
-                else None,
+                "puct_ratio": ratio(name, openspiel.PYTHON_PUCT),
+                "rollout_ratio": ratio(name, openspiel.ROLLOUT_MCTS),
             }
             for name, workload in suite.items()
         ],

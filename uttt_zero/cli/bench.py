@@ -40,10 +40,10 @@ def run(config: BenchConfig) -> None:
     if config.format == "json":
         print(json.dumps(report))
         return
-    table = plain_table("Part", "Unit", "A second", "x OpenSpiel PUCT", left=2)
+    table = plain_table("Part", "Unit", "A second", "x Python PUCT", "x C++ MCTS", left=2)
     for row in report["results"]:
-        ratio = "" if row["ratio"] is None else f"{row['ratio']:.1f}"
-        table.add_row(row["name"], row["unit"], f"{row['per_second']:,.0f}", ratio)
+        ratios = (f"{row[key]:.1f}" if row[key] else "" for key in ("puct_ratio", "rollout_ratio"))
+        table.add_row(row["name"], row["unit"], f"{row['per_second']:,.0f}", *ratios)
     out = console()
     out.print(
         "{cpu}; device: {device}; weights: {weights}; {simulations} simulations".format_map(report)
