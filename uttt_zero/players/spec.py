@@ -24,6 +24,7 @@ _COUNTS = {
 }
 _NET_COUNTS = (0, 200, MOST_SIMULATIONS)
 _LONGEST_SECONDS = 3600
+_ALMOST_WON = (7, 64, 17, 74, 22, 38, 23, 46, 15, 56, 21, 28, 16, 63, 4, 37)
 
 
 class Conditions(Settings):
@@ -72,9 +73,9 @@ def create_player(spec: str, conditions: Conditions) -> Player:
         player = _create(level.player, conditions, level.temperature)
     else:
         player = _create(spec, conditions, temperature=0)
-    # Two hasty moves load every kernel, so that no clock is running when that happens.
-    for position in (Position(conditions.rules), Position(conditions.rules).play("e5")):
-        player.move(position, seconds=0.001)
+    # A few hasty moves load every kernel, so that no clock is running when that happens.
+    for plies in (0, 1, len(_ALMOST_WON)):
+        player.move(Position(conditions.rules).play(*_ALMOST_WON[:plies]), seconds=0.001)
     player.new_game()
     return player
 
