@@ -13,7 +13,7 @@ from typing import Any
 
 import psutil
 
-MINUTES = 1.5
+MINUTES = 1
 ROUNDS = 2
 
 
