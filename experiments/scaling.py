@@ -1,7 +1,4 @@
-"""Ray against inline, the evaluator's share, and memory: `python experiments/scaling.py`.
-
-The two runtimes take turns at the `quick` preset, so that a machine's drift slows both alike.
-"""
+"""Ray against inline, the evaluator's share, and memory: `python experiments/scaling.py`."""
 
 import json
 import subprocess
@@ -13,8 +10,8 @@ from typing import Any
 
 import psutil
 
-MINUTES = 1
-ROUNDS = 2
+# A quarter of the preset, with ratings as far apart as in the whole of it.
+SHORTENED = ["budget.minutes=2.5", "rating.count=2"]
 
 
 def memory_of(root: psutil.Process) -> int:
@@ -40,11 +37,11 @@ def train(*overrides: str) -> dict[str, Any]:
 
 def main() -> None:
     speeds = {"inline": 0.0, "ray": 0.0}
-    for runtime in [*speeds] * ROUNDS:
+    for runtime in speeds:
         with tempfile.TemporaryDirectory() as folder:
-            status = train(f"runtime={runtime}", f"budget.minutes={MINUTES}", f"run.dir={folder}")
+            status = train(f"runtime={runtime}", *SHORTENED, f"run.dir={folder}")
         speed = status["games"] / status["seconds"]
-        speeds[runtime] += speed
+        speeds[runtime] = speed
         print(
             f"{runtime:6} {speed:4.0f} games/s, evaluator {status['time']['evaluator']:.1%} "
             f"of CPU time, peak memory {status['peak_gb']:.2f} GB"

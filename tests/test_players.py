@@ -149,7 +149,8 @@ def test_every_player_moves_legally_until_the_game_is_over(spec):
     ("strong", "weak"),
     [
         ("minimax@2", "random"),
-        ("minimax@6", "minimax@2"),
+        ("minimax@8", "minimax@2"),
+        ("minimax@6", "uct@1000"),
         ("uct@300", "random"),
         ("openspiel@300", "random"),
         ("net@200", "uct@1000"),

@@ -43,7 +43,7 @@ def review(
 def review_game(analyst: Analyst, end: Position) -> list[MoveReview]:
     if end.moves is None:
         raise InputError("a review needs a list of moves, and this is only a position")
-    positions = accumulate(end.moves, Position.play, initial=Position(end.rules))  # type: ignore[arg-type]
+    positions = accumulate(end.moves, Position.play, initial=Position(end.rules))
     turns = zip(end.moves, pairwise(map(analyst.analyze, positions)), strict=True)
     return [_judge(number, move, *both) for number, (move, both) in enumerate(turns, start=1)]
 

@@ -120,7 +120,7 @@ class TerminalGame:
             self._positions = [position]
         else:
             start = Position(position.rules)
-            self._positions = list(accumulate(position.moves, Position.play, initial=start))  # type: ignore[arg-type]
+            self._positions = list(accumulate(position.moves, Position.play, initial=start))
         for machine in self._machines.values():
             machine.close()
 

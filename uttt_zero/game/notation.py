@@ -27,4 +27,5 @@ def parse_move(move: int | str) -> int:
         return _MOVES[move.strip().lower()]
     if isinstance(move, int | np.integer) and 0 <= move < 81:
         return int(move)
-    raise InputError(f"no such cell: {move!r} (a move is a1 to i9, or an integer from 0 to 80)")
+    cells = "a1 to i9" if isinstance(move, str) else "0 to 80"
+    raise InputError(f"no such cell: {move!r} (they run from {cells})")

@@ -31,7 +31,7 @@ def set_up(
     state["marks"], state["side"], state["ply"] = marks, side, np.count_nonzero(grid)
     state["won"] = won = HAS_LINE[marks] @ _BITS
     state["blocked"] = (HAS_LINE[marks] | ~HAS_LINE[FULL ^ marks])[::-1] @ _BITS
-    state["closed"] = closed = (np.array(boards) > 0) @ _BITS
+    state["closed"] = closed = int((np.array(boards) > 0) @ _BITS)
     state["result"] = _result(won, closed, side, rules)
     if forced != ANY_BOARD and boards[forced]:
         if state["result"] == RUNNING:

@@ -47,7 +47,7 @@ class _GraphLane(Lane):
     def submit(self, positions: Array) -> None:
         self._count = len(positions)
         self._positions[: self._count] = positions
-        with self._stream:
+        with torch.cuda.stream(self._stream):
             self._graph.replay()
         self._done.record(self._stream)
 

@@ -26,7 +26,7 @@ class MinimaxPlayer(Player):
     def _move(self, position: Position, seconds: float | None) -> int:
         budget = self._budget.within(seconds)
         deadline, state = budget.deadline(), states_of(position, dead_draws=self._dead_draws)
-        for depth in range(1, int(min(budget.count, MOVES - int(state["ply"][0]))) + 1):
+        for depth in range(1, int(min(budget.effort, MOVES - int(state["ply"][0]))) + 1):
             line = self._alphabeta.search(
                 state, depth, deadline=deadline if depth > 1 else math.inf
             )

@@ -43,7 +43,7 @@ def rollout_bot(game: Any, budget: Budget, seed: int) -> Any:
         game,
         pyspiel.RandomRolloutEvaluator(1, seed),
         uct_c=UCT_C,
-        max_simulations=int(min(budget.count, 2**31 - 1)),
+        max_simulations=int(min(budget.effort, 2**31 - 1)),
         max_memory_mb=1000,
         solve=True,
         seed=seed,

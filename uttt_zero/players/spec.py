@@ -105,9 +105,9 @@ def _create(spec: str, conditions: Conditions, temperature: float) -> Player:
 
 def _budget(spec: str, text: str | None, least: int, default: int, most: int) -> Budget:
     if text is None:
-        return Budget(count=default)
+        return Budget(effort=default)
     if re.fullmatch(r"[0-9]{1,9}(_[0-9]{3})*", text) and least <= int(text) <= most:
-        return Budget(count=int(text))
+        return Budget(effort=int(text))
     if time := re.fullmatch(r"([0-9]*\.?[0-9]+) ?(ms|s)", text.lower()):
         seconds = float(time[1]) / (1000 if time[2] == "ms" else 1)
         if 0 < seconds <= _LONGEST_SECONDS:
@@ -127,6 +127,6 @@ def _net_player(path: Path, budget: Budget, conditions: Conditions, temperature:
             f"{path} learned rules={checkpoint.rules}, not {conditions.rules}", stacklevel=1
         )
     backend = create_backend(checkpoint.build(), conditions.device)
-    if budget.count == 0:
+    if budget.effort == 0:
         return PolicyPlayer(backend, temperature)
     return SearchPlayer(backend, budget, conditions.dead_draws)

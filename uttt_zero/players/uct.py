@@ -33,9 +33,9 @@ class UctPlayer(Player, BatchPlayer):
     def _search(self, state_and_scratch: Array, budget: Budget, stream: Array) -> int:
         deadline, root, free, playouts = budget.deadline(), self._nodes[0], 0, 0
         while not free or not (
-            playouts >= budget.count or root["proof"] != UNPROVEN or is_past(deadline)
+            playouts >= budget.effort or root["proof"] != UNPROVEN or is_past(deadline)
         ):
-            playouts = int(min(playouts + _SLICE, budget.count))
+            playouts = int(min(playouts + _SLICE, budget.effort))
             free = grow(state_and_scratch, self._nodes, free, playouts, stream)
         self.simulations += int(root["visits"])
         return int(most_visited_move(self._nodes))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 
 class Budget(NamedTuple):
-    """The first limit to be reached ends the search. `count` is simulations, or plies of depth."""
+    """The first limit to be reached ends the search. `effort` is simulations, or plies."""
 
-    count: float = math.inf
+    effort: float = math.inf
     seconds: float = math.inf
 
     def within(self, seconds: float | None) -> "Budget":

@@ -44,7 +44,7 @@ class Endgame:
         if quick and quick.score > DECISIVE:
             [child] = (c for c in self._children() if self._tree.nodes["move"][c] == quick.move)
             self._record(child, -quick.score)
-        nodes = NODES_PER_SIMULATION * budget.count
+        nodes = NODES_PER_SIMULATION * budget.effort
         seconds = TIME_SHARE * budget.seconds
         if _empty_cells(root) <= reach(min(nodes, seconds * _NODES_PER_SECOND)):
             give_up = deadline - budget.seconds + seconds if math.isfinite(seconds) else math.inf
@@ -52,7 +52,8 @@ class Endgame:
 
     def finish_line(self, state: Array) -> list[int]:
         """The moves to the end of a game that is won or lost by force, as far as is quick."""
-        state, moves = state.copy(), []
+        state = state.copy()
+        moves: list[int] = []
         last_node = self._alphabeta.nodes + _LINE_NODES
         for depth in range(1, TO_THE_END):  # deepening finds the short wins of the middle game too
             while state["result"][0] == RUNNING:

@@ -51,8 +51,8 @@ class TimedSearch:
             self._grow(int(root["visits"]) + 1)
         before = int(root["visits"])
         self._endgame.prove(budget, deadline)
-        while root["proof"] == UNPROVEN and (done := int(root["visits"]) - before) < budget.count:
-            self._grow(before + int(min(done + _SLICE, budget.count)))
+        while root["proof"] == UNPROVEN and (done := int(root["visits"]) - before) < budget.effort:
+            self._grow(before + int(min(done + _SLICE, budget.effort)))
             if is_past(deadline):
                 break
         return int(root["visits"]) - before
@@ -75,7 +75,8 @@ class TimedSearch:
 
     def main_line(self) -> list[int]:
         assert self._position is not None
-        nodes, index, moves = self.tree.nodes, 0, []
+        nodes, index = self.tree.nodes, 0
+        moves: list[int] = []
         while nodes["children"][index]:
             child = self.ranked_children(index)[0]
             # The solver's proofs are not in the tree, whose own moves there may be wrong.
