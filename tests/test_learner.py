@@ -47,8 +47,9 @@ def test_every_weight_learns_and_the_losses_fall(lesson, model, optimizer, devic
     first, *_, last = (student.train(lesson, progress=0) for _ in range(8))
     assert last["loss/policy"] < first["loss/policy"] - 0.05
     assert last["loss/value"] < first["loss/value"] - 0.05
-    assert last["loss/policy_held_out"] > last["loss/policy"]
     trained, start = student.checkpoint({}), untrained(model)
+    held_out = compute_losses(trained.build(), *map(torch.tensor, lesson.held_out[:3]))
+    assert last["loss/policy_held_out"] == pytest.approx(held_out.policy.item(), abs=5e-3)
     assert trained.step == last["data/staleness"] == 128
     assert not any(np.array_equal(trained.weights[name], w) for name, w in start.weights.items())
 

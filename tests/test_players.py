@@ -178,7 +178,8 @@ def test_each_level_beats_the_one_below():
 @pytest.mark.parametrize("spec", ["net@0", "net@500", "minimax@4"])
 def test_varied_moves_vary_but_are_not_just_any(spec):
     player = load_player(spec, seed=0)
-    assert 1 < len({player.varied_move(Position()) for _ in range(40)}) < 25
+    # As many random moves would cover about 79 cells.
+    assert 1 < len({player.varied_move(Position()) for _ in range(300)}) < 60
 
 
 def test_a_path_may_hold_an_at_sign_and_other_rules_only_warn(tmp_path):
