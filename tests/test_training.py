@@ -147,10 +147,8 @@ def test_self_play_waits_for_a_slow_learner(tmp_path, monkeypatch):
 
 
 def test_a_dear_rating_does_not_hold_up_the_gates(tmp_path):
-    cheap_anchors = [f"~rating.anchors.{name}" for name in train_config().rating.anchors]
-    status = train(
-        tmp_path, *BRIEF, *cheap_anchors, "+rating.anchors.uct@9999=0", "budget.games=150"
-    )
+    dear_anchor = ["~rating.anchors", "+rating.anchors={uct@9999:0}"]
+    status = train(tmp_path, *BRIEF, *dear_anchor, "budget.games=150")
     assert status["gates"] > 2
 
 
