@@ -16,11 +16,16 @@ test: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/uttt-zero bench $(ARGS)
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
+
+node_modules: package-lock.json
+	npm ci --no-audit --no-fund
+	touch $@
 
 $(BIN)/pip:
 	$(if $(PYTHON),,$(error uttt-zero needs Python 3.11 to 3.13: name one with PYTHON=))

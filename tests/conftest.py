@@ -1,8 +1,13 @@
+import os
+import shutil
 import signal
 
 import pytest
 import torch
+from browser import HOW_TO_GET_ONE, chromium, find_chromium, serving
 from hypothesis import settings
+
+from uttt_zero.cli.main import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -17,3 +22,30 @@ def pytest_collection_modifyitems(items):
         for device, is_present in present.items():
             if item.get_closest_marker(device) and not is_present:
                 item.add_marker(pytest.mark.skip(reason=f"no {device} device"))
+
+
+def require(is_here, advice):
+    if not is_here:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """The shipped net's site, two folders down."""
+    require(shutil.which("npm"), "no npm to fetch the page's runtime: install Node.js")
+    folder = tmp_path_factory.mktemp("host") / "my games" / "uttt"
+    run(["export", "to=web", f"out={folder}"])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def address(site):
+    with serving(site.parent.parent) as root:
+        yield f"{root}my%20games/uttt/"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    require(find_chromium(), HOW_TO_GET_ONE)
+    with chromium() as browser:
+        yield browser

@@ -3,6 +3,7 @@ import sys
 import time
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -30,6 +31,11 @@ def cli(*arguments, cwd=None, stdin=""):
         input=stdin,
         timeout=300,
     )
+
+
+def docs_examples(page):
+    text = (Path(__file__).parents[1] / "docs" / page).read_text()
+    return [block.split("```")[0] for block in text.split("```python\n")[1:]]
 
 
 def wait_for(condition, seconds=200):

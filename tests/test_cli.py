@@ -6,11 +6,10 @@ import sys
 from contextlib import suppress
 
 import pytest
-from helpers import COMMAND, cli, train_config
+from helpers import COMMAND, cli, docs_examples, train_config
 
 from uttt_zero import InputError
 from uttt_zero.cli.main import COMMANDS, run
-from uttt_zero.files import shipped
 
 
 @pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)])
@@ -80,6 +79,11 @@ def test_numbers_are_read_as_people_type_them():
         ("analyze position=e5 file=x", "not both"),
         ("analyze file=missing", "cannot read missing"),
         ("analyze player=uct", "only a net can analyse"),
+        ("export to=tflite", "to.*'tflite'"),
+        ("export checkpoint=missing", "checkpoint=missing: no such"),
+        ("export to=onnx out=net.pt2", "ends in .pt2, but to=onnx"),
+        ("serve port=99999", "port=99999"),
+        ("serve checkpoint=missing port=0", "no such checkpoint file: missing"),
         ("play side=Z", "side='Z'"),
         ("play position=e5 e5", "move 2"),
         ("engine clock_share=2", "clock_share=2"),
@@ -151,7 +155,6 @@ def test_a_terminal_gets_the_live_panel(tmp_path):
 
 
 def test_the_examples_in_the_docs_run(capsys):
-    page = (shipped("configs").parent / "docs/library.md").read_text()
-    for block in page.split("```python\n")[1:]:
-        exec(block.split("```")[0])
+    for example in docs_examples("library.md"):
+        exec(example)
     assert "O wins, draws, loses" in capsys.readouterr().out

@@ -7,9 +7,9 @@ from helpers import GPUS, untrained
 from safetensors.numpy import save_file
 
 from uttt_zero import InputError, Position, load_net
-from uttt_zero.bench.workloads import sample_positions
 from uttt_zero.files import shipped
 from uttt_zero.game.encoding import encode_all
+from uttt_zero.game.random_play import running_games
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.devices import create_backend
 
@@ -19,7 +19,7 @@ CPU_BACKENDS = [(m, b) for m in MODELS for b in ("torch", "fused") if (m, b) != 
 
 @pytest.fixture(scope="module")
 def codes():
-    return encode_all(sample_positions(203).states)
+    return encode_all(running_games(203)[0])
 
 
 def lively_net(model, seed=0):

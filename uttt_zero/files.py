@@ -39,6 +39,15 @@ def find_checkpoint(source: str | os.PathLike[str]) -> Path:
     return path / CHAMPION_FILE if path.is_dir() else path
 
 
+def is_onnx(path: Path) -> bool:
+    """By its name, or else by how it starts: a safetensors file has a `{` after eight bytes."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(9)
+    return path.suffix.lower() == ".onnx" or (start[:1] == b"\x08" and start[8:] != b"{")
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """A reader sees the old file or the whole new one, never a part."""
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
@@ -63,11 +72,16 @@ def check_version(path: Path, found: object, newest: int) -> None:
 
 
 def write_arrays(
-    path: Path, kind: str, version: int, header: dict[str, Any], arrays: dict[str, Array]
+    path: Path,
+    kind: str,
+    version: int,
+    header: dict[str, Any],
+    arrays: dict[str, Array],
+    notes: dict[str, str] | None = None,
 ) -> None:
-    """Write a safetensors file whose header says what it is."""
+    """Write a safetensors file whose header says what it is. `notes` are for other readers."""
     text = json.dumps({"kind": kind, "version": version, **header})
-    write_atomically(path, save(arrays, metadata={"uttt_zero": text}))
+    write_atomically(path, save(arrays, metadata={**(notes or {}), "uttt_zero": text}))
 
 
 def read_arrays(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], dict[str, Array]]:

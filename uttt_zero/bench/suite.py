@@ -5,28 +5,23 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
-from uttt_zero.arrays import Array
+from uttt_zero.arena.openings import Openings
 from uttt_zero.bench import openspiel, workloads
 from uttt_zero.bench.timing import measure
-from uttt_zero.errors import InputError, RunError
+from uttt_zero.errors import InputError
 from uttt_zero.files import shipped_nets
-from uttt_zero.game.encoding import encode_all
-from uttt_zero.game.rules import legal_masks
-from uttt_zero.model.backend import Backend
+from uttt_zero.game.random_play import running_games
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.devices import create_backend, resolve_device, use_threads
-from uttt_zero.model.net import Net
+from uttt_zero.model.parity import check_parity
 from uttt_zero.model.pattern import PatternNet
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.plan import local_hardware, make_plan
 
 POSITIONS = 4096
 CPU_BATCH = 256
-# The largest difference from float32 torch that is allowed in any probability.
-TOLERANCE = {"cpu": 1e-4, "mps": 1e-3, "cuda": 3e-2}
 
 
 def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
@@ -34,7 +29,7 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
     device = resolve_device(config.device, config.backend)
     plan = make_plan(config, local_hardware(device, gpus=1))
     weights, checkpoint = _weights(config)
-    net, positions = checkpoint.build(), workloads.sample_positions(max(POSITIONS, plan.games))
+    net, positions = checkpoint.build(), Openings(*running_games(max(POSITIONS, plan.games)))
     states, few = positions.states, positions.part(0, CPU_BATCH)
 
     backends = {("torch", "cpu"): create_backend(net, "cpu", "torch")}
@@ -43,7 +38,9 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
     if device != "cpu":
         backends["torch", device] = create_backend(net, device)
     parity = {
-        f"{name} on {where}": _check_parity(backend, where, net, states)
+        f"{name} on {where}": check_parity(
+            f"{name} on {where}", backend.lane(len(states)), net, states, where
+        )
         for (name, where), backend in backends.items()
     }
 
@@ -101,22 +98,6 @@ def _weights(config: TrainConfig) -> tuple[str, Checkpoint]:
         if (checkpoint := Checkpoint.load(path)).model == config.model:
             return name, checkpoint
     return "untrained", Checkpoint.untrained(config.model, config.rules, config.seed)
-
-
-def _check_parity(backend: Backend, device: str, net: Net, states: Array) -> float:
-    codes, illegal = encode_all(states), torch.tensor(~legal_masks(states))
-
-    def policy(logits: Any) -> Array:
-        return torch.as_tensor(logits).masked_fill(illegal, -torch.inf).softmax(1).numpy()
-
-    with torch.no_grad():
-        true_logits, true_wdl = net(torch.tensor(codes).long())
-    logits, wdl = backend.lane(len(codes))(codes)
-    errors = np.hstack([policy(logits) - policy(true_logits), wdl - true_wdl.softmax(1).numpy()])
-    error = float(np.abs(errors).max())
-    if not error <= TOLERANCE[device]:
-        raise RunError(f"{type(backend).__name__} on {device} differs from torch by {error:.2g}")
-    return error
 
 
 def _cpu_name() -> str:

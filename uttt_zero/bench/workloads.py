@@ -10,8 +10,6 @@ from uttt_zero.bench.timing import Workload
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.perft import perft
 from uttt_zero.game.position import Position
-from uttt_zero.game.random_play import random_games
-from uttt_zero.game.rules import RUNNING
 from uttt_zero.model.backend import Backend
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.fused_search import fastest_simulator
@@ -30,14 +28,6 @@ from uttt_zero.training.selfplay import SelfPlay
 ROLLOUTS = 1000
 SINGLE_TREE_SIMULATIONS = 20_000
 MIDDLE_GAME_END = 35
-
-
-def sample_positions(count: int) -> Openings:
-    """Running games of random moves, from every stage."""
-    rng = np.random.default_rng(0)
-    states, histories = random_games(rng.integers(55, size=2 * count + 20), "standard", rng)
-    running = np.flatnonzero(states["result"] == RUNNING)[:count]
-    return Openings(states[running], histories[running])
 
 
 def rules() -> Workload:
@@ -72,14 +62,15 @@ def tree(config: SearchConfig, states: Array) -> Workload:
     return Workload("simulations", lambda: int(search.run(states, evaluate).simulations.sum()))
 
 
+def middle_games(positions: Openings) -> list[Position]:
+    games = zip(positions.histories, positions.states["ply"], strict=True)
+    return [Position().play(*moves[:ply]) for moves, ply in games if ply < MIDDLE_GAME_END]
+
+
 def single_tree(backend: Backend, positions: Openings) -> Workload:
     """A fresh tree for each position, as large as a move of 100 ms makes it. Solver time counts."""
     search = TimedSearch(fastest_simulator(backend), dead_draws=False)
-    plies = positions.states["ply"]
-    games = zip(positions.histories, plies, strict=True)
-    upcoming = cycle(
-        [Position().play(*moves[:ply]) for moves, ply in games if ply < MIDDLE_GAME_END]
-    )
+    upcoming = cycle(middle_games(positions))
 
     def run() -> int:
         search.forget()

@@ -23,7 +23,8 @@ from uttt_zero.settings import Settings, flatten, naming_bad_keys
 Config = TypeVar("Config", bound=Settings)
 
 # Values that are text as typed. Commas, brackets and the like would break Hydra's grammar.
-_TEXT_KEYS = ("run.dir", "ray.address", "position", "file", "load", "save", "player", "you", "hint")
+_PATH_KEYS = ("run.dir", "file", "load", "save", "checkpoint", "out")
+_TEXT_KEYS = (*_PATH_KEYS, "ray.address", "position", "player", "you", "hint")
 _TEXT_LIST_KEYS = ("players",)
 
 

@@ -18,6 +18,8 @@ COMMANDS = {
     "play": "play in the terminal, or watch two machines",
     "analyze": "analyse positions, or review games",
     "engine": "speak the CodinGame protocol",
+    "export": "write a net as ONNX, a torch program, safetensors or a web site",
+    "serve": "play and analyse in a browser",
     "bench": "time the rules, the tree, the back ends and self-play",
 }
 _HELP_FLAGS = {"-h", "--help"}
@@ -33,6 +35,7 @@ usage: uttt-zero COMMAND [key=value ...] [--multirun] [--help]
 
 examples:
   uttt-zero train experiment=smoke
+  uttt-zero serve
   uttt-zero play player=level:strong
   uttt-zero analyze position='e5 d6 a7'
   uttt-zero arena 'players=[net@200,minimax@6,uct@1000]'"""

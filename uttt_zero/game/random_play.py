@@ -71,3 +71,11 @@ def random_games(
     stream = new_stream(rng)
     _play_on(states, histories, plies.astype(np.int64), stream)
     return states, histories
+
+
+def running_games(count: int, rules: Rules = "standard") -> tuple[Array, Array]:
+    """Unfinished `random_games` from every stage, and always the same ones."""
+    rng = np.random.default_rng(0)
+    states, histories = random_games(rng.integers(55, size=2 * count + 20), rules, rng)
+    running = np.flatnonzero(states["result"] == RUNNING)[:count]
+    return states[running], histories[running]

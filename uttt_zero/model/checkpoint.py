@@ -10,7 +10,7 @@ import torch
 
 from uttt_zero.arrays import Array
 from uttt_zero.errors import InputError
-from uttt_zero.files import find_checkpoint, read_arrays, write_arrays
+from uttt_zero.files import find_checkpoint, is_onnx, read_arrays, write_arrays
 from uttt_zero.model.architectures import build_net
 from uttt_zero.model.net import Net
 from uttt_zero.settings import Rules, Settings, naming_bad_keys
@@ -57,12 +57,14 @@ class Checkpoint:
         net.load_state_dict({name: torch.tensor(value) for name, value in self.weights.items()})
         return net.eval()
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, notes: dict[str, str] | None = None) -> None:
         header = {"rules": self.rules, "model": self.model, "origin": self.origin}
-        write_arrays(path, "checkpoint", VERSION, header, self.weights)
+        write_arrays(path, "checkpoint", VERSION, header, self.weights, notes)
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
+        if is_onnx(path):
+            raise InputError(f"{path} is an ONNX file, which can only play: name a checkpoint")
         fields, weights = read_arrays(path, "checkpoint", VERSION)
         try:
             with naming_bad_keys():

@@ -1,15 +1,19 @@
 """Choose a device, and the back end that suits it."""
 
+from pathlib import Path
+
 import torch
 
 from uttt_zero.errors import InputError
+from uttt_zero.files import is_onnx
 from uttt_zero.model.backend import Backend
+from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.cuda_backend import CudaBackend
 from uttt_zero.model.fused import FusedBackend
 from uttt_zero.model.net import Net
 from uttt_zero.model.pattern import PatternNet
 from uttt_zero.model.torch_backend import TorchBackend
-from uttt_zero.settings import BackendName, Device
+from uttt_zero.settings import BackendName, Device, Rules
 
 
 def resolve_device(device: Device, backend: BackendName = "auto") -> Device:
@@ -38,6 +42,19 @@ def create_backend(net: Net, device: Device, backend: BackendName = "auto") -> B
     ):
         return FusedBackend(net)
     return CudaBackend(net) if device == "cuda" else TorchBackend(net, device)
+
+
+def open_backend(path: Path, device: Device) -> tuple[Backend, Rules]:
+    """For a checkpoint or an ONNX file, with the rules that its net learned."""
+    if not is_onnx(path):
+        checkpoint = Checkpoint.load(path)
+        return create_backend(checkpoint.build(), device), checkpoint.rules
+    if device not in ("auto", "cpu"):
+        raise InputError(f"{path}: an ONNX file plays only on the CPU, not on device={device}")
+    from uttt_zero.model.onnx_backend import OnnxBackend  # so that no actor loads ONNX Runtime
+
+    backend = OnnxBackend(path)
+    return backend, backend.rules
 
 
 def use_threads(count: int) -> None:

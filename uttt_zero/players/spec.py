@@ -47,7 +47,8 @@ def load_player(
     """The player `NAME`, `NAME@BUDGET`, `level:LEVEL` or `engine:COMMAND`, ready for a game.
 
     A name is `random`, `minimax`, `uct`, `openspiel`, a shipped net such as `net`, or the path of
-    a checkpoint or run folder. A budget is simulations, minimax's depth, or a time such as `100ms`.
+    a checkpoint, ONNX file or run folder. A budget is simulations, minimax's depth, or a time such
+    as `100ms`.
     """
     check_rules(rules)
     player = create_player(spec, Conditions(rules=rules, dead_draws=dead_draws, device=device))
@@ -78,6 +79,13 @@ def create_player(spec: str, conditions: Conditions) -> Player:
         player.move(Position(conditions.rules).play(*_ALMOST_WON[:plies]), seconds=0.001)
     player.new_game()
     return player
+
+
+def net_budget(spec: str) -> Budget:
+    """The budget of `net@BUDGET`."""
+    if not spec.startswith("net@"):
+        raise InputError(f"player {spec}: should be net@BUDGET")
+    return _budget(spec, spec.removeprefix("net@"), *_NET_COUNTS)
 
 
 def _create(spec: str, conditions: Conditions, temperature: float) -> Player:
@@ -117,16 +125,12 @@ def _budget(spec: str, text: str | None, least: int, default: int, most: int) ->
 
 def _net_player(path: Path, budget: Budget, conditions: Conditions, temperature: float) -> Player:
     # Only nets need torch, which takes seconds to import.
-    from uttt_zero.model.checkpoint import Checkpoint
-    from uttt_zero.model.devices import create_backend
+    from uttt_zero.model.devices import open_backend
     from uttt_zero.players.net import PolicyPlayer, SearchPlayer
 
-    checkpoint = Checkpoint.load(path)
-    if checkpoint.rules != conditions.rules:
-        warnings.warn(
-            f"{path} learned rules={checkpoint.rules}, not {conditions.rules}", stacklevel=1
-        )
-    backend = create_backend(checkpoint.build(), conditions.device)
+    backend, rules = open_backend(path, conditions.device)
+    if rules != conditions.rules:
+        warnings.warn(f"{path} learned rules={rules}, not {conditions.rules}", stacklevel=1)
     if budget.effort == 0:
         return PolicyPlayer(backend, temperature)
     return SearchPlayer(backend, budget, conditions.dead_draws)

@@ -1,0 +1,55 @@
+"""`uttt-zero serve`."""
+
+import sys
+import tempfile
+import threading
+import webbrowser
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from uttt_zero.cli.compose import Job
+from uttt_zero.export.destination import is_site
+from uttt_zero.export.server import LOOPBACK, open_server
+from uttt_zero.files import find_checkpoint, user_path
+from uttt_zero.settings import Settings
+
+
+class ServeConfig(Settings):
+    checkpoint: str
+    port: Annotated[int, Field(ge=0, le=65_535)]
+    browser: bool
+    cdn: bool
+
+
+def parse(job: Job) -> ServeConfig:
+    return job.typed(ServeConfig)
+
+
+def run(config: ServeConfig) -> None:
+    with ExitStack() as stack:
+        folder = user_path(config.checkpoint)
+        if needs_export := not is_site(folder):
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="uttt-zero-")))
+        server = stack.enter_context(open_server(folder, config.port))
+        if needs_export:
+            _export(config, folder)
+        address = f"http://{LOOPBACK}:{server.server_port}/"
+        print(address, flush=True)
+        print("Serving until Ctrl-C.", file=sys.stderr)
+        if config.browser and sys.stdout.isatty():
+            # Opening may not return until the browser closes.
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        with suppress(KeyboardInterrupt):
+            server.serve_forever()
+
+
+def _export(config: ServeConfig, folder: Path) -> None:
+    from uttt_zero.export.site import write_site  # imports torch
+    from uttt_zero.model.checkpoint import Checkpoint
+
+    checkpoint = Checkpoint.load(find_checkpoint(config.checkpoint))
+    print(f"Exporting {config.checkpoint}", file=sys.stderr)
+    write_site(checkpoint, folder, config.cdn)

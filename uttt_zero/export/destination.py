@@ -1,0 +1,51 @@
+"""Where an export goes. It is built aside, so that one that fails its check replaces nothing."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from uttt_zero.errors import InputError
+
+SITE_MANIFEST = "site.json"
+
+
+def examples_path(net_file: Path) -> Path:
+    return net_file.with_name(f"{net_file.name}.examples.json")
+
+
+def is_site(folder: Path) -> bool:
+    return (folder / SITE_MANIFEST).is_file()
+
+
+def check_free(out: Path, source: Path, is_folder: bool, overwrite: bool) -> None:
+    if out.exists() and source.exists() and out.samefile(source):
+        raise InputError(f"out={out} is the checkpoint itself")
+    if not is_folder:
+        taken = [path for path in (out, examples_path(out)) if path.exists()]
+    elif is_site(out):
+        taken = [out]
+    elif out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"out={out} is neither an empty folder nor an exported site")
+    else:
+        taken = []
+    if taken and not overwrite:
+        raise InputError(f"{taken[0]} already exists: add overwrite=true, or name another out=")
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """An empty folder, whose files move into `folder` if the block ends well."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(prefix=".export-", dir=folder)
+    except OSError as error:
+        raise InputError(f"cannot write in {folder}: {error.strerror}") from None
+    with scratch as name:
+        yield Path(name)
+        for path in sorted(Path(name).rglob("*")):
+            target = folder / path.relative_to(name)
+            if path.is_dir():
+                target.mkdir(exist_ok=True)
+            else:
+                path.replace(target)

@@ -1,0 +1,121 @@
+"""The three single-file formats. Each is written, then read back as its users would read it."""
+
+import json
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+from uttt_zero import __version__
+from uttt_zero.arrays import Array, Prediction
+from uttt_zero.errors import RunError
+from uttt_zero.game.encoding import CODE_LENGTH
+from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.onnx_backend import EXPORT_VERSION, INPUT, OUTPUTS, OnnxBackend
+from uttt_zero.model.parity import reference_prediction
+
+Predict: TypeAlias = Callable[[Array], Prediction]
+
+ONNX_OPSET = 18
+ENCODING = (
+    "Input position: int64 [batch, 10], from the side of the player to move. Boards, and the cells "
+    "of a board, count 0 to 8, row by row from the top left. Elements 0 to 8 are the boards: an "
+    "open one is the sum of 3^cell times 0 (empty), 1 (the mover's) or 2 (the opponent's); a "
+    "closed one is 19683 (the mover's), 19684 (the opponent's) or 19685 (drawn). Element 9 is the "
+    "board that the move must be in, or 9 for any. Output policy_logits: float32 [batch, 81], by "
+    "9 * board + cell, with illegal moves not masked. Output wdl: float32 [batch, 3], the "
+    "probabilities that the mover wins, draws and loses."
+)
+
+
+def metadata(checkpoint: Checkpoint) -> dict[str, str]:
+    return {
+        "uttt_zero_export": str(EXPORT_VERSION),
+        "exported_by": f"uttt-zero {__version__}",
+        "rules": checkpoint.rules,
+        "encoding": ENCODING,
+        "model": json.dumps(checkpoint.model),
+        "origin": json.dumps(checkpoint.origin),
+    }
+
+
+def write_onnx(checkpoint: Checkpoint, path: Path) -> Predict:
+    with _tracing("ONNX"):
+        program = torch.onnx.export(
+            _trace(checkpoint),
+            dynamic_shapes=({0: "batch"},),
+            input_names=[INPUT],
+            output_names=OUTPUTS,
+            opset_version=ONNX_OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # stack traces, with the exporting machine's paths
+    program.model.metadata_props.update(metadata(checkpoint))
+    program.save(path, external_data=False)
+    return OnnxBackend(path).predict
+
+
+def write_pt2(checkpoint: Checkpoint, path: Path) -> Predict:
+    with _tracing("torch.export"):
+        program = _trace(checkpoint)
+    program.example_inputs = None  # they would be stored as a pickle
+    for node in program.graph.nodes:
+        node.meta.pop("stack_trace", None)
+    with path.open("wb") as file:
+        torch.export.save(program, file, extra_files=metadata(checkpoint))
+    with path.open("rb") as written, _tracing("torch.export"):
+        module = torch.export.load(written).module()
+
+    @torch.no_grad()
+    def predict(codes: Array) -> Prediction:
+        logits, wdl = module(torch.tensor(codes).long())
+        return logits.numpy(), wdl.numpy()
+
+    return predict
+
+
+def write_safetensors(checkpoint: Checkpoint, path: Path) -> Predict:
+    checkpoint.save(path, metadata(checkpoint))
+    net = Checkpoint.load(path).build()
+    return lambda codes: reference_prediction(net, codes)
+
+
+WRITERS = {"onnx": write_onnx, "pt2": write_pt2, "safetensors": write_safetensors}
+
+
+class _Exported(nn.Module):
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        super().__init__()
+        self.net = checkpoint.build().for_inference()
+
+    def forward(self, position: Tensor) -> tuple[Tensor, Tensor]:
+        logits, wdl_logits = self.net(position)
+        return logits, wdl_logits.softmax(1)
+
+
+def _trace(checkpoint: Checkpoint) -> torch.export.ExportedProgram:
+    example = torch.zeros((2, CODE_LENGTH), dtype=torch.int64)  # a batch of 1 would be frozen
+    return torch.export.export(
+        _Exported(checkpoint).eval(), (example,), dynamic_shapes=({0: torch.export.Dim("batch")},)
+    )
+
+
+@contextmanager
+def _tracing(target: str) -> Iterator[None]:
+    """Hush torch's notes on its own internals. The parity check is what vouches for the result."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except RuntimeError as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise RunError(f"this model cannot be exported to {target}: {cause}") from None
+    finally:
+        logging.disable(logging.NOTSET)

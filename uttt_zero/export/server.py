@@ -1,0 +1,36 @@
+"""Serve a folder to this machine alone."""
+
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from uttt_zero.errors import InputError
+
+LOOPBACK = "127.0.0.1"
+
+
+class _Handler(SimpleHTTPRequestHandler):
+    # A browser refuses a module of the wrong type, and a system's own table may lack these.
+    extensions_map = {".js": "text/javascript", ".mjs": "text/javascript"}  # noqa: RUF012
+
+    def handle(self) -> None:
+        try:
+            super().handle()
+        except ConnectionError:  # the page was closed or reloaded in mid-download
+            self.close_connection = True
+
+    def end_headers(self) -> None:
+        self.send_header("Cache-Control", "no-store")  # the next net here has the same address
+        super().end_headers()
+
+    def log_message(self, format: str, *arguments: Any) -> None:
+        pass
+
+
+def open_server(folder: Path, port: int) -> ThreadingHTTPServer:
+    """Port 0 is any free one."""
+    try:
+        return ThreadingHTTPServer((LOOPBACK, port), partial(_Handler, directory=str(folder)))
+    except OSError as error:
+        raise InputError(f"port={port}: {error.strerror} (port=0 takes any free one)") from None

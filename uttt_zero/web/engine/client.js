@@ -1,0 +1,65 @@
+// The page's side of the worker. Only the newest question is ever answered.
+
+/** @import { State } from "../game/rules.js" */
+/** @import { Analysis } from "../search/analysis.js" */
+/** @import { Level } from "../search/levels.js" */
+/** @import { Budget } from "../search/search.js" */
+/** @import { Site } from "./site.js" */
+/**
+ * @typedef {{kind: "load", site: Site} | {kind: "stop"}
+ *   | {kind: "move", state: State, level: Level}
+ *   | {kind: "analyse", state: State, budget: Budget}} Question
+ * @typedef {Question & {id: number}} Request
+ * @typedef {{kind: "loading", share: number} | {kind: "ready"} | {kind: "failed", message: string}} News
+ * @typedef {News | {kind: "answer" | "interim", id: number, value: number | Analysis}} Reply
+ */
+
+export class Engine {
+  hasFailed = false;
+  #worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
+  #newest = 0;
+  /** @type {(value: any, isFinal: boolean) => void} */
+  #onValue = () => {};
+
+  /** @param {Site} site @param {(news: News) => void} onNews */
+  constructor(site, onNews) {
+    /** @param {Reply} reply */
+    const take = (reply) => {
+      if ("id" in reply) {
+        if (reply.id === this.#newest) this.#onValue(reply.value, reply.kind === "answer");
+      } else if (!this.hasFailed) {
+        this.hasFailed = reply.kind === "failed";
+        onNews(reply);
+      }
+    };
+    this.#worker.onmessage = ({ data }) => take(data);
+    this.#worker.onerror = ({ message }) =>
+      take({ kind: "failed", message: message || "engine/worker.js could not be loaded" });
+    this.#ask({ kind: "load", site });
+  }
+
+  /** @param {State} state @param {Level} level @param {(move: number) => void} onMove */
+  move(state, level, onMove) {
+    this.#ask({ kind: "move", state, level });
+    this.#onValue = onMove;
+  }
+
+  /**
+   * @param {State} state
+   * @param {Budget} budget
+   * @param {(analysis: Analysis, isFinal: boolean) => void} onAnalysis
+   */
+  analyse(state, budget, onAnalysis) {
+    this.#ask({ kind: "analyse", state, budget });
+    this.#onValue = onAnalysis;
+  }
+
+  stop() {
+    this.#ask({ kind: "stop" });
+  }
+
+  /** @param {Question} question */
+  #ask(question) {
+    this.#worker.postMessage({ ...question, id: ++this.#newest });
+  }
+}

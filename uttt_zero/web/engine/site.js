@@ -1,0 +1,56 @@
+// The site's manifest, which `uttt-zero export` writes, and the files that it names.
+
+/** @typedef {{url: string, bytes: number}} Download */
+/**
+ * @typedef {object} Site
+ * @property {import("../game/rules.js").Rules} rules
+ * @property {number} weights
+ * @property {{games?: number}} origin
+ * @property {Download} net
+ * @property {string} script the runtime's
+ * @property {Download} binary the runtime's
+ * @property {import("../search/search.js").SearchSettings} search
+ * @property {import("../search/levels.js").Level[]} levels
+ * @property {import("../search/analysis.js").Mark[]} marks
+ */
+
+/** @param {string} url from the site's folder */
+export const resolve = (url) => new URL(url, new URL("..", import.meta.url)).href;
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/**
+ * Run one step of loading, and name it if it fails.
+ * @template T
+ * @param {string} what
+ * @param {() => Promise<T>} step
+ */
+export async function loading(what, step) {
+  try {
+    return await step();
+  } catch (error) {
+    throw new Error(`${what} could not be loaded: ${messageOf(error)}`);
+  }
+}
+
+/** @param {string} url @param {(bytes: number) => void} onChunk */
+export function download(url, onChunk = () => {}) {
+  return loading(url, async () => {
+    const response = await fetch(resolve(url), { cache: "no-cache" });
+    if (!response.ok) throw new Error(`the server answered ${response.status}`);
+    const counter = new TransformStream({
+      transform(chunk, stream) {
+        onChunk(chunk.length);
+        stream.enqueue(chunk);
+      },
+    });
+    return new Response(response.body?.pipeThrough(counter)).arrayBuffer();
+  });
+}
+
+/** @returns {Promise<Site>} */
+export async function loadSite() {
+  const content = await download("site.json");
+  return loading("site.json", () => new Response(content).json());
+}

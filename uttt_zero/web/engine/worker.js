@@ -1,0 +1,76 @@
+// The Web Worker that thinks. Each message from the page ends whatever it was thinking about.
+
+import { State } from "../game/rules.js";
+import { analysisOf } from "../search/analysis.js";
+import { chooseMove } from "../search/levels.js";
+import { Search } from "../search/search.js";
+import { loadNet } from "./net.js";
+import { messageOf } from "./site.js";
+
+/** @import { Reply, Request } from "./client.js" */
+
+const LISTEN_MS = 25;
+const REPORT_MS = 200;
+
+/** @param {Reply} reply */
+const send = (reply) => postMessage(reply);
+
+/** @type {{net: import("../search/search.js").Net, search: Search}} */
+let engine;
+let newest = 0;
+let queue = Promise.resolve();
+
+self.onmessage = (/** @type {MessageEvent<Request>} */ { data: request }) => {
+  newest = request.id;
+  queue = queue
+    .then(() => answer(request))
+    .catch((error) => send({ kind: "failed", message: messageOf(error) }));
+};
+
+/** @param {Request} request */
+async function answer(request) {
+  const { id } = request;
+  if (request.kind === "load") {
+    const net = await loadNet(request.site, (share) => send({ kind: "loading", share }));
+    engine = { net, search: new Search(net, request.site.search) };
+    send({ kind: "ready" });
+    return;
+  }
+  if (request.kind === "stop" || id !== newest || !engine) return;
+  const state = new State().copyFrom(request.state);
+  const listen = every(LISTEN_MS, takeMessages);
+  const mayGoOn = async () => {
+    await listen();
+    return id === newest;
+  };
+  if (request.kind === "move") {
+    send({ kind: "answer", id, value: await chooseMove(request.level, state, engine, mayGoOn) });
+    return;
+  }
+  const { search } = engine;
+  const report = every(REPORT_MS, () => send({ kind: "interim", id, value: analysisOf(search) }));
+  await search.think(state, request.budget, () => {
+    report();
+    return mayGoOn();
+  });
+  send({ kind: "answer", id, value: analysisOf(search) });
+}
+
+/** A function that does nothing if it is called again too soon. */
+function every(/** @type {number} */ milliseconds, /** @type {() => unknown} */ action) {
+  let last = performance.now();
+  return () => {
+    if (performance.now() - last < milliseconds) return undefined;
+    last = performance.now();
+    return action();
+  };
+}
+
+// Awaiting the net lets no message in, and a timer would idle for 4 ms.
+const { port1, port2 } = new MessageChannel();
+function takeMessages() {
+  return new Promise((resume) => {
+    port1.onmessage = resume;
+    port2.postMessage(null);
+  });
+}

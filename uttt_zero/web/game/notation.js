@@ -1,0 +1,34 @@
+// Names for moves, boards and positions.
+
+import { MOVES, NINE } from "./rules.js";
+
+/** Text that cannot be used. The message is written for the person who gave it. */
+export class InputError extends Error {}
+
+export const SIDES = "XO";
+export const FILES = "abcdefghi";
+// biome-ignore format: laid out as on the board
+export const BOARD_NAMES = [
+  "top left", "top", "top right",
+  "left", "centre", "right",
+  "bottom left", "bottom", "bottom right",
+];
+
+/** From the top left. @param {number} row @param {number} column */
+export function moveAt(row, column) {
+  const board = 3 * Math.floor(row / 3) + Math.floor(column / 3);
+  return 9 * board + 3 * (row % 3) + (column % 3);
+}
+
+/** By move: `a1` to `i9`, with `a1` at the bottom left. @type {string[]} */
+export const NAMES = new Array(MOVES);
+for (const row of NINE) {
+  for (const column of NINE) NAMES[moveAt(row, column)] = `${FILES[column]}${9 - row}`;
+}
+
+/** uttt.ai's 93 digits. @param {import("./rules.js").State} state */
+export function digitsOf(state) {
+  const cells = NAMES.map((_, move) => state.markAt(move));
+  const boards = NINE.map((board) => state.boardResult(board));
+  return [...cells, ...boards, state.side + 1, state.forced, state.result].join("");
+}

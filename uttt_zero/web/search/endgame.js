@@ -1,0 +1,104 @@
+// Exact search from a tree's root. What it proves is written into the tree.
+
+import { bitsOf, COUNT, FULL, RUNNING } from "../game/rules.js";
+import { AlphaBeta, MATE } from "./alphabeta.js";
+import { DRAW, LOSS, ROOT, UNPROVEN } from "./tree.js";
+
+/** @import { State } from "../game/rules.js" */
+/** @import { Limits } from "./search.js" */
+
+// The solver may try for this share of a move's time, or this many nodes for each simulation.
+const TIME_SHARE = 0.3;
+const NODES_PER_SIMULATION = 20;
+const NODES_PER_SECOND = 4e6; // only to guess whether a try is worth it
+const SLICE = 100_000; // nodes between looks at the clock
+
+export class Endgame {
+  #tree;
+  #solver = new AlphaBeta();
+
+  /** @param {import("./tree.js").Tree} tree */
+  constructor(tree) {
+    this.#tree = tree;
+  }
+
+  forget() {
+    this.#solver.forget();
+  }
+
+  /**
+   * Look for a win within two turns, whatever the budget. Then solve, if that is in reach.
+   * @param {State} root @param {Limits} limits
+   */
+  async prove(root, limits) {
+    for (const child of this.#children()) {
+      const state = root.after(this.#tree.move[child]);
+      if (root.isDead()) this.#record(child, DRAW, 0);
+      else if (state.result !== RUNNING) this.#record(child, state.outcome(), 0);
+      else if (losesNextTurn(state)) this.#record(child, LOSS, 2);
+    }
+    const nodes = NODES_PER_SIMULATION * limits.simulations;
+    const seconds = (TIME_SHARE * (limits.deadline - performance.now())) / 1000;
+    // The most empty cells with which this many nodes often solve a position.
+    const reach = 2 * Math.log2(Math.min(nodes, seconds * NODES_PER_SECOND)) - 11;
+    const open = bitsOf(FULL ^ root.closed);
+    if (open.reduce((sum, board) => sum + COUNT[root.emptyCells(board)], 0) <= reach) {
+      await this.#solve(
+        root,
+        limits,
+        performance.now() + 1000 * seconds,
+        this.#solver.nodes + nodes,
+      );
+    }
+  }
+
+  /**
+   * First who wins after each move, which is cheap; then how soon, after the best ones.
+   * @param {State} root @param {Limits} limits @param {number} giveUp @param {number} lastNode
+   */
+  async #solve(root, limits, giveUp, lastNode) {
+    const { proof, distance, move } = this.#tree;
+    /** @param {number} child @param {number} window */
+    const settle = async (child, window) => {
+      const state = root.after(move[child]);
+      const deadline = proof[ROOT] === UNPROVEN ? giveUp : limits.deadline;
+      // The slices grow, because one that only refills the table would get no further.
+      for (let slice = SLICE; performance.now() < deadline; slice *= 1.2) {
+        const nodes = Math.min(slice, lastNode - this.#solver.nodes);
+        if (nodes <= 0 || !(await limits.mayGoOn())) break;
+        const score = this.#solver.solve(state, window, nodes);
+        if (score === null) continue;
+        this.#record(child, Math.sign(score), score && MATE - Math.abs(score) - state.ply);
+        return true;
+      }
+      return false;
+    };
+    for (const child of this.#children()) {
+      if (proof[child] === UNPROVEN && !(await settle(child, 1))) return;
+    }
+    const best = this.#children().filter((child) => proof[child] === -proof[ROOT]);
+    for (const child of best.sort((a, b) => distance[a] - distance[b])) {
+      if (proof[child] !== DRAW && !(await settle(child, MATE))) return;
+    }
+  }
+
+  /** @param {number} child @param {number} proof @param {number} distance */
+  #record(child, proof, distance) {
+    this.#tree.prove(child, proof, distance);
+    this.#tree.proveFromChildren(ROOT);
+  }
+
+  /** The most promising first. */
+  #children() {
+    const { visits, prior } = this.#tree;
+    return this.#tree.children(ROOT).sort((a, b) => visits[b] - visits[a] || prior[b] - prior[a]);
+  }
+}
+
+/** @param {State} state */
+function losesNextTurn(state) {
+  return state.legalMoves().every((move) => {
+    const next = state.after(move);
+    return next.result === RUNNING ? next.canWinAtOnce() : next.outcome() === 1;
+  });
+}

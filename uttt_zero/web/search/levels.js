@@ -1,0 +1,32 @@
+// The levels of play. The site's manifest has them from the Python package's `levels.yaml`.
+
+import { CODE_LENGTH, encode } from "../game/encoding.js";
+
+/** @import { Budget, Net, Search } from "./search.js" */
+/**
+ * @typedef {{name: string} & (
+ *   {kind: "random"} | {kind: "policy", temperature: number} | {kind: "search", budget: Budget}
+ * )} Level
+ */
+
+/**
+ * @param {Level} level
+ * @param {import("../game/rules.js").State} state
+ * @param {{net: Net, search: Search}} engine
+ * @param {() => Promise<boolean>} [mayGoOn]
+ */
+export async function chooseMove(level, state, { net, search }, mayGoOn) {
+  const legal = state.legalMoves();
+  if (level.kind === "random" || legal.length === 1) {
+    return legal[Math.floor(Math.random() * legal.length)];
+  }
+  if (level.kind === "search") {
+    await search.think(state, level.budget, mayGoOn);
+    return search.bestMove();
+  }
+  const { logits } = await net(encode(state, new Int32Array(CODE_LENGTH)));
+  // With Gumbel noise the top score is drawn in proportion to prior^(1 / temperature).
+  const gumbel = () => -Math.log(-Math.log(Math.random() || Number.MIN_VALUE));
+  const scores = legal.map((move) => logits[move] + level.temperature * gumbel());
+  return legal[scores.indexOf(Math.max(...scores))];
+}

@@ -1,0 +1,152 @@
+// PUCT on one tree, which gives the net several leaves at once by virtual loss.
+// It follows the Python package's `search/single_tree.py` and `search/timed.py` step for step.
+
+import { CODE_LENGTH, encode } from "../game/encoding.js";
+import { digitsOf } from "../game/notation.js";
+import { MOVES, State } from "../game/rules.js";
+import { Endgame } from "./endgame.js";
+import { NO_NODE, ROOT, Tree, UNPROVEN, WIN } from "./tree.js";
+
+/** @typedef {(codes: Int32Array) => Promise<{logits: Float32Array, wdl: Float32Array}>} Net */
+/** @typedef {{exploration: number, firstPlayReduction: number}} SearchSettings */
+/** @typedef {{simulations?: number, seconds?: number}} Budget the first limit reached ends it */
+/** @typedef {{simulations: number, deadline: number, mayGoOn: () => Promise<boolean>}} Limits */
+
+export const MOST_LEAVES = 32;
+// A small tree takes its leaves one by one, as every virtual loss would distort it.
+const VISITS_PER_LEAF = 32;
+// AlphaZero's: exploration grows by 1 for each factor of e in visits beyond this.
+const EXPLORATION_BASE = 19_652;
+const POOL_NODES = 3_000_000; // 87 MB when it is full, which ends a search
+
+export class Search {
+  tree = new Tree(POOL_NODES);
+  root = new State();
+  #hasRoot = false;
+  #net;
+  #settings;
+  #endgame = new Endgame(this.tree);
+  #leaves = Array.from({ length: MOST_LEAVES }, () => new State());
+  #leafNodes = new Int32Array(MOST_LEAVES);
+  #batch = new Int32Array(MOST_LEAVES * CODE_LENGTH);
+
+  /** @param {Net} net @param {SearchSettings} settings */
+  constructor(net, settings) {
+    this.#net = net;
+    this.#settings = settings;
+  }
+
+  forget() {
+    this.#hasRoot = false;
+    this.#endgame.forget();
+  }
+
+  /**
+   * Search a running game. Returns the new simulations: fewer than asked after a proof.
+   * @param {State} state
+   * @param {Budget} budget
+   * @param {() => Promise<boolean>} mayGoOn asked between batches
+   */
+  async think(state, { simulations = Infinity, seconds = Infinity }, mayGoOn = async () => true) {
+    const { tree } = this;
+    const deadline = performance.now() + 1000 * seconds;
+    this.#moveRoot(state);
+    if (tree.childCount[ROOT] === 0) await this.#simulate(1);
+    const before = tree.visits[ROOT];
+    await this.#endgame.prove(this.root, { simulations, deadline, mayGoOn });
+    while (tree.proof[ROOT] === UNPROVEN && tree.free + MOST_LEAVES * MOVES <= tree.capacity) {
+      const left = before + simulations - tree.visits[ROOT];
+      if (left <= 0) break;
+      await this.#simulate(left);
+      if (performance.now() >= deadline || !(await mayGoOn())) break;
+    }
+    return tree.visits[ROOT] - before;
+  }
+
+  bestMove() {
+    return this.tree.move[this.tree.rankedChildren(ROOT)[0]];
+  }
+
+  /** Keep what is known of a state up to two moves after the last one. @param {State} state */
+  #moveRoot(state) {
+    const plies = state.ply - this.root.ply;
+    const isNear = this.#hasRoot && plies >= 0 && plies <= 2;
+    const top = isNear ? this.#find(ROOT, this.root, state) : NO_NODE;
+    if (top === NO_NODE) this.tree.clear();
+    else if (top !== ROOT) this.tree.keepSubtree(top);
+    this.root.copyFrom(state).callsDeadDraws = true;
+    this.#hasRoot = true;
+  }
+
+  /** @param {number} node @param {State} state @param {State} target @returns {number} */
+  #find(node, state, target) {
+    if (state.ply === target.ply) return digitsOf(state) === digitsOf(target) ? node : NO_NODE;
+    const { move } = this.tree;
+    const child = this.tree.children(node).find((c) => target.markAt(move[c]) === 1 + state.side);
+    return child === undefined ? NO_NODE : this.#find(child, state.after(move[child]), target);
+  }
+
+  /** One batch, of at most this many descents. @param {number} most */
+  async #simulate(most) {
+    const { tree } = this;
+    const descents = 1 + Math.floor(tree.visits[ROOT] / VISITS_PER_LEAF);
+    const waiting = this.#gather(Math.min(descents, MOST_LEAVES, most));
+    if (waiting === 0) return;
+    this.#hasRoot = false; // until the batch is in: a failure would leave the tree half done
+    const { logits, wdl } = await this.#net(this.#batch.subarray(0, waiting * CODE_LENGTH));
+    for (let row = 0; row < waiting; row++) {
+      const leaf = this.#leafNodes[row];
+      tree.addPending(leaf, -1);
+      tree.expand(leaf, this.#leaves[row], logits.subarray(MOVES * row), wdl.subarray(3 * row));
+    }
+    this.#hasRoot = true;
+  }
+
+  /** Returns how many leaves wait for the net. @param {number} descents */
+  #gather(descents) {
+    const { tree } = this;
+    let waiting = 0;
+    for (let i = 0; i < descents && tree.proof[ROOT] === UNPROVEN; i++) {
+      const state = this.#leaves[waiting].copyFrom(this.root);
+      let node = ROOT;
+      while (tree.childCount[node] > 0 && tree.proof[node] === UNPROVEN) {
+        node = this.#select(node);
+        if (node === NO_NODE) return waiting;
+        state.play(tree.move[node]);
+      }
+      if (node !== ROOT && tree.proof[node] === UNPROVEN) tree.proveOnSight(node, state);
+      if (tree.proof[node] === UNPROVEN) {
+        tree.addPending(node, 1);
+        encode(state, this.#batch, waiting * CODE_LENGTH);
+        this.#leafNodes[waiting++] = node;
+      } else {
+        tree.backUp(node, tree.value[node], tree.draw[node]);
+      }
+    }
+    return waiting;
+  }
+
+  /** Each pending visit counts as a loss. NO_NODE if every choice waits. @param {number} node */
+  #select(node) {
+    const { visits, pending, value, prior, proof, firstChild, childCount } = this.tree;
+    const total = visits[node] + pending[node];
+    const growth = visits[node] > 1000 ? Math.log1p(total / EXPLORATION_BASE) : 0;
+    const exploration = (this.#settings.exploration + growth) * Math.sqrt(total);
+    const unvisitedValue = value[node] - this.#settings.firstPlayReduction;
+    let best = NO_NODE;
+    let bestScore = -Infinity;
+    const end = firstChild[node] + childCount[node];
+    for (let child = firstChild[node]; child < end; child++) {
+      if (proof[child] === WIN || (pending[child] > 0 && childCount[child] === 0)) continue;
+      const tries = visits[child] + pending[child];
+      let mean = visits[child] > 0 ? -value[child] : unvisitedValue;
+      if (pending[child] > 0) mean -= ((1 + mean) * pending[child]) / tries;
+      const score = mean + (exploration * prior[child]) / (1 + tries);
+      if (score > bestScore) {
+        best = child;
+        bestScore = score;
+      }
+    }
+    return best;
+  }
+}

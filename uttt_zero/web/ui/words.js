@@ -1,0 +1,74 @@
+// How the page puts positions, levels and figures into words.
+
+import { BOARD_NAMES, SIDES } from "../game/notation.js";
+import { ANY_BOARD, COUNT, DRAWN, HAS_LINE, RUNNING, X_WON } from "../game/rules.js";
+import { expectedScore } from "../search/analysis.js";
+import { DRAW, UNPROVEN, WIN } from "../search/tree.js";
+
+/** @import { State } from "../game/rules.js" */
+/** @import { Line } from "../search/analysis.js" */
+
+/** @type {Record<string, string>} */
+export const MARK_SIGNS = { inaccuracy: "?!", mistake: "?", blunder: "??" };
+
+/** @param {string} text */
+export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+/** @param {number} count @param {string} noun */
+export const counted = (count, noun) =>
+  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {State} state */
+export function whereToPlay({ forced }) {
+  return forced === ANY_BOARD ? "in any open board" : `in the ${BOARD_NAMES[forced]} board`;
+}
+
+/** A headline and its reason, for a game that is over. @param {State} state */
+export function ending(state) {
+  if (state.result === RUNNING) return ["Draw", "Neither side can make a line of boards."];
+  if (state.result === DRAWN) return ["Draw", "Every board is closed, with no line."];
+  const winner = state.result - X_WON;
+  const [won, lost] = [state.won[winner], state.won[1 - winner]];
+  const reason = HAS_LINE[won]
+    ? "Three boards in a row."
+    : `${COUNT[won]} boards to ${COUNT[lost]}.`;
+  return [`${SIDES[winner]} wins`, reason];
+}
+
+/** @param {import("../search/levels.js").Level} level */
+export const levelName = (level) => capitalised(level.name.replaceAll("-", " "));
+
+/** @param {import("../search/levels.js").Level} level */
+export function levelNote(level) {
+  if (level.kind === "random") return "Plays any legal move.";
+  if (level.kind === "search") {
+    const { seconds } = level.budget;
+    const effort = seconds ? `Thinks for ${counted(seconds, "second")}` : "Looks a few moves ahead";
+    return `${effort}, and never misses a win within two turns.`;
+  }
+  if (level.temperature === 0) return "Plays what looks best, without looking ahead.";
+  const habit = level.temperature > 4 ? "mostly" : level.temperature > 2 ? "often" : "sometimes";
+  return `Plays on instinct, and ${habit} on a whim.`;
+}
+
+/**
+ * A move's worth for the side that makes it: short for the board, and in full.
+ * @param {Line} line @param {number} side
+ */
+export function worth({ proof, distance, chances }, side) {
+  if (!chances) return { short: "", full: "not looked at", score: 0 };
+  const score = expectedScore(chances, side);
+  if (proof === UNPROVEN) {
+    const short = String(Math.round(100 * score));
+    return { short, full: `${SIDES[side]} can expect ${short} out of 100`, score };
+  }
+  if (proof === DRAW) return { short: "D", full: "a proven draw", score };
+  const [letter, winner] = proof === WIN ? ["W", side] : ["L", 1 - side];
+  const full = `${SIDES[winner]} wins within ${counted(distance, "move")}`;
+  return { short: letter + distance, full, score };
+}
+
+/** Whole percentages that add up to 100. @param {number[]} chances */
+export function percentages(chances) {
+  const [x, , o] = chances.map((chance) => Math.round(100 * chance));
+  return [x, Math.max(0, 100 - x - o), Math.min(o, 100 - x)];
+}
