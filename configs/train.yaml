@@ -5,11 +5,12 @@ defaults:
   - experiment: quick
 
 run:
-  dir: null              # a new or empty folder; null is runs/<date>-<time>
+  dir: null              # a new or empty folder, or a run to go on with; null is runs/<date>-<time>
   report_seconds: 5      # between lines of metrics
 
 budget:                  # the first limit to be reached ends the run; null lifts one
   minutes: 10            # counted from when the roles are ready
+  cpu_minutes: null      # of all the roles together: a fair budget on a busy machine
   games: null
   steps: null
 
@@ -22,6 +23,21 @@ ray:
 device: auto             # cpu, cuda or mps
 backend: auto            # fused (pattern nets on the CPU) or torch
 format: text             # or json, for the closing summary
+
+init: null               # start from this shipped net, checkpoint or run, and take its model
+offline:                 # learn from another run's games, in place of self-play
+  run: null              # its folder
+  games: null            # how many of its newest; null is all
+  then_selfplay: false   # when they are used up; or else the run ends there
+
+keep:                    # null keeps all
+  checkpoints: 100       # spread evenly over the run, besides the champion and the rated nets
+  games_gb: 10           # the newest, and never fewer than the replay buffer holds
+
+faults:
+  restarts: 5            # of one actor within the window; one more ends the run
+  window_minutes: 10
+  stall_seconds: 300     # an actor that is silent this long ends the run; the evaluator gets 10 times
 
 selfplay:                # null sizes to the hardware
   actors: null           # one a core, or one a GPU
@@ -52,6 +68,7 @@ evaluator:
   opening_plies: 4       # random moves; each opening is played from both sides
 
 gate:                    # an SPRT of the candidate against the champion
+  enabled: true          # or else the newest net becomes the champion every 64 steps
   elo0: -15              # a lead that should be rejected
   elo1: 25               # a lead that should be promoted
   error_rate: 0.1

@@ -10,15 +10,19 @@ if TYPE_CHECKING:
     from uttt_zero.game.parsing import parse_position
     from uttt_zero.game.position import Position
     from uttt_zero.model.checkpoint import load_net
+    from uttt_zero.model.net import Net
     from uttt_zero.players.spec import load_player
+    from uttt_zero.training.reading import load_run
 
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "Net",
     "Position",
     "analyze",
     "load_net",
     "load_player",
+    "load_run",
     "parse_position",
     "review",
 ]
@@ -30,6 +34,8 @@ _HOMES = {
     "analyze": "analysis.position",
     "review": "analysis.review",
     "parse_position": "game.parsing",
+    "Net": "model.net",
+    "load_run": "training.reading",
     "load_net": "model.checkpoint",
     "load_player": "players.spec",
 }

@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """Work that started well and cannot go on."""
+
+
+class UnreadableHereError(InputError):
+    """A file that is not damaged, but needs a newer release or a model of the user's own."""

@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from uttt_zero.arrays import Array
-from uttt_zero.errors import InputError
+from uttt_zero.errors import InputError, UnreadableHereError
 
 PACKAGE = Path(__file__).parent
 SUFFIX = ".safetensors"
@@ -65,7 +65,7 @@ def check_version(path: Path, found: object, newest: int) -> None:
     if not isinstance(found, int) or found < 1:
         raise InputError(f"{path} has no valid format version")
     if found > newest:
-        raise InputError(
+        raise UnreadableHereError(
             f"{path} has format version {found}, and this release reads up to {newest}: "
             "upgrade uttt-zero"
         )

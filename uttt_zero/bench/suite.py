@@ -33,7 +33,7 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
     states, few = positions.states, positions.part(0, CPU_BATCH)
 
     backends = {("torch", "cpu"): create_backend(net, "cpu", "torch")}
-    if isinstance(net, PatternNet):
+    if type(net) is PatternNet:
         backends["fused", "cpu"] = create_backend(net, "cpu", "fused")
     if device != "cpu":
         backends["torch", device] = create_backend(net, device)

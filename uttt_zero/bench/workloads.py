@@ -19,8 +19,8 @@ from uttt_zero.search.budget import Budget
 from uttt_zero.search.config import SearchConfig
 from uttt_zero.search.timed import TimedSearch
 from uttt_zero.training.config import TrainConfig
-from uttt_zero.training.learner import Learner
-from uttt_zero.training.loop import STEPS_PER_CALL
+from uttt_zero.training.learner import Learner, LearnerState
+from uttt_zero.training.learning import STEPS_PER_CALL
 from uttt_zero.training.plan import Plan
 from uttt_zero.training.replay import Replay
 from uttt_zero.training.selfplay import SelfPlay
@@ -100,10 +100,13 @@ def selfplay_and_learner(
     finished = 0
     while finished < plan.games_in_play:
         games = selfplay.play(0).games
-        replay.add(games)
+        replay.add(games, finished)
         finished += games.size
-    learner, size = Learner(config.learner, plan.device, net), config.learner.batch_size
-    lesson = replay.sample(STEPS_PER_CALL * size, size // 2)
+    learner, size = (
+        Learner(config.learner, plan.device, LearnerState(net)),
+        config.learner.batch_size,
+    )
+    lesson = replay.sample(STEPS_PER_CALL * size, size // 2, config.replay.capacity)
 
     def learn() -> int:
         learner.train(lesson, progress=1.0)

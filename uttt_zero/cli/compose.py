@@ -6,10 +6,13 @@ This uses the compose API, not `hydra.main`, which would litter `outputs/` and p
 import difflib
 import re
 from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
+import yaml
 from hydra import compose, initialize_config_dir
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
@@ -17,15 +20,16 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from uttt_zero.errors import InputError
-from uttt_zero.files import shipped
+from uttt_zero.files import shipped, user_path
 from uttt_zero.settings import Settings, flatten, naming_bad_keys
 
 Config = TypeVar("Config", bound=Settings)
 
 # Values that are text as typed. Commas, brackets and the like would break Hydra's grammar.
-_PATH_KEYS = ("run.dir", "file", "load", "save", "checkpoint", "out")
+_PATH_KEYS = ("run.dir", "file", "load", "save", "checkpoint", "out", "init", "offline.run")
 _TEXT_KEYS = (*_PATH_KEYS, "ray.address", "position", "player", "you", "hint")
 _TEXT_LIST_KEYS = ("players",)
+_OWN_MODEL, _own_models = "file", count()
 
 
 class Job(NamedTuple):
@@ -33,13 +37,17 @@ class Job(NamedTuple):
     overrides: list[str]
     number: int | None  # in a multirun
 
+    def names(self, key: str) -> bool:
+        """Whether the command sets exactly this key, or chooses from this group."""
+        return any(override.partition("=")[0].lstrip("+~") == key for override in self.overrides)
+
     def typed(self, config_class: type[Config]) -> Config:
         with naming_bad_keys():
             return config_class.model_validate(self.settings)
 
 
 def compose_jobs(command: str, overrides: Sequence[str], multirun: bool) -> list[Job]:
-    overrides = _join_pasted_moves(overrides)
+    overrides = [_with_model_files(override) for override in _join_pasted_moves(overrides)]
     parsed = [_parse(override) for override in overrides]
     for override, text in zip(parsed, overrides, strict=True):
         if override.is_sweep_override() and not multirun:
@@ -82,6 +90,24 @@ def _join_pasted_moves(words: Sequence[str]) -> list[str]:
     return overrides
 
 
+def _with_model_files(override: str) -> str:
+    """Let `model=` name YAML files of the user's own, beside the group's choices."""
+    key, _, value = override.partition("=")
+    if key != "model":
+        return override
+    names = [value] if user_path(value).is_file() else value.split(",")
+    for i, path in enumerate(map(user_path, names)):
+        if path.suffix in (".yaml", ".yml"):
+            names[i] = f"{_OWN_MODEL}{next(_own_models)}_{re.sub('[^A-Za-z0-9]', '_', path.stem)}"
+            try:
+                node = OmegaConf.create(dict(yaml.safe_load(path.read_bytes())))
+            except (OSError, yaml.YAMLError, TypeError, ValueError) as error:
+                cause = " ".join(str(error).split())
+                raise InputError(f"model={path} is not a YAML file of keys ({cause})") from None
+            ConfigStore.instance().store(names[i], node, group="model")
+    return f"model={','.join(names)}"
+
+
 def _parse(override: str) -> Any:
     key, equals, value = override.partition("=")
     if not equals and not key.startswith("~"):
@@ -116,7 +142,7 @@ def _quoted_lists(text: str) -> str:
 def _compose(command: str, overrides: list[str]) -> dict[str, Any]:
     for group, options in _groups(command):
         for key, _, value in (override.partition("=") for override in overrides):
-            if key == group and value not in options:
+            if key == group and value not in options and not value.startswith(_OWN_MODEL):
                 raise InputError(f"{key}={value}: should be one of {', '.join(options)}")
     try:
         with initialize_config_dir(str(shipped("configs").resolve()), version_base="1.3"):

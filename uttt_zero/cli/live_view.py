@@ -34,21 +34,23 @@ class RunView:
         if self._live:
             self._live.stop()
 
-    def begin(self, folder: RunFolder, plan: Plan) -> None:
-        self._console.print(
-            f"Training into {folder.path} on {plan.device}: {plan.games_in_play:,} games at once "
-            f"in {plan.actors} self-play actor{'s' * (plan.actors > 1)}.\n"
-            f"Charts: {command_line('tensorboard', '--logdir', str(folder.path))}",
-            soft_wrap=True,
-        )
+    def begin(self, folder: RunFolder, plan: Plan, progress: Progress, changes: list[str]) -> None:
+        self._progress, counters = progress, progress.counters
+        source = f"{plan.actors} self-play actor{'s' * (plan.actors > 1)}"
+        if counters.games < counters.borrowed_games:
+            source = f"{counters.borrowed_games:,} games of another run"
+        lines = [f"Training into {folder.path} on {plan.device}, with {source}."]
+        if counters.games:
+            work = f"{counters.games:,} games and {counters.steps:,} steps"
+            lines.append(f"Resuming at {clock(counters.seconds)}, after {work}.")
+        lines += [f"Changed {change}." for change in changes]
+        lines.append(f"Charts: {command_line('tensorboard', '--logdir', str(folder.path))}")
+        self._console.print("\n".join(lines), soft_wrap=True)
         if self._console.is_terminal and not self._console.is_dumb_terminal:
             self._live = Live(
                 console=self._console, get_renderable=self._panel, refresh_per_second=1
             )
             self._live.start()
-
-    def tick(self, progress: Progress) -> None:
-        self._progress = progress
 
     def show(self, line: dict[str, Any]) -> None:
         if line["kind"] == "progress":
@@ -61,15 +63,21 @@ class RunView:
         elif line["kind"] == "rating":
             self._rating = line
             text = f"Elo: {_rating_text(line)}"
+        elif line["kind"] == "fault":
+            text = f"warning: restarting the {line['role']} actor: {line['cause']}"
         else:
             return
-        if not self._live:
+        if not self._live or line["kind"] == "fault":
             self._console.print(f"[{clock(line['seconds'])}] {text}", soft_wrap=True)
 
     def _panel(self) -> RenderableType:
-        if self._progress is None:
+        if self._progress is None or not self._progress.is_started:
             return "Starting the roles..."
-        share, seconds, figures = self._progress.share, self._progress.seconds, self._figures
+        share, seconds, figures = (
+            self._progress.share,
+            self._progress.counters.seconds,
+            self._figures,
+        )
         rows = Table.grid(padding=(0, 2))
         rows.add_column(style="bold cyan")
         rows.add_column()

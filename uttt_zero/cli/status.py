@@ -35,6 +35,7 @@ def run(config: StatusConfig) -> None:
 def print_status(folder: RunFolder, form: Format) -> None:
     status = {"dir": str(folder.path), "champion": str(folder.champion), **folder.read_status()}
     try:
+        status.setdefault("restarts", {})
         is_here, pid = status.pop("host") == socket.gethostname(), status.pop("pid")
         if status["state"] in ("starting", "running") and is_here and not psutil.pid_exists(pid):
             status["state"] = "killed"
@@ -44,17 +45,18 @@ def print_status(folder: RunFolder, form: Format) -> None:
 
 
 def _summary(status: dict[str, Any]) -> str:
+    gates = ", after {promotions} of {gates} gates passed".format_map(status)
     lines = [
         f"Run       {status['dir']}: {status['state']}, {status['share']:.0%} of its budget "
         f"in {clock(status['seconds'])}",
         "Work      {games:,} games, {positions:,} positions, {steps:,} steps".format_map(status),
-        "Champion  step {champion_step:,}, after {promotions} of {gates} gates passed".format_map(
-            status
-        ),
+        f"Champion  step {status['champion_step']:,}{gates if status['gates'] else ''}",
     ]
     if status["time"]:
         shares = ", ".join(f"{job} {share:.0%}" for job, share in status["time"].items())
         lines.insert(2, f"CPU time  {shares}")
+    if restarts := [f"{job} {n}" for job, n in status["restarts"].items() if n]:
+        lines.append(f"Restarts  {', '.join(restarts)}")
     if rating := status["rating"]:
         lines += [
             f"Strength  Elo {elo_text(status)}, for step {rating['step']:,} "
@@ -72,4 +74,6 @@ def _summary(status: dict[str, Any]) -> str:
         f"Play it:  {command_line('uttt-zero', 'arena', players, *rules)}",
         f"Charts:   {command_line('tensorboard', '--logdir', status['dir'])}",
     ]
+    if status["state"] in ("interrupted", "failed", "killed"):
+        lines.append(f"Go on:    {command_line('uttt-zero', 'train', 'run.dir=' + status['dir'])}")
     return "\n".join(lines)

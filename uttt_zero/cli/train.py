@@ -1,22 +1,68 @@
 """`uttt-zero train`."""
 
+import sys
 from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from uttt_zero.cli.compose import Job
 from uttt_zero.cli.status import print_status
-from uttt_zero.files import user_path
-from uttt_zero.training.config import TrainConfig
+from uttt_zero.errors import InputError
+from uttt_zero.files import find_checkpoint, user_path
+from uttt_zero.training.changes import changed_settings
+from uttt_zero.training.config import TrainConfig, upgraded
 from uttt_zero.training.run_folder import RunFolder
 
 
-def parse(job: Job) -> TrainConfig:
+class Training(NamedTuple):
+    config: TrainConfig
+    changes: list[str]  # to the settings of a run that is resumed
+
+
+def parse(job: Job) -> Training:
     config = job.typed(TrainConfig)
     path = user_path(config.run.dir) if config.run.dir is not None else _default_folder()
     if job.number is not None:
         path /= str(job.number)
-    RunFolder(path).refuse_if_used()
-    return config.model_copy(update={"run": config.run.model_copy(update={"dir": str(path)})})
+    folder = RunFolder(path)
+    folder.refuse_if_foreign()
+    settings = config.model_dump()
+    stored = upgraded(folder.read_config()) if folder.config.exists() else None
+    if stored and not job.names("experiment"):
+        settings = _keeping_unnamed(stored, settings, job) | {"format": config.format}
+    if config.init is not None:
+        settings["model"] = _model_of_init(settings, stored, job)
+    settings["run"] = settings["run"] | {"dir": str(path)}
+    config = job._replace(settings=settings).typed(TrainConfig)
+    return Training(config, changed_settings(stored, config.model_dump()) if stored else [])
+
+
+def _keeping_unnamed(
+    stored: dict[str, Any], given: dict[str, Any], job: Job, prefix: str = ""
+) -> dict[str, Any]:
+    """The run's own value for each key that the command does not name."""
+    merged = dict(stored)
+    for name, value in given.items():
+        if job.names(prefix + name):
+            merged[name] = value
+        elif isinstance(value, dict) and isinstance(stored.get(name), dict):
+            merged[name] = _keeping_unnamed(stored[name], value, job, f"{prefix}{name}.")
+    return merged
+
+
+def _model_of_init(settings: dict[str, Any], stored: dict[str, Any] | None, job: Job) -> Any:
+    is_named = job.names("model") or any(job.names(f"model.{key}") for key in settings["model"])
+    if stored:  # the file may have changed, or gone
+        return settings["model"] if is_named else stored["model"]
+    from uttt_zero.model.checkpoint import Checkpoint  # imports torch
+
+    model = Checkpoint.load(find_checkpoint(settings["init"])).model
+    if is_named and model != settings["model"]:
+        raise InputError(
+            f"init={settings['init']} is another model, {model}: leave model= out, or train the "
+            "new one on a run's games with offline.run="
+        )
+    return model
 
 
 @cache
@@ -25,17 +71,22 @@ def _default_folder() -> Path:
     return RunFolder.unused().path
 
 
-def run(config: TrainConfig) -> None:
+def run(training: Training) -> None:
     # After parsing, so that a mistyped setting does not wait for torch.
     from uttt_zero.cli.live_view import RunView
     from uttt_zero.runtime.launch import train
 
+    config, changes = training
     folder = RunFolder(Path(str(config.run.dir)))
     try:
         with RunView() as view:
-            train(config, folder, view)
+            has_trained = train(config, folder, changes, view)
     except KeyboardInterrupt:
         if folder.status.exists():
             print_status(folder, config.format)
         raise
+    if not has_trained:
+        way = "offline.then_selfplay=true" if config.offline.is_all else "a larger budget"
+        unapplied = f" Not applied: {'; '.join(changes)}." if changes else ""
+        print(f"This run is finished. To go on, give it {way}.{unapplied}", file=sys.stderr)
     print_status(folder, config.format)

@@ -57,22 +57,29 @@ class Checkpoint:
         net.load_state_dict({name: torch.tensor(value) for name, value in self.weights.items()})
         return net.eval()
 
+    @property
+    def header(self) -> dict[str, Any]:
+        return {"rules": self.rules, "model": self.model, "origin": self.origin}
+
     def save(self, path: Path, notes: dict[str, str] | None = None) -> None:
-        header = {"rules": self.rules, "model": self.model, "origin": self.origin}
-        write_arrays(path, "checkpoint", VERSION, header, self.weights, notes)
+        write_arrays(path, "checkpoint", VERSION, self.header, self.weights, notes)
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
         if is_onnx(path):
             raise InputError(f"{path} is an ONNX file, which can only play: name a checkpoint")
-        fields, weights = read_arrays(path, "checkpoint", VERSION)
+        return cls.checked(path, *read_arrays(path, "checkpoint", VERSION))
+
+    @classmethod
+    def checked(cls, path: Path, fields: dict[str, Any], weights: dict[str, Array]) -> "Checkpoint":
+        """From what was read at `path`."""
         try:
             with naming_bad_keys():
                 header = _Header(**fields)
             with torch.device("meta"):  # so that a header's absurd sizes allocate nothing
                 expected = build_net(header.model).state_dict()
         except InputError as error:
-            raise InputError(f"{path} has a bad header: {error}") from None
+            raise type(error)(f"{path} has a header that cannot be used: {error}") from None
         if {n: w.shape for n, w in weights.items()} != {n: w.shape for n, w in expected.items()}:
             raise InputError(f"{path} holds weights that do not fit the model in its header")
         checkpoint = cls(header.model, header.rules, weights, header.origin)

@@ -37,9 +37,7 @@ def resolve_device(device: Device, backend: BackendName = "auto") -> Device:
 def create_backend(net: Net, device: Device, backend: BackendName = "auto") -> Backend:
     """`net` is a float32 net on the CPU, and stays so."""
     device = resolve_device(device, backend)
-    if backend == "fused" or (
-        backend == "auto" and device == "cpu" and isinstance(net, PatternNet)
-    ):
+    if backend == "fused" or (backend == "auto" and device == "cpu" and type(net) is PatternNet):
         return FusedBackend(net)
     return CudaBackend(net) if device == "cuda" else TorchBackend(net, device)
 

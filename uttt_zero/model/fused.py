@@ -19,7 +19,7 @@ class FusedBackend(Backend):
         self.load(net)
 
     def load(self, net: Net) -> None:
-        if not (isinstance(net, PatternNet) and isinstance(net.encoder, BoardEncoder)):
+        if not (type(net) is PatternNet and isinstance(net.encoder, BoardEncoder)):
             raise InputError("backend=fused runs only pattern nets: use backend=torch")
         width = _padded(net.stem.out_features)
         hidden = [layer for layer in net.blocks.modules() if isinstance(layer, nn.Linear)]

@@ -1,50 +1,80 @@
-"""Start a run: check it, bring up its runtime, and leave a true status whatever happens."""
+"""Start or resume a run: check it, bring up its runtime, and leave it saved whatever happens."""
 
+import errno
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import torch
 
+from uttt_zero.errors import InputError, RunError
 from uttt_zero.model.devices import resolve_device, use_threads
-from uttt_zero.runtime.cluster import join_cluster
+from uttt_zero.runtime.cluster import cluster_address, join_cluster
 from uttt_zero.runtime.inline import InlineRuntime
 from uttt_zero.runtime.local_ray import local_ray
 from uttt_zero.training.config import TrainConfig
+from uttt_zero.training.interrupts import Interrupts
 from uttt_zero.training.loop import TrainingLoop
-from uttt_zero.training.plan import Hardware, Plan, local_hardware, make_plan
+from uttt_zero.training.plan import Plan, local_hardware, make_plan
 from uttt_zero.training.preflight import check_settings, warm_kernels
+from uttt_zero.training.progress import Progress
 from uttt_zero.training.recorder import Recorder, View
+from uttt_zero.training.resume import new_state, stored_state
 from uttt_zero.training.run_folder import RunFolder
 from uttt_zero.training.runtime import Runtime
 
 
-def train(config: TrainConfig, folder: RunFolder, view: View) -> None:
+def train(config: TrainConfig, folder: RunFolder, changes: list[str], view: View) -> bool:
+    """False if the folder holds a finished run, and the budget allows it no more."""
     use_threads(1)
-    check_settings(config)
-    with _open_runtime(config) as (plan, runtime):
-        # After Ray, which installs a handler of its own.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        recorder = Recorder(config, plan, folder, view)
-        state = "failed"
+    with ExitStack() as stack:
+        if is_resumed := folder.holds_run():
+            stack.enter_context(folder.locked())
+        check_settings(config)
+        state = stored_state(config, folder) if is_resumed else new_state(config)
+        if state.is_finished and Progress(config, state.counters).share >= 1:
+            return False
+        plan, runtime = stack.enter_context(_open_runtime(config))
+        if not is_resumed:  # only now, so that a run that is refused leaves nothing behind
+            stack.enter_context(folder.locked())
+            if folder.holds_run():
+                raise InputError(f"run.dir={folder.path} has just been taken by another process")
         try:
-            view.begin(folder, plan)
-            TrainingLoop(config, plan, runtime, recorder).run()
-            state = "finished"
+            _run(plan, runtime, Recorder(config, folder, state, view), changes)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            raise RunError(
+                f"the disk that holds {folder.path} is full. Make room, or lower keep.games_gb, "
+                f"then go on with run.dir={folder.path}"
+            ) from None
+    return True
+
+
+def _run(plan: Plan, runtime: Runtime, recorder: Recorder, changes: list[str]) -> None:
+    # After Ray, which installs a handler of its own.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupts = Interrupts()
+    with interrupts.held_back():
+        recorder.open(plan, changes)
+        try:
+            TrainingLoop(plan, runtime, recorder, interrupts).run()
         except KeyboardInterrupt:
-            state = "interrupted"
+            recorder.close("interrupted")
             raise
-        finally:
-            recorder.close(state)
+        except BaseException:
+            with suppress(OSError):  # the first error is the cause, and the last save stands
+                recorder.close("failed")
+            raise
+        recorder.close("finished")
 
 
 @contextmanager
 def _open_runtime(config: TrainConfig) -> Iterator[tuple[Plan, Runtime]]:
-    if config.ray.address is not None:
-        with join_cluster(config.ray.address, config) as hardware:
-            plan = make_plan(config, hardware)
+    if (address := cluster_address(config)) is not None:
+        with join_cluster(address, config) as plan:
             warm_kernels(config)
-            yield plan, _ray_runtime(plan, hardware)
+            yield plan, _ray_runtime(config, plan)
         return
     device = resolve_device(config.device, config.backend)
     hardware = local_hardware(device, torch.cuda.device_count() if device == "cuda" else 0)
@@ -52,13 +82,13 @@ def _open_runtime(config: TrainConfig) -> Iterator[tuple[Plan, Runtime]]:
     warm_kernels(config)
     if config.runtime == "inline":
         use_threads(plan.learner_threads)
-        yield plan, InlineRuntime()
+        yield plan, InlineRuntime(plan)
     else:
         with local_ray(hardware.cpus, hardware.gpus):
-            yield plan, _ray_runtime(plan, hardware)
+            yield plan, _ray_runtime(config, plan)
 
 
-def _ray_runtime(plan: Plan, hardware: Hardware) -> Runtime:
+def _ray_runtime(config: TrainConfig, plan: Plan) -> Runtime:
     from uttt_zero.runtime.ray_actors import RayRuntime  # importing Ray fixes its settings
 
-    return RayRuntime(plan, hardware)
+    return RayRuntime(config, plan)

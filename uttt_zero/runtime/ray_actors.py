@@ -5,97 +5,135 @@ from collections.abc import Callable
 from typing import Any
 
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import RayActorError, RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from uttt_zero.errors import InputError, RunError
-from uttt_zero.training.plan import Hardware, Plan
-from uttt_zero.training.runtime import Job, Reply, Ticket, Worker, timed_call
+from uttt_zero.model.custom import custom_sources, define_models
+from uttt_zero.runtime.placement import Node, choose_home, place_actors, request
+from uttt_zero.training.config import TrainConfig
+from uttt_zero.training.plan import Plan
+from uttt_zero.training.runtime import Fault, Job, Reply, Seat, Ticket, Worker, timed
 
-START_SECONDS = 600  # an actor that Ray cannot place would wait for ever
+NODE_POLL_SECONDS = 2
 
 
-def requests(plan: Plan, hardware: Hardware) -> dict[Job, dict[str, float]]:
-    """What each actor asks Ray for. Together they never ask for more than there is."""
-    # Roles share cores, so each asks for a part of one, and the others fit in beside self-play.
-    asks: dict[Job, dict[str, float]] = {
-        "selfplay": {"num_cpus": 0.7 if plan.tree_threads == 1 else plan.tree_threads - 1},
-        "replay": {"num_cpus": 0.1},
-        "learner": {"num_cpus": 0.1},
-        "evaluator": {"num_cpus": 0.1},
-    }
-    if plan.device == "cuda":
-        actors_per_gpu = -(-plan.actors // hardware.gpus)
-        asks["selfplay"]["num_gpus"] = (600 // actors_per_gpu) / 1000
-        asks["learner"]["num_gpus"] = asks["evaluator"]["num_gpus"] = 0.1
-    return asks
+def live_nodes() -> list[Node]:
+    resources = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+    return [
+        Node(name, *(int(own.get(kind, 0)) for kind in ("CPU", "GPU", "memory")))
+        for name, own in sorted(resources.items())
+    ]
 
 
 class _Host:
     """Holds one role in an actor's process."""
 
-    def __init__(self) -> None:
-        self._role: Any = None
-
-    def build(self, role: Callable[..., Any], threads: int | None, *arguments: Any) -> None:
+    def build(
+        self, threads: int | None, models: dict[str, str], role: Callable[..., Any], *arguments: Any
+    ) -> Reply:
         if threads is not None:
             from uttt_zero.model.devices import use_threads
 
             use_threads(threads)
-        self._role = role(*arguments)
+            define_models(models)
+        built = timed(role, *arguments)
+        self._role = built.value
+        return built._replace(value=None)
 
     def call(self, method: str, *arguments: Any) -> Reply:
-        return timed_call(self._role, method, *arguments)
+        return timed(getattr(self._role, method), *arguments)
+
+    def hand_over(self, method: str, *arguments: Any) -> tuple[Reply, Any]:
+        reply = self.call(method, *arguments)
+        return reply._replace(value=None), reply.value
+
+
+class _Ticket:
+    def __init__(self, reply: Any, value: Any = None) -> None:
+        self.reply, self.value = reply, value
 
 
 class _RayWorker:
-    def __init__(self, job: Job, actor: Any, jobs: dict[Ticket, Job]) -> None:
-        self._job, self._actor, self._jobs = job, actor, jobs
+    def __init__(self, actor: Any, *build_arguments: Any) -> None:
+        self._actor = actor
+        self.built: Ticket = _Ticket(actor.build.remote(*build_arguments))
 
     def call(self, method: str, *arguments: Any) -> Ticket:
-        ticket = self._actor.call.remote(method, *arguments)
-        self._jobs[ticket] = self._job
-        return ticket
+        values = (a.value if isinstance(a, _Ticket) else a for a in arguments)
+        return _Ticket(self._actor.call.remote(method, *values))
+
+    def hand_over(self, method: str, *arguments: Any) -> Ticket:
+        return _Ticket(*self._actor.hand_over.options(num_returns=2).remote(method, *arguments))
+
+    def stop(self) -> None:
+        ray.kill(self._actor)
 
 
 class RayRuntime:
-    play_seconds = 0.5
+    call_seconds = 0.5
     queue_depth = 2  # the next call is already there when one ends
 
-    def __init__(self, plan: Plan, hardware: Hardware) -> None:
-        self._requests = requests(plan, hardware)
-        # The replay buffer has no use for torch, and is 200 MB smaller without it.
-        self._threads = {
-            "selfplay": 1,
-            "replay": None,
-            "learner": plan.learner_threads,
-            "evaluator": 1,
-        }
-        self._jobs: dict[Ticket, Job] = {}  # of the calls under way, to name one that fails
+    def __init__(self, config: TrainConfig, plan: Plan) -> None:
+        self._config, self._plan = config, plan
+        self._home: Node | None = None
+        self._survey()
 
-    def spawn(self, job: Job, role: Callable[..., Any], *arguments: Any) -> Worker:
+    def seats(self) -> list[Seat]:
+        if time.monotonic() - self._surveyed_at > NODE_POLL_SECONDS:
+            self._survey()
+        return self._seats
+
+    def spawn(
+        self, job: Job, seat: Seat | None, role: Callable[..., Any], *arguments: Any
+    ) -> Worker:
+        options: dict[str, Any] = request(job, seat, self._plan.device)
+        threads: int | None = 1
+        if seat:
+            options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(seat.node, soft=False)
+        else:
+            self._survey()
+            if self._home:  # or else it waits for a node that can take it
+                affinity = NodeAffinitySchedulingStrategy(self._home.id, soft=True)
+                options["scheduling_strategy"] = affinity
+                if job == "learner":
+                    threads = min(self._plan.learner_threads, self._home.cpus)
+        if job == "replay":
+            threads = None  # it has no use for torch, and is 200 MB smaller without it
         host = type(job, (_Host,), {})  # so that `ps` and Ray's tools show the job's name
-        actor: Any = ray.remote(host).options(**self._requests[job]).remote()
-        self._jobs[actor.build.remote(role, self._threads[job], *arguments)] = job
-        return _RayWorker(job, actor, self._jobs)
+        # Ray would keep a record of each call, and its memory would grow for hours.
+        actor: Any = ray.remote(host).options(enable_task_events=False, **options).remote()
+        return _RayWorker(actor, threads, custom_sources(), role, *arguments)
 
-    def wait_until_ready(self) -> None:
-        deadline = time.monotonic() + START_SECONDS
-        while self._jobs:
-            self.next_reply(list(self._jobs), timeout=0.25)
-            if self._jobs and time.monotonic() > deadline:
-                jobs = ", ".join(sorted(set(self._jobs.values())))
-                raise RunError(f"Ray found no room for {jobs} in {START_SECONDS} s: is it busy?")
-
-    def next_reply(self, tickets: list[Any], timeout: float) -> tuple[Ticket, Reply] | None:
-        ready, _ = ray.wait(tickets, timeout=timeout)
-        if not ready:
+    def next_reply(
+        self, tickets: list[_Ticket], timeout: float
+    ) -> tuple[Ticket, Reply | Fault] | None:
+        by_reply = {ticket.reply: ticket for ticket in tickets}
+        if not tickets:
+            time.sleep(timeout)
             return None
-        job = self._jobs.pop(ready[0])
-        try:
-            return ready[0], ray.get(ready[0])
-        except RayTaskError as error:
-            if isinstance(error.cause, InputError | RunError):
-                raise error.cause from None
-            raise RunError(f"the {job} actor failed: {error}") from None
-        except RayError as error:
-            raise RunError(f"the {job} actor died: {error}") from None
+        ready, _ = ray.wait(list(by_reply), timeout=timeout)
+        return (by_reply[ready[0]], _outcome(ready[0])) if ready else None
+
+    def _survey(self) -> None:
+        nodes, device = live_nodes(), self._plan.device
+        if self._home not in nodes:
+            self._home = choose_home(nodes, device)
+        self._seats = place_actors(self._config, nodes, self._home, device)
+        self._surveyed_at = time.monotonic()
+
+
+def _outcome(reply: Any) -> Reply | Fault:
+    try:
+        return ray.get(reply)
+    except RayTaskError as error:
+        cause = error.cause
+        if isinstance(cause, InputError | RunError):
+            raise cause from None
+        # An error of Ray's own inside a call is that of an argument, which another actor made.
+        text = f"{type(cause).__name__}: {cause}\n{error.traceback_str}"
+        return Fault(text, is_own=not isinstance(cause, RayError))
+    except RayActorError:
+        return Fault("its process or its node died")
+    except RayError as error:
+        return Fault(str(error))

@@ -1,5 +1,6 @@
 """What a run shows in TensorBoard."""
 
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from torch.utils.tensorboard.summary import hparams
-from torch.utils.tensorboard.writer import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard import summary
 
 from uttt_zero.arrays import Array
 from uttt_zero.game.notation import FILES, MOVE_AT
@@ -49,23 +51,33 @@ LAYOUT = {
         "Share of CPU time": ["Multiline", ["time/"]],
     },
 }
-_COMPARED_METRICS = ("rating/elo", "loss/policy_held_out", "loss/value_held_out", "speed/games")
+_COMPARED_METRICS = dict.fromkeys(
+    ("rating/elo", "loss/policy_held_out", "loss/value_held_out", "speed/games")
+)
 
 
 class Board:
-    """Every chart's x axis is the number of games played."""
+    """Every chart's x axis is the number of games played.
 
-    def __init__(self, folder: Path, config: Mapping[str, Any]) -> None:
-        self._writer = SummaryWriter(str(folder), flush_secs=10)
-        self._writer.add_custom_scalars(LAYOUT)
+    Events are written at once. A writer with a thread would lose its queue when the run is killed,
+    and hide a full disk.
+    """
+
+    def __init__(self, folder: Path, config: Mapping[str, Any], start: int, games: int) -> None:
+        folder.mkdir(exist_ok=True)
+        # TensorBoard reads the files in the order of their names.
+        self._path = folder / f"events.out.tfevents.{int(time.time())}.uttt-zero.{start:06d}"
         settings = {key: "null" if value is None else value for key, value in flatten(config)}
-        # add_hparams would start a second run, with metrics of its own.
-        for summary in hparams(settings, dict.fromkeys(_COMPARED_METRICS)):
-            self._writer._get_file_writer().add_summary(summary)
+        summaries = [summary.custom_scalars(LAYOUT), *summary.hparams(settings, _COMPARED_METRICS)]
+        self._write(
+            Event(file_version="brain.Event:2"),
+            # Hides what an earlier process logged after the state that this one goes on from.
+            Event(step=games + 1, session_log=SessionLog(status=SessionLog.START)),
+            *(Event(summary=one) for one in summaries),
+        )
 
     def add_scalars(self, figures: Mapping[str, float], games: int) -> None:
-        for name, value in figures.items():
-            self._writer.add_scalar(name, value, games)
+        self._write(*(Event(step=games, summary=summary.scalar(*one)) for one in figures.items()))
 
     def add_first_moves(self, shares: Array, games: int) -> None:
         figure = Figure(figsize=(4.6, 4), layout="tight")
@@ -79,7 +91,11 @@ class Board:
         canvas = FigureCanvasAgg(figure)
         canvas.draw()
         picture = np.asarray(canvas.buffer_rgba())
-        self._writer.add_image("games/first_moves", picture, games, dataformats="HWC")
+        image = summary.image("games/first_moves", picture, dataformats="HWC")
+        self._write(Event(step=games, summary=image))
 
-    def close(self) -> None:
-        self._writer.close()
+    def _write(self, *events: Event) -> None:
+        with self._path.open("ab") as file:
+            for event in events:
+                event.wall_time = time.time()
+                RecordWriter(file).write(event.SerializeToString())

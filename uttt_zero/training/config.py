@@ -2,8 +2,16 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
+from uttt_zero.errors import InputError
 from uttt_zero.search.config import SearchConfig
 from uttt_zero.settings import (
     BackendName,
@@ -18,6 +26,7 @@ from uttt_zero.settings import (
     Settings,
     Share,
     Simulations,
+    naming_bad_keys,
 )
 
 
@@ -28,13 +37,14 @@ class RunConfig(Settings):
 
 class BudgetConfig(Settings):
     minutes: PositiveFloat | None
+    cpu_minutes: PositiveFloat | None
     games: PositiveInt | None
     steps: PositiveInt | None
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:
-        if not (self.minutes or self.games or self.steps):
-            raise ValueError("set one of budget.minutes, budget.games and budget.steps")
+        if not any(limit for _, limit in self):
+            raise ValueError("set one of budget.minutes, .cpu_minutes, .games and .steps")
         return self
 
 
@@ -65,6 +75,7 @@ class LearnerConfig(Settings):
 
 
 class GateConfig(Settings):
+    enabled: bool
     elo0: EloLead
     elo1: EloLead
     error_rate: ErrorRate
@@ -91,6 +102,28 @@ class EvaluatorConfig(Settings):
     opening_plies: OpeningPlies
 
 
+class OfflineConfig(Settings):
+    run: str | None
+    games: PositiveInt | None
+    then_selfplay: bool
+
+    @property
+    def is_all(self) -> bool:
+        """The run ends with the other run's games."""
+        return self.run is not None and not self.then_selfplay
+
+
+class KeepConfig(Settings):
+    checkpoints: Annotated[int, Field(ge=2)] | None
+    games_gb: NonNegativeFloat | None
+
+
+class FaultConfig(Settings):
+    restarts: NonNegativeInt
+    window_minutes: PositiveFloat
+    stall_seconds: PositiveFloat | None
+
+
 class RayConfig(Settings):
     address: str | None
 
@@ -99,6 +132,10 @@ class TrainConfig(Settings):
     run: RunConfig
     budget: BudgetConfig
     seed: Seed
+    init: str | None
+    offline: OfflineConfig
+    keep: KeepConfig
+    faults: FaultConfig
     rules: Rules
     dead_draws: bool
     runtime: Literal["ray", "inline"]
@@ -119,6 +156,32 @@ class TrainConfig(Settings):
     def _is_consistent(self) -> Self:
         if self.runtime == "inline" and self.ray.address is not None:
             raise ValueError("ray.address needs runtime=ray")
+        if self.offline.run is None and self.offline.games is not None:
+            raise ValueError("offline.games needs offline.run")
         if self.learner.batch_size > self.replay.capacity:
             raise ValueError("learner.batch_size should be at most replay.capacity")
         return self
+
+
+# What a run did before each of these keys existed.
+_BEFORE: dict[str, Any] = {
+    "init": None,
+    "budget": {"cpu_minutes": None},
+    "gate": {"enabled": True},
+    "offline": {"run": None, "games": None, "then_selfplay": False},
+    "keep": {"checkpoints": None, "games_gb": None},
+    "faults": {"restarts": 5, "window_minutes": 10, "stall_seconds": 300},
+}
+
+
+def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    """The `config.yaml` of any release, with every key of this one."""
+    settings = _BEFORE | stored
+    for name, before in _BEFORE.items():
+        if isinstance(before, dict) and isinstance(settings[name], dict):
+            settings[name] = before | settings[name]
+    try:
+        with naming_bad_keys():
+            return TrainConfig.model_validate(settings).model_dump()
+    except InputError as error:
+        raise InputError(f"the run's config.yaml cannot be used: {error}") from None

@@ -31,18 +31,31 @@ class Rating(NamedTuple):
     tally: dict[str, int]  # against the anchor
     elo: Elo
     curve: dict[int, Elo]  # every champion rated so far, by step, from the same joint fit
+    results: tuple[Result, ...]  # all the matches in that fit
     simulations: int
 
 
+class RatingHistory(NamedTuple):
+    results: tuple[Result, ...] = ()
+    last_rated: Checkpoint | None = None
+
+    @property
+    def steps(self) -> set[int]:
+        return {_step_of(result.a) for result in self.results}
+
+
 class Evaluator:
-    def __init__(self, config: TrainConfig, device: Device, champion: Checkpoint) -> None:
+    """It remembers nothing between calls, so a new one can take over at any time."""
+
+    def __init__(
+        self, config: TrainConfig, device: Device, example: Checkpoint, serial: int
+    ) -> None:
         self._config = config
-        self._rng = np.random.default_rng([config.seed, 3])
+        self._rng = np.random.default_rng([config.seed, 3, serial])
         self._sprt = Sprt(config.gate.elo0, config.gate.elo1, config.gate.error_rate)
-        self._champion = champion
         self._defender, self._challenger = (
             BatchedNet(
-                create_backend(champion.build(), device, config.backend),
+                create_backend(example.build(), device, config.backend),
                 config.evaluator.simulations,
                 self._rng,
             )
@@ -52,15 +65,13 @@ class Evaluator:
             spec: load_anchor(spec, int(self._rng.integers(2**63)))
             for spec in config.rating.anchors
         }
-        self._results: list[Result] = []
-        self._last_rated: Checkpoint | None = None
-        self._estimate = min(config.rating.anchors.values())
         self._reported_simulations = 0
 
-    def gate(self, candidate: Checkpoint) -> Verdict:
+    def gate(self, candidate: Checkpoint, champion: Checkpoint) -> Verdict:
         """Play rounds until the SPRT decides. At the cap, the likelier hypothesis wins."""
         gate = self._config.gate
         self._challenger.backend.load(candidate.build())
+        self._defender.backend.load(champion.build())
         openings, pairs = self._openings(gate.max_games), gate.round_games // 2
         scores, decision = np.empty((0, 2)), None
         while not decision and scores.size < gate.max_games:
@@ -68,35 +79,37 @@ class Evaluator:
             scores = np.vstack([scores, play_match(self._challenger, self._defender, part)])
             decision = self._sprt.decide(scores)
         promoted = self._sprt.log_likelihood_ratio(scores) > 0
-        if promoted:
-            self._champion = candidate
-            self._defender, self._challenger = self._challenger, self._defender
         return Verdict(promoted, not decision, tally(scores), match_elo(scores), self._spent())
 
-    def rate(self) -> Rating:
+    def rate(self, champion: Checkpoint, history: RatingHistory) -> Rating:
         """Play fresh games against the nearest anchor and the last champion rated, and refit."""
-        anchors, step = self._config.rating.anchors, self._champion.step
-        if self._last_rated is not None and self._last_rated.step != step:
-            self._challenger.backend.load(self._last_rated.build())
-            self._play_rated(
-                _name(self._last_rated.step), self._challenger, self._config.rating.games
-            )
-            self._estimate = fit_ratings(self._results, anchors)[_name(step)].elo
-        anchor = min(anchors, key=lambda spec: abs(anchors[spec] - self._estimate))
-        against_anchor = self._play_rated(
-            anchor, self._anchors[anchor], self._config.rating.anchor_games
-        )
-        ratings = fit_ratings(self._results, anchors)
-        curve = {int(name[1:]): elo for name, elo in ratings.items() if name not in anchors}
-        self._last_rated, self._estimate = self._champion, curve[step].elo
-        return Rating(step, anchor, against_anchor, curve[step], curve, self._spent())
+        config, name, last = self._config.rating, rated_name(champion.step), history.last_rated
+        anchors, results = config.anchors, list(history.results)
+        self._defender.backend.load(champion.build())
 
-    def _play_rated(self, name: str, opponent: BatchPlayer, games: int) -> dict[str, int]:
-        scores = play_match(self._defender, opponent, self._openings(games))
-        self._results.append(
-            Result(_name(self._champion.step), name, scores.size, float(scores.mean()))
+        def play(opponent_name: str, opponent: BatchPlayer, games: int) -> dict[str, int]:
+            scores = play_match(self._defender, opponent, self._openings(games))
+            results.append(Result(name, opponent_name, scores.size, float(scores.mean())))
+            return tally(scores)
+
+        if last is not None and last.step != champion.step:
+            self._challenger.backend.load(last.build())
+            play(rated_name(last.step), self._challenger, config.games)
+        estimate = fit_ratings(results, anchors)[results[-1].a].elo if results else -np.inf
+        estimate = max(estimate, min(anchors.values()))
+        anchor = min(anchors, key=lambda spec: abs(anchors[spec] - estimate))
+        against_anchor = play(anchor, self._anchors[anchor], config.anchor_games)
+        ratings = fit_ratings(results, anchors)
+        curve = {_step_of(rated): elo for rated, elo in ratings.items() if rated not in anchors}
+        return Rating(
+            champion.step,
+            anchor,
+            against_anchor,
+            ratings[name],
+            curve,
+            tuple(results),
+            self._spent(),
         )
-        return tally(scores)
 
     def _openings(self, games: int) -> Openings:
         config = self._config
@@ -111,5 +124,9 @@ class Evaluator:
         return self._reported_simulations - before
 
 
-def _name(step: int) -> str:
+def rated_name(step: int) -> str:
     return f"#{step}"
+
+
+def _step_of(name: str) -> int:
+    return int(name.removeprefix("#"))

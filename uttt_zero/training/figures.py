@@ -1,15 +1,13 @@
 """Sum up what happened between two reports, under the names that TensorBoard shows."""
 
 from collections import defaultdict, deque
-from typing import get_args
 
 import numpy as np
 
 from uttt_zero.arrays import Array
 from uttt_zero.game.rules import DRAWN, MOVES, O_WON, X_WON
 from uttt_zero.training.games import Games
-from uttt_zero.training.progress import Progress
-from uttt_zero.training.runtime import Job
+from uttt_zero.training.progress import Counters
 
 # Variety is the share of distinct openings among a fixed number of games, so that runs compare.
 VARIETY_PLIES = 6
@@ -17,8 +15,8 @@ VARIETY_GAMES = 200
 
 
 class Figures:
-    def __init__(self, progress: Progress, batch_size: int) -> None:
-        self._progress, self._batch_size = progress, batch_size
+    def __init__(self, counters: Counters) -> None:
+        self._counters = counters
         self._totals = self._read_totals()
         self._results = np.zeros(DRAWN + 1, np.int64)
         self._moves = 0
@@ -47,16 +45,16 @@ class Figures:
 
     def take(self) -> dict[str, float]:
         """The figures since the last call. One with nothing behind it is left out."""
-        progress, before, self._totals = self._progress, self._totals, self._read_totals()
+        counters, before, self._totals = self._counters, self._totals, self._read_totals()
         gained = {name: total - before[name] for name, total in self._totals.items()}
         figures = {name: float(np.mean(values)) for name, values in self._learner.items()}
         for name in ("games", "positions", "simulations", "samples"):
-            figures[f"speed/{name}"] = gained[name] / gained["seconds"]
-        if progress.positions:
-            figures["data/reuse"] = self._totals["samples"] / progress.positions
-        figures |= {
-            f"time/{job}": share for job, share in time_shares(progress.cpu_seconds).items()
-        }
+            figures[f"speed/{name}"] = (
+                max(0, gained[name]) / gained["seconds"]
+            )  # a new learner goes back
+        if counters.positions:
+            figures["data/reuse"] = counters.samples / counters.positions
+        figures |= {f"time/{job}": share for job, share in counters.time_shares().items()}
         if games := int(self._results.sum()):
             for name, result in (("x_wins", X_WON), ("draws", DRAWN), ("o_wins", O_WON)):
                 figures[f"games/{name}"] = int(self._results[result]) / games
@@ -68,17 +66,5 @@ class Figures:
         return figures
 
     def _read_totals(self) -> dict[str, float]:
-        progress = self._progress
-        return {
-            "seconds": progress.seconds,
-            "games": progress.games,
-            "positions": progress.positions,
-            "simulations": progress.simulations,
-            "samples": progress.steps * self._batch_size,
-        }
-
-
-def time_shares(cpu_seconds: defaultdict[str, float]) -> dict[str, float]:
-    """Each role's part of the roles' CPU time."""
-    total = sum(cpu_seconds.values())
-    return {job: cpu_seconds[job] / total for job in get_args(Job)} if total else {}
+        names = ("seconds", "games", "positions", "simulations", "samples")
+        return {name: getattr(self._counters, name) for name in names}

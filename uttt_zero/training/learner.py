@@ -1,10 +1,14 @@
 """The learner role: gradient steps on batches from the replay buffer."""
 
 import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from uttt_zero.arrays import Array
 from uttt_zero.errors import RunError
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.settings import Device
@@ -25,11 +29,24 @@ def learning_rate(config: LearnerConfig, step: int, progress: float) -> float:
     return config.learning_rate * min(1, (step + 1) / WARM_UP_STEPS) * max(decay, FINAL_RATE_SHARE)
 
 
+@dataclass(frozen=True)
+class LearnerState:
+    net: Checkpoint
+    optimizer: dict[str, Array] = field(default_factory=dict)  # empty for a fresh one
+    samples: int = 0
+
+
+class Trained(NamedTuple):
+    figures: dict[str, float]  # by their metric names
+    state: LearnerState | None
+
+
 class Learner:
-    def __init__(self, config: LearnerConfig, device: Device, start: Checkpoint) -> None:
-        self._config, self._start, self._device = config, start, device
-        self._net = start.build().to(device).train()
-        self._steps = start.step
+    def __init__(self, config: LearnerConfig, device: Device, start: LearnerState) -> None:
+        self._config, self._start, self._device = config, start.net, device
+        self._net = start.net.build().to(device).train()
+        self._steps, self._samples = start.net.step, start.samples
+        self._warm_up_from = 0 if start.optimizer else start.net.step
         self._on_cuda = device == "cuda"
         self._rate = torch.zeros((), device=device)
         hidden = self._net.hidden_weights() if config.optimizer == "muon" else []
@@ -42,26 +59,27 @@ class Learner:
             fused=True,
             capturable=self._on_cuda,
         )
+        self._load_optimizer(start.optimizer)
         if self._on_cuda:
             torch.set_float32_matmul_precision("high")  # tensor cores for Muon
         self._run_step = GraphedStep(self._step) if self._on_cuda else self._step
 
-    def train(self, lesson: Lesson, progress: float) -> dict[str, float]:
-        """A step for each batch in the lesson. Returns its figures, by their metric names."""
-        parts = (tensor.split(self._config.batch_size) for tensor in self._tensors(lesson.train))
-        batches = list(zip(*parts, strict=True))
-        total = torch.zeros(2, device=self._device)
-        for batch in batches:
-            rate = learning_rate(self._config, self._steps, progress)
+    def train(self, lesson: Lesson, progress: float, with_state: bool = False) -> Trained:
+        """A step for each batch in the lesson."""
+        size, total = self._config.batch_size, torch.zeros(2, device=self._device)
+        batches = range(0, len(lesson.train.positions), size)
+        # Nothing in this loop waits for a GPU, so each batch is fetched while the last one runs.
+        for start in batches:
+            rate = learning_rate(self._config, self._steps - self._warm_up_from, progress)
             self._rate.fill_(rate)
-            total += self._run_step(*batch)
-            self._steps += 1
+            total += self._run_step(*self._tensors(lesson.train, slice(start, start + size)))
+            self._steps, self._samples = self._steps + 1, self._samples + size
         policy, value = (total / len(batches)).tolist()
         if not math.isfinite(policy + value):
             raise RunError(
                 f"the loss is not finite by step {self._steps}: lower learner.learning_rate"
             )
-        return {
+        figures = {
             "loss/policy": policy,
             "loss/value": value,
             "learner/rate": rate,
@@ -69,13 +87,37 @@ class Learner:
             "data/window": lesson.window,
             **(self._held_out_figures(lesson.held_out) if lesson.held_out else {}),
         }
+        return Trained(figures, self.state() if with_state else None)
 
-    def checkpoint(self, origin: dict[str, object]) -> Checkpoint:
+    def state(self) -> LearnerState:
         start = self._start
-        checkpoint = Checkpoint.of(self._net, start.model, start.rules, step=self._steps, **origin)
-        if not checkpoint.is_finite:
+        net = Checkpoint.of(
+            self._net, start.model, start.rules, **start.origin | {"step": self._steps}
+        )
+        optimizer = {name: t.cpu().numpy().copy() for name, t in self._optimizer_tensors().items()}
+        if not (net.is_finite and all(np.isfinite(array).all() for array in optimizer.values())):
             raise RunError(f"the weights are not finite at step {self._steps}")
-        return checkpoint
+        return LearnerState(net, optimizer, self._samples)
+
+    def _optimizer_tensors(self) -> dict[str, Tensor]:
+        """By `optimizer/part/name of the weight`."""
+        states: dict[str, Any] = {"muon": self._muon.state, "adamw": self._adamw.state}
+        return {
+            f"{optimizer}/{part}/{name}": tensor
+            for optimizer, state in states.items()
+            for name, weight in self._net.named_parameters()
+            for part, tensor in state.get(weight, {}).items()
+        }
+
+    def _load_optimizer(self, arrays: dict[str, Array]) -> None:
+        weights = dict(self._net.named_parameters())
+        for key, array in arrays.items():
+            optimizer, part, name = key.split("/", 2)
+            tensor = torch.tensor(array, device=self._device)
+            if optimizer == "muon":
+                self._muon.state[weights[name]][part].copy_(tensor)
+            else:
+                self._adamw.state[weights[name]][part] = tensor
 
     def _step(self, positions: Tensor, policies: Tensor, wdls: Tensor) -> Tensor:
         self._net.zero_grad()
@@ -96,6 +138,8 @@ class Learner:
             "learner/entropy": entropy(losses.log_policy).item(),
         }
 
-    def _tensors(self, batch: Batch) -> list[Tensor]:
-        arrays = batch.positions, batch.policies, batch.wdls
-        return [torch.tensor(array, device=self._device) for array in arrays]
+    def _tensors(self, batch: Batch, rows: slice = slice(None)) -> list[Tensor]:
+        tensors = [torch.tensor(a[rows]) for a in (batch.positions, batch.policies, batch.wdls)]
+        if self._on_cuda:
+            return [tensor.pin_memory().to("cuda", non_blocking=True) for tensor in tensors]
+        return [tensor.to(self._device) for tensor in tensors]

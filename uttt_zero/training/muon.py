@@ -38,6 +38,12 @@ class Muon:
         self._momenta = [
             torch.zeros_like(torch.stack([*group]).flatten(2)) for group in self._groups
         ]
+        # Views by weight, as torch's optimizers have them.
+        self.state = {
+            weight: {"momentum": momentum}
+            for group, momenta in zip(self._groups, self._momenta, strict=True)
+            for weight, momentum in zip(group, momenta, strict=True)
+        }
         self._rate, self._weight_decay = rate, weight_decay
 
     @torch.no_grad()

@@ -1,6 +1,6 @@
 """Size a run to the hardware, and refuse one that cannot fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from uttt_zero.errors import InputError
@@ -34,30 +34,37 @@ class Plan:
     def games_in_play(self) -> int:
         return self.actors * self.tree_threads * self.tables * self.games
 
+    def for_one_actor(self) -> "Plan":
+        return replace(self, actors=1, learner_threads=1)
+
 
 def local_hardware(device: Device, gpus: int) -> Hardware:
     return Hardware(usable_cpus(), gpus, usable_memory(), device)
 
 
 def make_plan(config: TrainConfig, hardware: Hardware) -> Plan:
-    """Fill in the sizes that the config leaves at null."""
+    plan = size_plan(config, hardware)
+    _refuse_excess(config, plan, hardware)
+    return plan
+
+
+def size_plan(config: TrainConfig, hardware: Hardware, has_learner: bool = True) -> Plan:
+    """For one machine, fill in the sizes that the config leaves at null."""
     asked, cpus, device = config.selfplay, hardware.cpus, hardware.device
     inline = config.runtime == "inline"
     spread_learner = device == "cpu" and not inline
     learner_threads = config.learner.threads or (min(max(1, cpus // 3), 8) if spread_learner else 1)
     if device == "cuda":
-        actors = asked.actors or (1 if inline else hardware.gpus)
+        actors = asked.actors or (1 if inline else min(hardware.gpus, cpus))
         # The other roles and the driver keep about two cores busy.
         threads = asked.threads or min(max(1, (cpus - 2) // actors), 16)
     else:
         threads = asked.threads or 1
         # One learner thread can share its core. Several must not, for they wait on each other.
-        free_cpus = cpus - learner_threads if learner_threads > 1 else cpus
+        free_cpus = cpus - learner_threads if has_learner and learner_threads > 1 else cpus
         actors = asked.actors or (1 if inline else max(1, free_cpus // threads))
     games = asked.games or _GAMES_PER_TABLE[device]
-    plan = Plan(device, actors, threads, 1 if device == "cpu" else 2, games, learner_threads)
-    _refuse_excess(config, plan, hardware)
-    return plan
+    return Plan(device, actors, threads, 1 if device == "cpu" else 2, games, learner_threads)
 
 
 def _refuse_excess(config: TrainConfig, plan: Plan, hardware: Hardware) -> None:

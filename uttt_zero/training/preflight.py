@@ -1,10 +1,12 @@
 """A dry run of everything that can be checked before a process is started or a file is written."""
 
 import numpy as np
+import torch
 
 from uttt_zero.arena.batched_match import play_match
 from uttt_zero.arena.openings import distinct_openings
 from uttt_zero.errors import InputError
+from uttt_zero.game.encoding import CODE_LENGTH
 from uttt_zero.model.architectures import build_net
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.devices import create_backend
@@ -18,7 +20,7 @@ from uttt_zero.training.selfplay import SelfPlay
 
 def check_settings(config: TrainConfig) -> None:
     """Refuse what the config's types cannot: a bad model, anchor, or number of openings."""
-    create_backend(build_net(config.model), "cpu", config.backend)
+    _check_model(config)
     pairs = max(config.gate.max_games, config.rating.games, config.rating.anchor_games) // 2
     try:
         # With room to spare, so that no later draw comes up short.
@@ -37,6 +39,18 @@ def check_settings(config: TrainConfig) -> None:
             raise InputError(f"rating.anchors: {error}") from None
 
 
+def _check_model(config: TrainConfig) -> None:
+    net, name = build_net(config.model), config.model["architecture"]
+    create_backend(net, "cpu", config.backend)
+    try:
+        outputs = net(torch.zeros((2, CODE_LENGTH), dtype=torch.int64))
+        shapes = [tuple(output.shape) for output in outputs]
+    except Exception as error:  # a model of the user's own may do anything
+        raise InputError(f"model {name} fails on a batch of positions: {error!r}") from None
+    if shapes != [(2, 81), (2, 3)]:
+        raise InputError(f"model {name} should return [n, 81] and [n, 3], not {shapes} for n = 2")
+
+
 def warm_kernels(config: TrainConfig) -> None:
     """Play one tiny game through every kernel, so that the actors find them all in the cache."""
     tiny = config.model_copy(update={"search": SearchConfig(simulations=1)})
@@ -46,6 +60,6 @@ def warm_kernels(config: TrainConfig) -> None:
         pass
     replay = Replay(config.replay, config.rules, config.seed)
     replay.add(games)
-    replay.sample(2, 2)
+    replay.sample(2, 2, 2)
     openings = distinct_openings(1, 4, config.rules, np.random.default_rng(0))
     play_match(load_anchor("uct@2", 0), load_anchor("random", 0), openings)

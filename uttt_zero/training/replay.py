@@ -39,36 +39,37 @@ class Ring:
         return draw_batch(self._rows, (self.added - 1 - ages) % len(self._rows), rng)
 
 
+def window_size(config: ReplayConfig, learnable: int) -> int:
+    """How many of the newest positions are sampled. It grows with the run."""
+    grown = max(config.min_window, int(config.window_share * learnable))
+    return min(grown, learnable, config.capacity)
+
+
+def held_out_rows(games: Games, first: int, config: ReplayConfig) -> Array:
+    """For each target of games that are numbered from `first`: is it held out?
+
+    Whole games are, because the positions of one game give each other away.
+    """
+    is_held_out = (first + 1 + np.arange(games.size)) % config.hold_out_every == 0
+    return np.repeat(is_held_out, games.lengths)[games.is_target]
+
+
 class Replay:
-    def __init__(self, config: ReplayConfig, rules: Rules, seed: int) -> None:
+    def __init__(self, config: ReplayConfig, rules: Rules, seed: int | list[int]) -> None:
         self._config, self._rules = config, rules
-        self._rng = np.random.default_rng([seed, 2])
+        self._rng = np.random.default_rng(seed)
         self._train = Ring(config.capacity)
         self._held_out = Ring(max(1, config.capacity // (config.hold_out_every - 1)))
-        self._games = 0
 
-    @property
-    def window(self) -> int:
-        """How many of the newest positions are sampled. It grows with the run."""
-        config, added = self._config, self._train.added
-        return min(max(config.min_window, int(config.window_share * added)), added, config.capacity)
-
-    def add(self, games: Games) -> int:
-        """Store games. Returns how many positions the learner has been given in all."""
+    def add(self, games: Games, first: int = 0) -> None:
         rows = unpack(games, self._rules, self._config.td_lambda)
-        # Whole games are held out, because the positions of one game give each other away.
-        numbers = self._games + 1 + np.arange(games.size)
-        is_held_out = numbers % self._config.hold_out_every == 0
-        row_is_held_out = np.repeat(is_held_out, games.lengths)[games.is_target]
-        self._train.add(rows.compress(~row_is_held_out))
-        self._held_out.add(rows.compress(row_is_held_out))
-        self._games += games.size
-        return self._train.added
+        is_held_out = held_out_rows(games, first, self._config)
+        self._train.add(rows.compress(~is_held_out))
+        self._held_out.add(rows.compress(is_held_out))
 
-    def sample(self, count: int, held_out_count: int) -> Lesson:
-        train = self._train.sample(count, self.window, self._rng)
-        held_out = None
+    def sample(self, count: int, held_out_count: int, window: int) -> Lesson:
+        train, held_out = self._train.sample(count, window, self._rng), None
         if self._held_out.added:
-            window = self.window * self._held_out.added // self._train.added
-            held_out = self._held_out.sample(held_out_count, window, self._rng)
-        return Lesson(train, held_out, self.window)
+            its_window = window * self._held_out.added // self._train.added
+            held_out = self._held_out.sample(held_out_count, its_window, self._rng)
+        return Lesson(train, held_out, window)

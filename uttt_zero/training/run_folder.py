@@ -5,10 +5,15 @@ import platform
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
 
 from uttt_zero import __version__
 from uttt_zero.errors import InputError
@@ -17,6 +22,7 @@ from uttt_zero.files import CHAMPION_FILE, PACKAGE, SUFFIX, check_version, write
 VERSION = 1
 DEFAULT_PARENT = Path("runs")
 _LIBRARIES = ("torch", "numpy", "numba", "ray", "hydra-core")
+_TEMPORARY = ".*.tmp"
 
 
 class RunFolder:
@@ -28,6 +34,7 @@ class RunFolder:
         self.metrics = path / "metrics.jsonl"
         self.tensorboard = path / "tensorboard"
         self.champion = path / CHAMPION_FILE
+        self._lock = path / ".lock"
 
     @classmethod
     def unused(cls) -> "RunFolder":
@@ -49,23 +56,52 @@ class RunFolder:
     def games(self, first_game: int) -> Path:
         return self.path / "games" / f"games-{first_game:010d}{SUFFIX}"
 
-    def refuse_if_used(self) -> None:
-        if self.path.exists() and not (self.path.is_dir() and not any(self.path.iterdir())):
-            holds = "already holds a run" if self.manifest.exists() else "is not an empty folder"
-            raise InputError(f"run.dir={self.path} {holds}: name a new one")
+    def state(self, number: int) -> Path:
+        return self.path / "state" / f"state-{number:08d}{SUFFIX}"
 
-    def create(self, config_yaml: str, plan: dict[str, Any]) -> None:
-        self.refuse_if_used()
+    def checkpoint_files(self) -> dict[int, Path]:
+        return _numbered_like(self.checkpoint(0))
+
+    def games_files(self) -> dict[int, Path]:
+        return _numbered_like(self.games(0))
+
+    def state_files(self) -> dict[int, Path]:
+        return _numbered_like(self.state(0))
+
+    def holds_run(self) -> bool:
+        if not self.manifest.is_file():
+            return False
+        manifest = _read_json(self.manifest)
+        if "uttt_zero" in manifest:  # other programs write files of this name too
+            check_version(self.manifest, manifest.get("version"), VERSION)
+        return "uttt_zero" in manifest
+
+    def refuse_if_foreign(self) -> None:
+        if not self.path.exists() or self.holds_run():
+            return
+        leftovers = {self._lock, *self.path.glob(f".{self.manifest.name}.*.tmp")}
+        if not self.path.is_dir() or set(self.path.iterdir()) - leftovers:
+            raise InputError(f"run.dir={self.path} is not an empty folder or a run: name a new one")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system lets go of the lock when this process ends, however that happens."""
+        lock = FileLock(self._lock, blocking=False)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            # Of two runs that start on one folder together, this stops the second.
-            self.checkpoint(0).parent.mkdir()
-            self.games(0).parent.mkdir()
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"run.dir={self.path} is in use by another process") from None
         except OSError as error:
-            raise InputError(f"run.dir={self.path} cannot be made: {error.strerror}") from None
-        write_atomically(self.config, config_yaml.encode())
-        manifest = {
-            "version": VERSION,
+            raise InputError(f"run.dir={self.path} cannot be written: {error.strerror}") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def begin(self, settings: dict[str, Any], plan: dict[str, Any], changes: list[str]) -> int:
+        """Note a start of the run. Returns how many there were before."""
+        start = {
             "started": datetime.now(UTC).isoformat(timespec="seconds"),
             "command": sys.argv[1:],
             **code_origin(),
@@ -74,7 +110,24 @@ class RunFolder:
             "libraries": {name: version(name) for name in _LIBRARIES},
             "plan": plan,
         }
-        _write_json(self.manifest, manifest)
+        if self.holds_run():
+            manifest = _read_json(self.manifest)
+            manifest.setdefault("resumed", []).append({**start, "changes": changes})
+        else:
+            manifest = {"version": VERSION, **start, "resumed": []}
+        _write_json(self.manifest, manifest)  # first, for it marks the folder as ours
+        write_atomically(self.config, yaml.safe_dump(settings, sort_keys=False).encode())
+        for folder in (self.checkpoint(0).parent, self.games(0).parent, self.state(0).parent):
+            folder.mkdir(exist_ok=True)
+        for torn in (*self.path.glob(_TEMPORARY), *self.path.glob(f"*/{_TEMPORARY}")):
+            torn.unlink()
+        return len(manifest["resumed"])
+
+    def read_config(self) -> dict[str, Any]:
+        try:
+            return dict(yaml.safe_load(self.config.read_bytes()))
+        except (yaml.YAMLError, ValueError, TypeError) as error:
+            raise InputError(f"{self.config} is damaged ({' '.join(str(error).split())})") from None
 
     def write_status(self, status: dict[str, Any]) -> None:
         _write_json(self.status, {"version": VERSION, **status})
@@ -82,16 +135,48 @@ class RunFolder:
     def read_status(self) -> dict[str, Any]:
         if not self.status.is_file():
             raise InputError(f"run.dir={self.path} is not a run: it has no {self.status.name}")
-        try:
-            status = dict(json.loads(self.status.read_bytes()))
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{self.status} is damaged ({error})") from None
+        status = _read_json(self.status)
         check_version(self.status, status.pop("version", None), VERSION)
         return status
 
-    def append_metrics(self, line: dict[str, Any]) -> None:
-        with self.metrics.open("ab", buffering=0) as file:  # one write, so no line is torn
+    def append_metrics(self, line: dict[str, Any]) -> int:
+        """Returns the file's new length."""
+        with self.metrics.open("ab") as file:
             file.write(json.dumps(line).encode() + b"\n")
+            return file.tell()
+
+    def read_metrics(self) -> tuple[list[dict[str, Any]], int]:
+        """The whole lines, and their length in bytes. The last may be torn, or on its way."""
+        content = self.metrics.read_bytes() if self.metrics.exists() else b""
+        length = content.rfind(b"\n") + 1
+        try:
+            return [json.loads(line) for line in content[:length].splitlines() if line], length
+        except ValueError as error:
+            raise InputError(f"{self.metrics} is damaged ({error})") from None
+
+    def cut_metrics(self, length: int) -> int:
+        """Keep the whole lines within this length. Returns their length."""
+        with self.metrics.open("a+b") as file:
+            file.seek(0)
+            return file.truncate(file.read(length).rfind(b"\n") + 1)
+
+
+def set_aside(path: Path) -> None:
+    path.replace(path.with_name(f"{path.name}.damaged"))
+
+
+def _numbered_like(example: Path) -> dict[int, Path]:
+    """By number, rising."""
+    prefix = example.stem.rstrip("0")
+    named = {p.stem.removeprefix(prefix): p for p in example.parent.glob(f"{prefix}*{SUFFIX}")}
+    return dict(sorted((int(text), path) for text, path in named.items() if text.isdecimal()))
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({error})") from None
 
 
 def _write_json(path: Path, content: dict[str, Any]) -> None:

@@ -1,0 +1,41 @@
+"""Ctrl-C and its like take effect only while the driver waits, so its books are never half kept."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Interrupts:
+    def __init__(self) -> None:
+        self._is_allowed = self._has_come = False
+
+    @contextmanager
+    def held_back(self) -> Iterator[None]:
+        before = {number: signal.getsignal(number) for number in _SIGNALS}
+        for number, handler in before.items():
+            if handler != signal.SIG_IGN:  # nohup's choice stands
+                signal.signal(number, self._take)
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                # None is a handler that Ray installed from C++, which cannot be put back.
+                signal.signal(number, signal.default_int_handler if handler is None else handler)
+
+    @contextmanager
+    def allowed(self) -> Iterator[None]:
+        self._is_allowed = True
+        try:
+            if self._has_come:
+                raise KeyboardInterrupt
+            yield
+        finally:
+            self._is_allowed = False
+
+    def _take(self, *_: object) -> None:
+        self._has_come = True
+        if self._is_allowed:
+            self._is_allowed = False
+            raise KeyboardInterrupt
