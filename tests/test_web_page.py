@@ -184,6 +184,24 @@ def test_analysis_speaks_for_the_right_side_and_back_undoes_a_variation(page, ad
     expect(page.locator("#analysis-moves li")).to_have_count(len(game) - 2)
 
 
+def test_back_returns_to_a_set_up_game_with_its_moves(page):
+    page.get_by_role("link", name="Analyse").click()
+    paste(page, Position().play("e5").digits)
+    play(page, "d6", "b8")
+    press(page, "Clear")
+    expect(page.locator("#analysis-moves li")).to_have_count(0)
+    page.go_back()
+    expect(page.locator("#analysis-moves li")).to_have_count(2)
+
+
+def test_a_phone_on_its_side_shows_the_header_and_the_whole_board(page):
+    page.set_viewport_size({"width": 740, "height": 360})
+    for view in ("analysis", "play"):
+        page.locator(f"nav [href='#{view}']").click()
+        expect(page.locator(f"#{view}-board")).to_be_in_viewport(ratio=1)
+        expect(page.locator("nav")).to_be_in_viewport(ratio=1)
+
+
 def test_bad_text_gives_a_message_and_stays_text(page, address):
     page.goto(f"{address}?actions={MARKUP}")
     expect(page.locator("#notice")).to_contain_text(

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, get_args
 from uttt_zero.cli.compose import Job
 from uttt_zero.cli.output import command_line
 from uttt_zero.errors import InputError
-from uttt_zero.export.destination import check_free, examples_path, staged
+from uttt_zero.export.destination import NET_FILE, check_free, examples_path, staged
 from uttt_zero.files import find_checkpoint, user_path
 from uttt_zero.settings import Format, Settings
 
@@ -55,14 +55,13 @@ def parse(job: Job) -> Export:
 def run(export: Export) -> None:
     # After parsing, so that a mistyped setting does not wait for torch.
     from uttt_zero.export.checked import BATCH_SIZES, write_checked
-    from uttt_zero.export.site import NET_FILE, write_site
+    from uttt_zero.export.site import write_site
     from uttt_zero.model.checkpoint import Checkpoint
 
     config, source, to, out = export
     checkpoint = Checkpoint.load(source)
-    check_free(
-        out, source, to == "web", config.overwrite
-    )  # a sweep's earlier job may have been here
+    # Again, as a sweep's earlier job may have been here.
+    check_free(out, source, to == "web", config.overwrite)
     print(f"Exporting {config.checkpoint} to {to}", file=sys.stderr)
     if to == "web":
         examples = examples_path(out / NET_FILE)

@@ -8,6 +8,7 @@ from pathlib import Path
 from uttt_zero.errors import InputError
 
 SITE_MANIFEST = "site.json"
+NET_FILE = "net.onnx"
 
 
 def examples_path(net_file: Path) -> Path:
@@ -15,7 +16,8 @@ def examples_path(net_file: Path) -> Path:
 
 
 def is_site(folder: Path) -> bool:
-    return (folder / SITE_MANIFEST).is_file()
+    """Other tools' projects have a site.json too."""
+    return all((folder / name).is_file() for name in (SITE_MANIFEST, NET_FILE))
 
 
 def check_free(out: Path, source: Path, is_folder: bool, overwrite: bool) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from uttt_zero.analysis.review import MARKS
 from uttt_zero.export import web_runtime
 from uttt_zero.export.checked import write_checked
-from uttt_zero.export.destination import SITE_MANIFEST, examples_path
+from uttt_zero.export.destination import NET_FILE, SITE_MANIFEST, examples_path
 from uttt_zero.files import PACKAGE
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.levels import Level, levels
@@ -18,7 +18,6 @@ from uttt_zero.players.spec import net_budget
 from uttt_zero.search.config import SearchConfig
 
 VERSION = 1
-NET_FILE = "net.onnx"
 
 
 def write_site(checkpoint: Checkpoint, folder: Path, cdn: bool) -> float:

@@ -24,6 +24,7 @@ export async function start() {
   const play = new PlayView(site, engine, (game) => {
     history.pushState(null, "", `${queryOf({ game, shown: game.moves.length })}#analysis`);
     route();
+    find('nav [href="#analysis"]').focus(); // the button that had the focus is now hidden
   });
   fillAbout(site);
 

@@ -32,7 +32,8 @@ export function readPlace(text, rules, notation = "auto") {
   if (stated && stated !== rules) {
     throw new InputError(`this game has the ${stated} rules, and this page the ${rules} rules`);
   }
-  const content = text.replace(/(^|\s)#.*/g, "$1");
+  // After the semicolon of side;boards;cells, a # is a drawn board.
+  const content = text.replace(/(?<!\b[xo]\s*;\s*)(^|\s)#.*/gi, "$1");
   const game = parsePosition(content, rules, notation);
   const later = content.match(/[?&]then=([^&#"'`\s]*)/)?.[1] ?? "";
   return { game: game.playText(later.toLowerCase()), shown: game.moves.length };

@@ -37,7 +37,7 @@ export class AnalysisView {
     onPress("#back", () => this.#stepTo(this.#place.shown - 1));
     onPress("#forward", () => this.#stepTo(this.#place.shown + 1));
     onPress("#last", () => this.#stepTo(Infinity));
-    onPress("#clear", () => this.#go(readPlace("", site.rules)));
+    onPress("#clear", () => this.#leaveFor(readPlace("", site.rules)));
     onPress("#copy-link", () => this.#copyLink());
     const graph = find("#graph");
     graph.onclick = (event) =>
@@ -53,7 +53,9 @@ export class AnalysisView {
   /** @param {string | null} link null goes on with the position last shown */
   open(link) {
     try {
-      if (link) this.#place = readPlace(link, this.#site.rules);
+      const kept = history.state;
+      if (kept) this.#place = { ...readPlace(kept.start, this.#site.rules), shown: kept.shown };
+      else if (link && link !== this.#link) this.#place = readPlace(link, this.#site.rules);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       showBanner("#notice", `This link could not be read: ${error.message}.`);
@@ -62,7 +64,23 @@ export class AnalysisView {
   }
 
   get #link() {
-    return new URL(`${queryOf(this.#place)}#analysis`, location.href).href;
+    return linkTo(this.#place);
+  }
+
+  /** A set-up position's link lacks the moves that led to it, so the history keeps those. */
+  #setAddress() {
+    const { game, shown } = this.#place;
+    history.replaceState({ start: linkTo({ game, shown: 0 }), shown }, "", this.#link);
+  }
+
+  /** The browser's Back button returns to the game that is being left. @param {Place} place */
+  #leaveFor(place) {
+    if (linkTo(place) !== this.#link) {
+      this.#setAddress();
+      history.pushState(null, "");
+    }
+    showBanner("#notice", "");
+    this.#go(place);
   }
 
   /** @param {Place} place */
@@ -72,7 +90,7 @@ export class AnalysisView {
     this.#analyst.study(place);
     clearTimeout(this.#addressTimer);
     this.#addressTimer = setTimeout(() => {
-      if (!find("#analysis").hidden) history.replaceState(null, "", this.#link);
+      if (!find("#analysis").hidden) this.#setAddress();
     }, ADDRESS_DELAY_MS);
   }
 
@@ -87,12 +105,9 @@ export class AnalysisView {
     const { game, shown } = this.#place;
     if (game.states[shown].isOver() || !game.states[shown].legalMoves().includes(move)) return;
     const next = game.moves[shown] === move ? game : game.upTo(shown).play(move);
-    // So that the browser's Back button returns to the game that is being left.
-    if (next !== game && shown < game.moves.length) {
-      history.replaceState(null, "", this.#link);
-      history.pushState(null, "");
-    }
-    this.#go({ game: next, shown: shown + 1 });
+    const place = { game: next, shown: shown + 1 };
+    if (next !== game && shown < game.moves.length) this.#leaveFor(place);
+    else this.#go(place);
   }
 
   /** @param {KeyboardEvent} event */
@@ -112,7 +127,7 @@ export class AnalysisView {
     const { text, notation } = this.#form;
     try {
       if (!text.value.trim()) throw new InputError("there is nothing to load: try e5 d6");
-      this.#go(readPlace(text.value, this.#site.rules, notation.value));
+      this.#leaveFor(readPlace(text.value, this.#site.rules, notation.value));
       this.#tell("Loaded.");
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
@@ -184,9 +199,15 @@ export class AnalysisView {
     const { side } = this.#place.game.states[this.#place.shown];
     const lines = analysis?.lines.filter(({ chances }) => chances).slice(0, LINES_SHOWN) ?? [];
     const parts = () => ["b", "em", "span"].map((tag) => html(tag));
-    const items = resize(find("#lines"), lines.length, () =>
+    const list = find("#lines");
+    const hadFocus = list.contains(document.activeElement);
+    const items = resize(list, lines.length, () =>
       html("li", {}, html("button", { class: "plain", type: "button" }, ...parts())),
     );
+    // The list holds the focus while it has no line to give it to.
+    if (hadFocus && !list.querySelector(":focus")) {
+      (list.querySelector("button") ?? list).focus({ preventScroll: true });
+    }
     lines.forEach((line, rank) => {
       const [button, value] = [find("button", items[rank]), worth(line, side)];
       const [first, ...rest] = line.moves.slice(0, 12).map((move) => NAMES[move]);
@@ -198,6 +219,9 @@ export class AnalysisView {
     });
   }
 }
+
+/** @param {Place} place */
+const linkTo = (place) => new URL(`${queryOf(place)}#analysis`, location.href).href;
 
 /** @param {Analysis | undefined} analysis */
 function showChances(analysis) {
