@@ -5,30 +5,21 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from typing import Any
 
 import psutil
+from processes import memory_of
 
 # A quarter of the preset, with ratings as far apart as in the whole of it.
 SHORTENED = ["budget.minutes=2.5", "rating.count=2"]
 
 
-def memory_of(root: psutil.Process) -> int:
-    """Of a process and its descendants. Proportional set size counts shared pages once."""
-    total = 0
-    for process in (root, *root.children(recursive=True)):
-        with suppress(psutil.NoSuchProcess):
-            total += process.memory_full_info().pss
-    return total
-
-
 def train(*overrides: str) -> dict[str, Any]:
     """Run `uttt-zero train`. Returns its status, with its peak memory."""
     command = [sys.executable, "-m", "uttt_zero", "train", "device=cpu", "format=json", *overrides]
-    process, peak = subprocess.Popen(command, stdout=subprocess.PIPE), 0
+    process, peak = psutil.Popen(command, stdout=subprocess.PIPE), 0
     while process.poll() is None:
-        peak = max(peak, memory_of(psutil.Process(process.pid)))
+        peak = max(peak, memory_of([process, *process.children(recursive=True)]))
         time.sleep(5)
     if process.returncode:
         sys.exit(process.returncode)

@@ -1,12 +1,9 @@
 import subprocess
 import sys
-import time
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 
 from uttt_zero import Position
@@ -33,22 +30,9 @@ def cli(*arguments, cwd=None, stdin=""):
     )
 
 
-def docs_examples(page):
+def docs_examples(page, language="python"):
     text = (Path(__file__).parents[1] / "docs" / page).read_text()
-    return [block.split("```")[0] for block in text.split("```python\n")[1:]]
-
-
-def wait_for(condition, seconds=200):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
-def is_alive(pid):
-    with suppress(psutil.NoSuchProcess):
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    return False
+    return [block.split("```")[0] for block in text.split(f"```{language}\n")[1:]]
 
 
 def wins_at_once(position):

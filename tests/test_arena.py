@@ -1,5 +1,3 @@
-import dataclasses
-
 import numpy as np
 import pytest
 from helpers import GPUS, endgames, solve, train_config
@@ -19,7 +17,7 @@ from uttt_zero.model.devices import create_backend
 from uttt_zero.players.batched_net import BatchedNet
 from uttt_zero.players.player import BatchPlayer
 from uttt_zero.players.spec import Conditions, load_anchor
-from uttt_zero.training.evaluator import Evaluator
+from uttt_zero.training.evaluator import Evaluator, RatingHistory
 
 
 def openings(count, plies=4):
@@ -119,11 +117,11 @@ def test_a_joint_fit_finds_the_true_ratings():
 def test_the_gate_promotes_only_a_better_net_and_ratings_follow(device):
     strong = Checkpoint.load(find_checkpoint("net"))
     weak = Checkpoint.untrained(strong.model, "standard", 0)
-    evaluator = Evaluator(train_config(), device, weak)
-    before = evaluator.rate()
-    assert not evaluator.gate(dataclasses.replace(weak, origin={"step": 1})).promoted
-    assert evaluator.gate(strong)[:2] == (True, False)
-    assert evaluator.gate(weak)[:2] == (False, False)
-    after = evaluator.rate()
+    evaluator = Evaluator(train_config(), device, weak, serial=0)
+    before = evaluator.rate(weak, RatingHistory())
+    assert not evaluator.gate(weak, weak).promoted
+    assert evaluator.gate(strong, weak)[:2] == (True, False)
+    assert evaluator.gate(weak, strong)[:2] == (False, False)
+    after = evaluator.rate(strong, RatingHistory(before.results, weak))
     assert list(after.curve) == [0, strong.step]
     assert after.elo.elo_low > before.elo.elo_high

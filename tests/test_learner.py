@@ -6,7 +6,7 @@ import torch
 from helpers import GPUS, play_games, train_config, untrained
 
 from uttt_zero.errors import RunError
-from uttt_zero.training.learner import Learner, learning_rate
+from uttt_zero.training.learner import Learner, LearnerState, learning_rate
 from uttt_zero.training.losses import compute_losses
 from uttt_zero.training.muon import Muon
 from uttt_zero.training.replay import Replay
@@ -17,12 +17,12 @@ def lesson():
     config = train_config("replay.hold_out_every=4")
     replay = Replay(config.replay, "standard", 0)
     replay.add(play_games(config, 12))
-    return replay.sample(16 * 64, 64)
+    return replay.sample(16 * 64, 64, window=9999)
 
 
-def learner(*overrides, model="tiny", device="cpu"):
+def learner(*overrides, model="tiny", device="cpu", state=None):
     config = train_config("learner.batch_size=64", "learner.learning_rate=0.005", *overrides)
-    return Learner(config.learner, device, untrained(model))
+    return Learner(config.learner, device, state or LearnerState(untrained(model)))
 
 
 def test_losses_are_cross_entropies_over_legal_moves_alone():
@@ -44,22 +44,33 @@ def test_losses_are_cross_entropies_over_legal_moves_alone():
 )
 def test_every_weight_learns_and_the_losses_fall(lesson, model, optimizer, device):
     student = learner(f"learner.optimizer={optimizer}", model=model, device=device)
-    first, *_, last = (student.train(lesson, progress=0) for _ in range(8))
+    first, *_, last = (student.train(lesson, progress=0).figures for _ in range(8))
     assert last["loss/policy"] < first["loss/policy"] - 0.05
     assert last["loss/value"] < first["loss/value"] - 0.05
-    trained, start = student.checkpoint({}), untrained(model)
+    trained, start = student.state().net, untrained(model)
     held_out = compute_losses(trained.build(), *map(torch.tensor, lesson.held_out[:3]))
     assert last["loss/policy_held_out"] == pytest.approx(held_out.policy.item(), abs=5e-3)
     assert trained.step == last["data/staleness"] == 128
     assert not any(np.array_equal(trained.weights[name], w) for name, w in start.weights.items())
 
 
+@pytest.mark.parametrize("device", ["cpu", *GPUS])
+@pytest.mark.parametrize("model", ["tiny", "conv"])
+def test_a_new_learner_goes_on_from_a_state_as_the_old_one_would(lesson, model, device):
+    old = learner(model=model, device=device)
+    new = learner(device=device, state=old.train(lesson, 0, with_state=True).state)
+    ours, theirs = (one.train(lesson, 0.5, with_state=True).state for one in (new, old))
+    assert ours.samples == theirs.samples == 2 * 16 * 64
+    for name, weight in theirs.net.weights.items():
+        np.testing.assert_allclose(ours.net.weights[name], weight, atol=0.02 * (device != "cpu"))
+
+
 @pytest.mark.cuda
 def test_the_graphed_step_follows_the_cpu_through_a_change_of_rate(lesson):
     on_cpu, on_cuda = learner(), learner(device="cuda")
     for progress in (0, 0, 0, 1, 1):
-        expected = on_cpu.train(lesson, progress)
-        assert on_cuda.train(lesson, progress) == pytest.approx(expected, abs=0.02)
+        expected = on_cpu.train(lesson, progress).figures
+        assert on_cuda.train(lesson, progress).figures == pytest.approx(expected, abs=0.02)
 
 
 @pytest.mark.parametrize("shape", [(32, 32), (16, 48), (48, 16)])
@@ -94,4 +105,4 @@ def test_a_loss_that_is_not_finite_never_becomes_a_checkpoint(lesson):
     with pytest.raises(RunError, match="loss is not finite"):
         student.train(poisoned, 0)
     with pytest.raises(RunError, match="weights are not finite"):
-        student.checkpoint({})
+        student.state()

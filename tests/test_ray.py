@@ -8,19 +8,18 @@ import subprocess
 import sys
 import textwrap
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 import pytest
-from helpers import COMMAND, cli, is_alive, wait_for
+from faults import survive
+from helpers import COMMAND, cli, move_lists
+from processes import is_alive, wait_for
+from runs import metrics, status, stored_games
 
 from uttt_zero.training.games import load_games
 
 SMOKE = ["train", "experiment=smoke", "format=json"]
-
-
-def status(folder):
-    path = folder / "status.json"
-    return json.loads(path.read_text()) if path.exists() else {}
 
 
 @contextmanager
@@ -85,13 +84,14 @@ def test_ray_keeps_to_loopback_and_a_signal_ends_it_with_nothing_lost(tmp_path, 
     assert stored == status(tmp_path)["games"] > 0
 
 
-def test_an_actor_that_dies_ends_the_run(tmp_path):
-    with live_run(tmp_path) as (driver, children):
-        next(p for p in children if p.cmdline()[0].startswith("ray::learner")).kill()
-        _, errors = driver.communicate(timeout=60)
-    assert driver.returncode == 1
-    assert "error: the learner actor died" in errors
-    assert status(tmp_path)["state"] == "failed"
+def test_a_run_survives_a_kill_of_each_role_and_of_itself(tmp_path):
+    targets = [
+        "learner",
+        "replay",
+        "selfplay",
+        "evaluator",
+    ]  # and `survive` ends with the whole run
+    assert "each stored once" in survive(targets, tmp_path, longest_pause=3, seed=0)
 
 
 def run_script(script, *arguments):
@@ -99,24 +99,28 @@ def run_script(script, *arguments):
     return subprocess.run(command, capture_output=True, text=True, timeout=300)
 
 
-def test_a_run_joins_a_cluster_and_sizes_itself_to_it(tmp_path):
-    script = """
-        import subprocess, sys
-        from uttt_zero.runtime.local_ray import NODE_ARGUMENTS, loopback_only
-        with loopback_only():
-            from ray.cluster_utils import Cluster
-            cluster = Cluster()
-            for cpus in (1, 2):
-                cluster.add_node(num_cpus=cpus, num_gpus=0, **NODE_ARGUMENTS)
-            code = subprocess.call([*sys.argv[1:], f"ray.address={cluster.address}"])
-            cluster.shutdown()
-        sys.exit(code)
-    """
-    budget = ["budget.minutes=null", "budget.steps=40"]
-    done = run_script(script, *COMMAND, *SMOKE, *budget, f"run.dir={tmp_path}")
+def on_a_cluster(scenario, folder):
+    command = [sys.executable, Path(__file__).with_name("two_nodes.py"), scenario, folder]
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1] / "experiments")}
+    done = subprocess.run(command, capture_output=True, text=True, timeout=400, env=environment)
     assert done.returncode == 0, done.stderr
-    assert status(tmp_path)["steps"] == 40
-    assert json.loads((tmp_path / "run.json").read_text())["plan"]["actors"] == 3
+    return done.stdout
+
+
+def test_a_run_uses_a_node_that_joins_and_outlives_one_that_is_lost(tmp_path):
+    on_a_cluster("lose_a_node", tmp_path)
+    folder = tmp_path / "run"
+    assert status(folder)["state"] == "interrupted"
+    assert {line["role"] for line in metrics(folder, "fault")} == set(status(folder)["restarts"])
+    assert len(set(move_lists(stored_games(folder)))) == status(folder)["games"]
+
+
+def test_actors_spread_over_declared_gpus(tmp_path):
+    places = json.loads(on_a_cluster("declared_gpus", tmp_path).splitlines()[-1])
+    assert places["device"] == "cuda"
+    assert sorted(gpu for _, gpu in places["selfplay"]) == ["0", "0", "1"]
+    assert len({tuple(place) for place in places["selfplay"]}) == 3
+    assert places["learner"] in places["selfplay"]
 
 
 def test_ray_is_not_started_if_its_private_hook_is_gone():

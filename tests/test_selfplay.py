@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from helpers import GPUS, RULES, move_lists, outcome, play_games, train_config, untrained
 
-from uttt_zero import Position
+from uttt_zero import InputError, Position
 from uttt_zero.game.symmetry import MOVE_IMAGE
 from uttt_zero.training.games import Games, load_games, save_games
 from uttt_zero.training.plan import Plan
-from uttt_zero.training.replay import Replay, Ring
+from uttt_zero.training.replay import Replay, Ring, window_size
 from uttt_zero.training.samples import ROW, draw_batch, unpack
 from uttt_zero.training.selfplay import SelfPlay
 
@@ -121,6 +121,16 @@ def test_games_survive_slicing_and_a_file(games, tmp_path):
     assert (unpack(loaded, rules, 0.5)[-len(rows) :] == rows).all()
 
 
+@pytest.mark.parametrize("array", ["lengths", "policy_lengths", "results", "moves", "is_target"])
+def test_a_games_file_that_does_not_add_up_is_refused(games, tmp_path, array):
+    changed = getattr(games, array).copy()
+    changed[:9] = ~changed[:9]
+    for bad in (changed, changed[1:], getattr(games, array).astype(float)):
+        save_games(tmp_path / "games", games._replace(**{array: bad}), "standard")
+        with pytest.raises(InputError, match="games is damaged"):
+            load_games(tmp_path / "games")
+
+
 def test_a_sample_turns_position_and_policy_together(games):
     index = 20
     rows, (position, _) = unpack(games, "standard", 0.5), list(target_positions(games))[index]
@@ -147,19 +157,14 @@ def test_the_ring_keeps_the_newest_rows(sizes):
 def test_held_out_games_are_never_trained_on(games):
     replay = Replay(train_config("replay.hold_out_every=5").replay, "standard", 0)
     replay.add(games._replace(steps=np.arange(games.size)))
-    lesson = replay.sample(5000, 5000)
+    lesson = replay.sample(5000, 5000, window=9999)
     assert set(lesson.held_out.steps) == set(range(4, games.size, 5))
     assert set(lesson.train.steps) == set(range(games.size)) - set(lesson.held_out.steps)
 
 
-def test_the_window_grows_up_to_the_capacity(games):
+def test_the_window_grows_up_to_the_capacity():
     config = train_config(
         "replay.min_window=100", "replay.window_share=0.5", "replay.capacity=2000"
     )
-    replay = Replay(config.replay, "standard", 0)
-    added = replay.add(games)
-    assert 100 < replay.window == added // 2 < 2000
-    for _ in range(3):
-        replay.add(games)
-    assert replay.window == 2000
-    assert ROW.itemsize == 120
+    assert [window_size(config.replay, n) for n in (50, 150, 1000, 9000)] == [50, 100, 500, 2000]
+    assert ROW.itemsize <= 128

@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, cli, is_alive, wait_for
+from helpers import COMMAND, cli
+from processes import is_alive, wait_for
 
 from uttt_zero import Position, parse_position
 from uttt_zero.cli.main import run

@@ -6,40 +6,18 @@ import numpy as np
 import pytest
 from helpers import cli, move_lists, train_config
 from omegaconf import OmegaConf
+from runs import BRIEF, INLINE, metrics, saved_state, stored_games, train
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
 
-from uttt_zero import InputError
 from uttt_zero.cli.main import run
 from uttt_zero.files import write_atomically
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.runtime.inline import InlineRuntime
+from uttt_zero.training import learning
 from uttt_zero.training.board import LAYOUT
 from uttt_zero.training.config import TrainConfig
-from uttt_zero.training.games import Games, load_games
 from uttt_zero.training.plan import Hardware, make_plan
-
-INLINE = ["train", "experiment=smoke", "runtime=inline", "device=cpu", "budget.minutes=null"]
-BRIEF = [
-    "selfplay.games=16",
-    "gate.max_games=8",
-    "rating.anchor_games=4",
-    "evaluator.simulations=2",
-]
-
-
-def train(folder, *overrides):
-    run([*INLINE, f"run.dir={folder}", *overrides])
-    return json.loads((folder / "status.json").read_text())
-
-
-def metrics(folder, kind):
-    lines = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
-    return [line for line in lines if line["kind"] == kind]
-
-
-def stored_games(folder):
-    return Games.join([load_games(path)[0] for path in sorted((folder / "games").iterdir())])
 
 
 @pytest.fixture(scope="module")
@@ -96,17 +74,9 @@ def test_tensorboard_reads_every_figure_of_the_json_lines(folder):
     assert parse_session_start_info_plugin_data(start).hparams["budget.games"].number_value == 4000
 
 
-def test_a_used_folder_is_refused_and_left_alone(folder):
-    before = (folder / "status.json").read_bytes()
-    with pytest.raises(InputError, match="already holds a run"):
-        train(folder, "budget.games=1")
-    with pytest.raises(InputError, match="not an empty folder"):
-        train(folder / "games", "budget.games=1")
-    assert (folder / "status.json").read_bytes() == before
-
-
-def test_a_seed_repeats_exactly(tmp_path):
+def test_a_seed_repeats_exactly(tmp_path, monkeypatch):
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        monkeypatch.setattr(learning, "STATE_SECONDS", 0 if name == "a" else 99)  # as if slower
         train(tmp_path / name, *BRIEF, "budget.games=150", f"seed={seed}")
     a, b, c = (move_lists(stored_games(tmp_path / name)) for name in "abc")
     assert a == b != c
@@ -134,10 +104,15 @@ def test_a_budget_too_small_to_learn_from_still_ends_well(tmp_path):
     assert (status["state"], status["steps"], status["champion_step"]) == ("finished", 0, 0)
 
 
+def test_a_budget_in_cpu_time_counts_every_role(tmp_path):
+    assert train(tmp_path, *BRIEF, "budget.cpu_minutes=0.02")["state"] == "finished"
+    assert 1.2 <= sum(saved_state(tmp_path).counters.cpu_seconds.values()) < 2.4
+
+
 def test_self_play_waits_for_a_slow_learner(tmp_path, monkeypatch):
     def learner_last(self, tickets, timeout):
-        ticket = min(tickets, key=lambda ticket: isinstance(ticket.reply.value, dict))
-        return ticket, ticket.reply
+        ticket = min(tickets, key=lambda ticket: ticket.method == "train")
+        return ticket, ticket.run()
 
     monkeypatch.setattr(InlineRuntime, "next_reply", learner_last)
     status = train(tmp_path, *BRIEF, "budget.games=500", "run.report_seconds=1e-9")

@@ -1,0 +1,43 @@
+# A KubeRay job. UNTRIED: it has never been applied to a Kubernetes cluster.
+# Fill in the image, which needs uttt-zero installed, and make the volume claim `uttt-zero-runs`.
+apiVersion: ray.io/v1
+kind: RayJob
+metadata:
+  name: uttt-zero
+spec:
+  entrypoint: uttt-zero train experiment=cluster run.dir=/runs/cluster
+  shutdownAfterJobFinishes: true
+  backoffLimit: 20 # if the head is lost, a new cluster goes on from run.dir
+  rayClusterSpec:
+    rayVersion: "2.61.0"
+    headGroupSpec:
+      rayStartParams:
+        num-cpus: "0" # the head runs the driver alone
+      template:
+        spec:
+          terminationGracePeriodSeconds: 30
+          containers:
+            - name: head
+              image: YOUR_IMAGE
+              resources:
+                requests: {cpu: 2, memory: 8Gi}
+                limits: {cpu: 2, memory: 8Gi}
+              volumeMounts:
+                - {name: runs, mountPath: /runs}
+          volumes:
+            - name: runs
+              persistentVolumeClaim: {claimName: uttt-zero-runs}
+    workerGroupSpecs:
+      - groupName: gpu # these need no volume, and may be pre-empted
+        replicas: 2
+        minReplicas: 2
+        maxReplicas: 2
+        rayStartParams: {}
+        template:
+          spec:
+            containers:
+              - name: worker
+                image: YOUR_IMAGE
+                resources:
+                  requests: {cpu: 16, memory: 32Gi, nvidia.com/gpu: 1}
+                  limits: {cpu: 16, memory: 32Gi, nvidia.com/gpu: 1}

@@ -1,0 +1,18 @@
+# How the games are played and turned into targets.
+base: >-
+  gate.enabled=false
+variants:
+  baseline: ""
+  gate on: gate.enabled=true
+  16 simulations: search.simulations=16 search.considered_moves=6
+  64 simulations: search.simulations=64
+  PUCT, 32 simulations: search=puct search.simulations=32
+  value scale 0.1: search.value_scale=0.1
+  value scale 0.6: search.value_scale=0.6
+  lambda 0.5: replay.td_lambda=0.5
+  lambda 0.9: replay.td_lambda=0.9
+cpu_minutes: [1.5]
+seeds: [0]
+baseline_seeds: [0, 1, 2]
+move: 1ms
+games: 200

@@ -1,0 +1,48 @@
+"""Start `uttt-zero train` in a process of its own, and look at the processes under it."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+
+def start_training(log: Path, *overrides: str, env: dict[str, str] | None = None) -> psutil.Popen:
+    """Its output is added to `log`."""
+    command = [sys.executable, "-m", "uttt_zero", "train", "device=cpu", *overrides]
+    with log.open("a") as file:
+        return psutil.Popen(command, stdout=file, stderr=file, env=env)
+
+
+def actors_of(root: psutil.Process, job: str) -> list[psutil.Process]:
+    found = []
+    for process in root.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if "".join(process.cmdline()).startswith(f"ray::{job}"):
+                found.append(process)
+    return found
+
+
+def memory_of(processes: Iterable[psutil.Process]) -> int:
+    """Proportional set size, which counts shared pages once."""
+    total = 0
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_full_info().pss
+    return total
+
+
+def is_alive(pid: int) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def wait_for(condition: Callable[[], object], seconds: float = 200) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds:g} s")
+        time.sleep(0.1)
