@@ -27,16 +27,16 @@ def failing(monkeypatch, should_fail):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_run_ends_whole_whichever_calls_fail(tmp_path, monkeypatch, seed):
     rng, failed = random.Random(seed), []
-    chances = {"play": 0.004, "add": 0.02}
+    chances = {"play": 0.002, "add": 0.01}
 
     def should_fail(method):
-        if fails := rng.random() < chances.get(method, 0.25):
+        if fails := rng.random() < chances.get(method, 0.2) + 0.5 * (method not in failed):
             failed.append(method)
         return fails
 
     failing(monkeypatch, should_fail)
     summary = train(tmp_path, *BRIEF, "budget.games=200", "faults.restarts=999")
-    assert len(set(failed)) >= 6
+    assert len(set(failed)) == 8
     assert sum(summary["restarts"].values()) == len(failed) == len(metrics(tmp_path, "fault"))
     assert len(set(move_lists(stored_games(tmp_path)))) == summary["games"] == 200
     state = saved_state(tmp_path)

@@ -18,11 +18,11 @@ from uttt_zero.errors import RunError
 from uttt_zero.files import read_arrays, write_arrays
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training import recorder
+from uttt_zero.training.games import Games
 from uttt_zero.training.learner import Learner
 from uttt_zero.training.pruning import surplus_steps
 from uttt_zero.training.replay import Replay
 from uttt_zero.training.run_folder import RunFolder
-from uttt_zero.training.samples import unpack
 
 SMALL = [*BRIEF, "replay.capacity=3000", "run.report_seconds=0.1"]
 
@@ -53,29 +53,27 @@ def assert_whole(folder):
     assert games.is_target.sum() == summary["positions"]
     progress = metrics(folder, "progress")
     assert (np.diff([line["seconds"] for line in progress]) >= 0).all()
-    events = EventAccumulator(str(folder / "tensorboard"), {"scalars": 0}).Reload()
+    events = EventAccumulator(str(folder / "tensorboard"), {"tensors": 0}).Reload()
     assert [event.step for event in events.Tensors("speed/games")] == [p["games"] for p in progress]
 
 
 def test_a_finished_run_is_extended_with_all_that_it_had(folder, monkeypatch, capsys):
-    before, old_games, seen = saved_state(folder), stored_games(folder), {}
+    before, seen = saved_state(folder), {}
 
     def note_start(learner, *_):
         seen.setdefault("learner", learner.state())
 
-    def note_buffer(replay, *_):
-        seen.setdefault("rows", replay._train._rows.copy())
-
     spy(monkeypatch, Learner, "train", note_start)
-    spy(monkeypatch, Replay, "sample", note_buffer)
+    spy(monkeypatch, Replay, "add", lambda _, *stored: seen.setdefault("games", []).append(stored))
     after = train(folder, *SMALL, "budget.games=300")
 
     assert "Changed budget.games from 200 to 300" in capsys.readouterr().err
     assert seen["learner"].net.step == before.counters.steps > 0
     np.testing.assert_equal(seen["learner"].net.weights, before.learner.net.weights)
     np.testing.assert_equal(seen["learner"].optimizer, before.learner.optimizer)
-    last_game = unpack(old_games.part(198, 199), "standard", 0.75)["position"]
-    assert {*map(bytes, last_game)} <= {*map(bytes, seen["rows"]["position"])}
+    given = Games.join([games for games, _ in seen["games"]])
+    assert move_lists(given) == move_lists(stored_games(folder))[seen["games"][0][1] :]
+    assert 3000 <= given.first(given.size - 100).is_target.sum() < before.counters.positions
     assert after["steps"] == int(saved_state(folder).counters.learnable * 3 / 512)
     assert (
         saved_state(folder).ratings.results[: len(before.ratings.results)] == before.ratings.results
@@ -99,8 +97,9 @@ def test_named_settings_are_applied_and_the_rest_stay(folder):
     changes = ["learner.batch_size=64", "learner.reuse=1", "learner.learning_rate=1e-5"]
     after = go_on(folder, "budget.games=240", "search=puct", "search.simulations=4", *changes)
     stored = load_run(folder)
+    is_new = stored.metrics["progress"]["steps"] > before.steps
     assert (stored.config["search"]["root"], stored.config["model"]["width"]) == ("puct", 64)
-    assert stored.metrics["progress"]["learner/rate"][-1] <= 1e-5
+    assert np.nanmax(stored.metrics["progress"]["learner/rate"][is_new]) <= 1e-5
     owed = before.samples_earned - before.samples + saved_state(folder).counters.learnable
     assert after["steps"] - before.steps == (owed - before.learnable) // 64
 

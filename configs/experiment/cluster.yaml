@@ -1,5 +1,5 @@
 # @package _global_
-# A Ray cluster that you have started, with uttt-zero installed on every node.
+# A Ray cluster that you have started, with uttt-zero installed on every node: docs/clusters.md.
 defaults:
   - gpu
 

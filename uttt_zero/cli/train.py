@@ -9,6 +9,7 @@ from uttt_zero.cli.compose import Job
 from uttt_zero.cli.status import print_status
 from uttt_zero.errors import InputError
 from uttt_zero.files import find_checkpoint, user_path
+from uttt_zero.settings import flatten
 from uttt_zero.training.changes import changed_settings
 from uttt_zero.training.config import TrainConfig, upgraded
 from uttt_zero.training.run_folder import RunFolder
@@ -20,21 +21,24 @@ class Training(NamedTuple):
 
 
 def parse(job: Job) -> Training:
-    config = job.typed(TrainConfig)
-    path = user_path(config.run.dir) if config.run.dir is not None else _default_folder()
-    if job.number is not None:
-        path /= str(job.number)
-    folder = RunFolder(path)
+    folder = _folder(job)
     folder.refuse_if_foreign()
-    settings = config.model_dump()
     stored = upgraded(folder.read_config()) if folder.config.exists() else None
     if stored and not job.names("experiment"):
-        settings = _keeping_unnamed(stored, settings, job) | {"format": config.format}
-    if config.init is not None:
+        defaults = stored | {"format": job.settings.get("format")}
+        job = job._replace(settings=_keeping_unnamed(defaults, job.settings, job))
+    settings = job.typed(TrainConfig).model_dump()
+    settings["run"]["dir"] = str(folder.path)
+    if settings["init"] is not None:
         settings["model"] = _model_of_init(settings, stored, job)
-    settings["run"] = settings["run"] | {"dir": str(path)}
-    config = job._replace(settings=settings).typed(TrainConfig)
-    return Training(config, changed_settings(stored, config.model_dump()) if stored else [])
+    changes = changed_settings(stored, settings) if stored else []
+    return Training(TrainConfig.model_validate(settings), changes)
+
+
+def _folder(job: Job) -> RunFolder:
+    named = dict(flatten(job.settings)).get("run.dir")
+    path = _default_folder() if named is None else user_path(str(named))
+    return RunFolder(path if job.number is None else path / str(job.number))
 
 
 def _keeping_unnamed(
