@@ -60,6 +60,7 @@ learner:
   hold_share: 0.4        # of the budget; then the rate falls in a line
   weight_decay: 0.05
   value_weight: 1.0      # of the value loss, beside the policy loss
+  average_steps: 0       # candidates are a moving average of the weights over about this many steps
   threads: null
 
 evaluator:

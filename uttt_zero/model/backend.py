@@ -17,7 +17,7 @@ class Lane(ABC):
 
     @abstractmethod
     def result(self) -> Prediction:
-        """Wait for the batch."""
+        """Wait for the batch. The logits outside a forced board may be anything."""
 
     def __call__(self, positions: Array) -> Prediction:
         self.submit(positions)
@@ -37,4 +37,4 @@ class Backend(ABC):
 
 
 def empty_prediction(count: int) -> Prediction:
-    return np.empty((count, 81), np.float32), np.empty((count, 3), np.float32)
+    return np.zeros((count, 81), np.float32), np.zeros((count, 3), np.float32)

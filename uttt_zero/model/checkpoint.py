@@ -40,7 +40,10 @@ class Checkpoint:
     def untrained(cls, model: dict[str, Any], rules: Rules, seed: int) -> "Checkpoint":
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            return cls.of(build_net(model), model, rules, step=0)
+            net = build_net(model)
+        for weight, firsts in net.weight_orbits().items():
+            weight.data = weight.data.flatten()[firsts].view_as(weight)
+        return cls.of(net, model, rules, step=0)
 
     @property
     def step(self) -> int:

@@ -23,8 +23,11 @@ class FusedBackend(Backend):
             raise InputError("backend=fused runs only pattern nets: use backend=torch")
         width = _padded(net.stem.out_features)
         hidden = [layer for layer in net.blocks.modules() if isinstance(layer, nn.Linear)]
+        features, terms = np.hsplit(net.encoder.table().numpy(), [net.features])
         self.weights = Weights(
-            table=_aligned(net.encoder.table().numpy()),
+            features=_aligned(features),
+            terms=_aligned(terms.reshape(len(terms), -1, 9)),
+            board_terms=net.board_terms,
             stem=_aligned(_panels(net.stem, _padded(net.stem.in_features))),
             blocks=_aligned(np.stack([_panels(layer, width) for layer in hidden])),
             head=_aligned(_panels(net.head, width)),

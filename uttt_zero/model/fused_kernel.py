@@ -13,14 +13,14 @@ from uttt_zero.simd import LANES, add_scaled, load, nonzero_lanes, positive_lane
 
 # Positions that go through a layer together, so that its weights stay in the nearest cache.
 CHUNK = 16
-# Where each term starts in the head's output.
-SCALE, DESTINATION, BOARD, WDL = 0, 9, 18, 27
 
 
 class Weights(NamedTuple):
     """A layer is float32 [panel, 1 + inputs, LANES]: 64 outputs a panel, and the bias in row 0."""
 
-    table: Array  # [pattern, features + 18]
+    features: Array  # [pattern, feature]
+    terms: Array  # [pattern, term, cell]: the plain one, those scaled by board, then by destination
+    board_terms: int
     stem: Array
     blocks: Array  # two layers for each block, stacked
     head: Array
@@ -41,9 +41,9 @@ def forward(weights: Weights, work: Scratch, positions: Array, logits: Array, wd
         count = min(CHUNK, len(positions) - first)
         inputs, trunk, hidden = work.inputs[:count], work.trunk[:count], work.hidden[:count]
         for row in range(count):
-            _prefetch_patterns(weights.table, positions[first + row])
+            _prefetch_patterns(weights, positions[first + row])
         for row in range(count):
-            _gather_inputs(weights.table, positions[first + row], inputs[row])
+            _gather_inputs(weights.features, positions[first + row], inputs[row])
         _linear(weights.stem, inputs, trunk, relu=False, residual=False)
         for layer in range(0, len(weights.blocks), 2):
             _linear(weights.blocks[layer], trunk, hidden, relu=True, residual=False)
@@ -51,20 +51,24 @@ def forward(weights: Weights, work: Scratch, positions: Array, logits: Array, wd
         _linear(weights.head, trunk, work.head, relu=True, residual=False)
         for row in range(count):
             head = work.head[row]
-            _write_policy(weights.table, positions[first + row], head, logits[first + row])
-            _write_wdl(head, wdl[first + row])
+            _write_policy(weights, positions[first + row], head, logits[first + row])
+            _write_wdl(head[9 * (weights.terms.shape[1] + 1) :], wdl[first + row])
 
 
 @inline
-def _prefetch_patterns(table: Array, position: Array) -> None:
+def _prefetch_patterns(weights: Weights, position: Array) -> None:
+    features, terms = weights.features.shape[1], 9 * weights.terms.shape[1]
     for board in range(9):
-        for column in range(0, table.shape[1], 16):
-            prefetch(table, position[board] * table.shape[1] + column)
+        for column in range(0, features, 16):
+            prefetch(weights.features, position[board] * features + column)
+    if position[FORCED] != ANY_BOARD:
+        for column in range(0, terms + 15, 16):
+            prefetch(weights.terms, position[position[FORCED]] * terms + column)
 
 
 @inline
 def _gather_inputs(table: Array, position: Array, inputs: Array) -> None:
-    features, forced = table.shape[1] - 18, position[FORCED]
+    features, forced = table.shape[1], position[FORCED]
     inputs[9 * features :] = 0
     for slot in range(9 if forced == ANY_BOARD else 10):
         source, target = table[position[slot if slot < 9 else forced]], inputs[slot * features :]
@@ -93,21 +97,27 @@ def _linear(layer: Array, inputs: Array, outputs: Array, relu: bool, residual: b
 
 
 @inline
-def _write_policy(table: Array, position: Array, head: Array, logits: Array) -> None:
+def _write_policy(weights: Weights, position: Array, head: Array, logits: Array) -> None:
+    """Only for the boards that may be played in."""
+    forced, scaled = position[FORCED], weights.terms.shape[1] - 1
+    destinations, boards = head[9 * scaled :], head[9 * scaled + 9 :]
     for board in range(9):
-        terms, cells = table[position[board], table.shape[1] - 18 :], logits[9 * board :]
-        scale, board_term = head[SCALE + board], head[BOARD + board]
+        if forced != ANY_BOARD and board != forced:
+            continue
+        terms, cells = weights.terms[position[board]], logits[9 * board :]
         for cell in range(9):
-            cells[cell] = (
-                terms[cell] + terms[9 + cell] * scale + head[DESTINATION + cell] + board_term
-            )
+            logit = terms[0, cell] + destinations[cell] + boards[board]
+            for term in range(scaled):
+                scale = head[9 * term + (board if term < weights.board_terms else cell)]
+                logit += terms[1 + term, cell] * scale
+            cells[cell] = logit
 
 
 @inline
-def _write_wdl(head: Array, wdl: Array) -> None:
-    top = max(head[WDL], head[WDL + 1], head[WDL + 2])
+def _write_wdl(logits: Array, wdl: Array) -> None:
+    top = max(logits[0], logits[1], logits[2])
     for i in range(3):
-        wdl[i] = np.exp(head[WDL + i] - top)
+        wdl[i] = np.exp(logits[i] - top)
     total = wdl[0] + wdl[1] + wdl[2]
     for i in range(3):
         wdl[i] /= total

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from uttt_zero.arrays import Array
 from uttt_zero.game.encoding import PATTERN_CELLS, PATTERNS
 
 PATTERN_FEATURES = 21
@@ -24,6 +25,10 @@ class Net(nn.Module):
     def hidden_weights(self) -> list[nn.Parameter]:
         """The matrices between hidden layers, which Muon trains. AdamW trains the rest."""
         return []
+
+    def weight_orbits(self) -> dict[Tensor, Array]:
+        """Weights that are shared: for each element, the flat index of the first that it equals."""
+        return {}
 
 
 def pattern_features() -> Tensor:

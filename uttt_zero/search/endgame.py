@@ -46,7 +46,7 @@ class Endgame:
             self._record(child, -quick.score)
         nodes = NODES_PER_SIMULATION * budget.effort
         seconds = TIME_SHARE * budget.seconds
-        if _empty_cells(root) <= reach(min(nodes, seconds * _NODES_PER_SECOND)):
+        if empty_cells_left(root) <= reach(min(nodes, seconds * _NODES_PER_SECOND)):
             give_up = deadline - budget.seconds + seconds if math.isfinite(seconds) else math.inf
             self._solve(give_up, deadline, self._alphabeta.nodes + nodes)
 
@@ -107,6 +107,6 @@ class Endgame:
         return (first + np.lexsort((-children["prior"], -children["visits"]))).tolist()
 
 
-def _empty_cells(state: Array) -> int:
+def empty_cells_left(state: Array) -> int:
     is_open = ~state["closed"][0] >> np.arange(9) & 1
     return int((9 - COUNT[state["marks"][0]].sum(0)) @ is_open)

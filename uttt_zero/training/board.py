@@ -27,6 +27,7 @@ LAYOUT = {
             "Margin",
             ["gate/elo$", "gate/elo_low", "gate/elo_high"],
         ],
+        "Solved endgames: the raw net's accuracy": ["Multiline", ["endgames/"]],
         "Gate: promoted": ["Multiline", ["gate/promoted"]],
     },
     "Learning": {

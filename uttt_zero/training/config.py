@@ -71,6 +71,7 @@ class LearnerConfig(Settings):
     hold_share: Share
     weight_decay: NonNegativeFloat
     value_weight: PositiveFloat
+    average_steps: NonNegativeInt
     threads: PositiveInt | None
 
 
@@ -167,6 +168,7 @@ class TrainConfig(Settings):
 _BEFORE: dict[str, Any] = {
     "init": None,
     "budget": {"cpu_minutes": None},
+    "learner": {"average_steps": 0},
     "gate": {"enabled": True},
     "offline": {"run": None, "games": None, "then_selfplay": False},
     "keep": {"checkpoints": None, "games_gb": None},

@@ -1,5 +1,6 @@
 """The learner role: gradient steps on batches from the replay buffer."""
 
+import copy
 import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,9 +12,11 @@ from torch import Tensor
 from uttt_zero.arrays import Array
 from uttt_zero.errors import RunError
 from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.equivariance import SharedGradients
 from uttt_zero.settings import Device
 from uttt_zero.training.config import LearnerConfig
 from uttt_zero.training.cuda_step import GraphedStep
+from uttt_zero.training.endgames import EndgameSuite
 from uttt_zero.training.losses import compute_losses, entropy
 from uttt_zero.training.muon import Muon
 from uttt_zero.training.replay import Lesson
@@ -59,6 +62,9 @@ class Learner:
             fused=True,
             capturable=self._on_cuda,
         )
+        self._shared_gradients = SharedGradients(self._net.weight_orbits())
+        self._endgames = EndgameSuite(start.net.rules, device)
+        self._average = copy.deepcopy(self._net)
         self._load_optimizer(start.optimizer)
         if self._on_cuda:
             torch.set_float32_matmul_precision("high")  # tensor cores for Muon
@@ -87,21 +93,35 @@ class Learner:
             "data/window": lesson.window,
             **(self._held_out_figures(lesson.held_out) if lesson.held_out else {}),
         }
-        return Trained(figures, self.state() if with_state else None)
+        self._update_average(len(batches))
+        if not with_state:
+            return Trained(figures, None)
+        return Trained(figures | self._endgames.score(self._average.eval()), self.state())
 
     def state(self) -> LearnerState:
         start = self._start
         net = Checkpoint.of(
-            self._net, start.model, start.rules, **start.origin | {"step": self._steps}
+            self._average, start.model, start.rules, **start.origin | {"step": self._steps}
         )
         optimizer = {name: t.cpu().numpy().copy() for name, t in self._optimizer_tensors().items()}
         if not (net.is_finite and all(np.isfinite(array).all() for array in optimizer.values())):
             raise RunError(f"the weights are not finite at step {self._steps}")
         return LearnerState(net, optimizer, self._samples)
 
+    def _update_average(self, steps: int) -> None:
+        span = min(self._config.average_steps, self._steps / 10)
+        kept = math.exp(-steps / span) if span else 0.0
+        for mean, newest in zip(
+            self._average.state_dict().values(), self._net.state_dict().values(), strict=True
+        ):
+            mean.copy_(newest.lerp(mean, kept) if mean.is_floating_point() else newest)
+
     def _optimizer_tensors(self) -> dict[str, Tensor]:
         """By `optimizer/part/name of the weight`."""
         states: dict[str, Any] = {"muon": self._muon.state, "adamw": self._adamw.state}
+        states["newest"] = {
+            weight: {"weight": weight.detach()} for weight in self._net.parameters()
+        }
         return {
             f"{optimizer}/{part}/{name}": tensor
             for optimizer, state in states.items()
@@ -116,6 +136,8 @@ class Learner:
             tensor = torch.tensor(array, device=self._device)
             if optimizer == "muon":
                 self._muon.state[weights[name]][part].copy_(tensor)
+            elif optimizer == "newest":
+                weights[name].detach().copy_(tensor)
             else:
                 self._adamw.state[weights[name]][part] = tensor
 
@@ -124,6 +146,7 @@ class Learner:
         with torch.autocast("cuda", torch.bfloat16, enabled=self._on_cuda, cache_enabled=False):
             losses = compute_losses(self._net, positions, policies, wdls)
         (losses.policy + self._config.value_weight * losses.value).backward()
+        self._shared_gradients.apply()
         self._muon.step()
         self._adamw.step()
         return torch.stack([losses.policy.detach(), losses.value.detach()])

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-_ITERATIONS = 5
+_ITERATIONS = 3
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:

@@ -1,0 +1,9 @@
+architecture: pattern
+width: 128
+blocks: 2
+features: 16
+encoder_width: 96
+encoder_depth: 2
+board_terms: 2
+destination_terms: 1
+symmetric: true
