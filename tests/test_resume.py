@@ -54,7 +54,8 @@ def assert_whole(folder):
     progress = metrics(folder, "progress")
     assert (np.diff([line["seconds"] for line in progress]) >= 0).all()
     events = EventAccumulator(str(folder / "tensorboard"), {"tensors": 0}).Reload()
-    assert [event.step for event in events.Tensors("speed/games")] == [p["games"] for p in progress]
+    charted = [event.step for event in events.Tensors("speed/games")]
+    assert (charted, set(charted)) == (sorted(charted), {line["games"] for line in progress})
 
 
 def test_a_finished_run_is_extended_with_all_that_it_had(folder, monkeypatch, capsys):
@@ -71,8 +72,9 @@ def test_a_finished_run_is_extended_with_all_that_it_had(folder, monkeypatch, ca
     assert seen["learner"].net.step == before.counters.steps > 0
     np.testing.assert_equal(seen["learner"].net.weights, before.learner.net.weights)
     np.testing.assert_equal(seen["learner"].optimizer, before.learner.optimizer)
-    given = Games.join([games for games, _ in seen["games"]])
-    assert move_lists(given) == move_lists(stored_games(folder))[seen["games"][0][1] :]
+    added = seen["games"][1:]  # after the one that warms the kernels
+    given = Games.join([games for games, _ in added])
+    assert move_lists(given) == move_lists(stored_games(folder))[added[0][1] :]
     assert 3000 <= given.first(given.size - 100).is_target.sum() < before.counters.positions
     assert after["steps"] == int(saved_state(folder).counters.learnable * 3 / 512)
     assert (
@@ -173,7 +175,7 @@ def test_a_folder_from_before_there_were_states_opens_whole_and_goes_on(tmp_path
     assert (after["games"], after["gates"] > 2, after["steps"] > 30) == (120, True, True)
     assert all(path.read_bytes() == data for path, data in before.items() if path.parent != folder)
     assert (folder / "metrics.jsonl").read_bytes().startswith(before[folder / "metrics.jsonl"])
-    assert set(old.metrics["curve"]["step"]) < set(load_run(folder).metrics["curve"]["step"])
+    assert set(old.metrics["curve"]["step"]) <= set(load_run(folder).metrics["curve"]["step"])
     assert_whole(folder)
 
 

@@ -41,8 +41,6 @@ class Judging:
 
     def order_last(self) -> None:
         """Gate the last weights, then rate the champion."""
-        if not self._is_free:
-            return
         if self._counters.steps > self._counters.step_gated:
             self._order_gate()
         elif not self._has_last_rating:

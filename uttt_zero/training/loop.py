@@ -60,7 +60,12 @@ class TrainingLoop:
         self._playing.stop()
         self._drain(self._learning.order)
         self._recorder.report()
-        self._drain(self._judging.order_last)
+        self._drain(self._order_last_judgement)
+
+    def _order_last_judgement(self) -> None:
+        self._learning.order()  # a learner that was replaced has steps to take again
+        if not self._crew.is_busy:
+            self._judging.order_last()
 
     def _drain(self, order: Callable[[], None]) -> None:
         """Go on until there is nothing more to order, and nothing under way."""

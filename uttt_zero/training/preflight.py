@@ -59,7 +59,7 @@ def warm_kernels(config: TrainConfig) -> None:
     while not (games := selfplay.play(0).games).size:
         pass
     replay = Replay(config.replay, config.rules, config.seed)
-    replay.add(games)
+    replay.add(games, 0)
     replay.sample(2, 2, 2)
     openings = distinct_openings(1, 4, config.rules, np.random.default_rng(0))
     play_match(load_anchor("uct@2", 0), load_anchor("random", 0), openings)
