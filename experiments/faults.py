@@ -66,7 +66,7 @@ class Victim:
         family = self.driver.children(recursive=True)
         self.driver.kill()
         self.driver.wait()
-        wait_for(lambda: not any(is_alive(process.pid) for process in family), seconds=30)
+        wait_for(lambda: not any(is_alive(process.pid) for process in family), seconds=10)
         saved = RunState.load(max(self.folder.state_files().values())).counters
         lines = self.folder.read_metrics()[0]
         # The work that is kept ends at the last report that the state covers in every respect.

@@ -15,6 +15,7 @@ from typing import Any
 from unittest import mock
 
 from uttt_zero.errors import RunError
+from uttt_zero.runtime.reaper import reaping
 
 _ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # what keeps the node on loopback, on Linux too
@@ -50,10 +51,8 @@ def loopback_only() -> Iterator[None]:
 def local_ray(cpus: int, gpus: int) -> Iterator[None]:
     parent = tempfile.gettempdir()
     parent = parent if len(os.fsencode(parent)) <= _LONGEST_TEMP_PARENT else "/tmp"
-    with (
-        tempfile.TemporaryDirectory(prefix="uz-", dir=parent, ignore_cleanup_errors=True) as folder,
-        loopback_only(),
-    ):
+    folder = tempfile.mkdtemp(prefix="uz-", dir=parent)
+    with reaping(folder), loopback_only():
         import ray
 
         try:
