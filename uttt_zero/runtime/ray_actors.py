@@ -130,9 +130,9 @@ def _outcome(reply: Any) -> Reply | Fault:
         cause = error.cause
         if isinstance(cause, InputError | RunError):
             raise cause from None
-        # An error of Ray's own inside a call is that of an argument, which another actor made.
-        text = f"{type(cause).__name__}: {cause}\n{error.traceback_str}"
-        return Fault(text, is_own=not isinstance(cause, RayError))
+        if isinstance(cause, RayError):  # that of an argument, which another actor made
+            return Fault("its input was lost", is_own=False)
+        return Fault(f"{type(cause).__name__}: {cause}\n{error}")
     except RayActorError:
         return Fault("its process or its node died")
     except RayError as error:

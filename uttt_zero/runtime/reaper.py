@@ -34,6 +34,9 @@ def _reap(folder: str) -> None:
                 p for p in driver.children(recursive=True) if p.create_time() >= me.create_time()
             )
             family = {process for process in (*family, *younger) if process.is_running()}
+    # One that started since the last look still has the folder among its arguments.
+    everyone = psutil.process_iter(["cmdline"], ad_value=None)
+    family |= {p for p in everyone if any(f"{folder}/" in word for word in p.info["cmdline"] or ())}
     for process in family - {me}:
         with suppress(psutil.NoSuchProcess):
             process.kill()
