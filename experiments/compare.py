@@ -113,9 +113,13 @@ def in_parallel(work: Callable[[Any], Any], items: Iterable[Any], workers: int) 
         pool.shutdown(cancel_futures=True)
 
 
-def compare(definition: Path, workers: int) -> str:
+def read_comparison(definition: Path) -> Comparison:
     with naming_bad_keys():
-        comparison = Comparison.model_validate(yaml.safe_load(definition.read_bytes()))
+        return Comparison.model_validate(yaml.safe_load(definition.read_bytes()))
+
+
+def compare(definition: Path, workers: int) -> str:
+    comparison = read_comparison(definition)
     runs = list(plan_runs(comparison))
     STORE.mkdir(parents=True, exist_ok=True)
     in_parallel(train, {run.folder: run for run in runs}.values(), workers)

@@ -57,7 +57,7 @@ def test_numbers_are_read_as_people_type_them():
         ("train budget.minutes=null", "set one of budget.minutes"),
         ("train search.simulations=0", "search.simulations=0"),
         ("train model.width=-1", "model.width=-1"),
-        ("train gate.elo0=99", "gate.elo0"),
+        ("train gate.elo0=99", "gate: elo0 should be less"),
         ("train evaluator.opening_plies=1", "evaluator.opening_plies=1"),
         ("train +rating.anchors.nobody=1", "rating.anchors"),
         ("train model=conv backend=fused", "backend=fused"),

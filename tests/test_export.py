@@ -100,9 +100,12 @@ assert not {"uttt_zero", "torch"} & set(sys.modules)
     assert f"best move: {analyze('e5 d6', 'net@0').best} " in done.stdout
 
 
-def test_the_weights_run_in_numpy_as_the_docs_describe(exports):
-    weights = load_file(exports / "net.safetensors")
-    with safe_open(exports / "net.safetensors", "numpy") as file:
+@pytest.mark.parametrize("name", ["small", "symmetric"])
+def test_the_weights_run_in_numpy_as_the_docs_describe(tmp_path, name):
+    untrained(name).save(tmp_path / "net")
+    run(["export", f"checkpoint={tmp_path}/net", f"out={(path := tmp_path / 'a.safetensors')}"])
+    weights = load_file(path)
+    with safe_open(path, "numpy") as file:
         model = json.loads(file.metadata()["model"])
 
     def layer(name, x, relu=True):
@@ -113,15 +116,18 @@ def test_the_weights_run_in_numpy_as_the_docs_describe(exports):
     x = np.concatenate([marks == 1, marks == 2, boards == 3**9 + np.arange(3)], 2).astype(float)
     for depth in range(model["encoder_depth"] + 1):
         x = layer(f"encoder.layers.{2 * depth}", x)
-    features, plain, scaled = np.split(x, [-18, -9], axis=2)
+    features, plain, *terms = np.split(x, range(model["features"], x.shape[2], 9), axis=2)
     own = np.einsum("nbf,nb->nf", features, forced[:, :9])
     x = layer("stem", np.hstack([features.reshape(len(x), -1), own, forced]), relu=False)
     for block in range(model["blocks"]):
         x = x + layer(f"blocks.{block}.second", layer(f"blocks.{block}.first", x))
-    scale, destination, board, wdl = np.split(layer("head", x), [9, 18, 27], axis=1)
-    logits = plain + scaled * scale[:, :, None] + destination[:, None] + board[:, :, None]
+    head = layer("head", x)
+    *scales, destination, board, wdl = np.hsplit(head, range(9, head.shape[1], 9))
+    logits = plain + destination[:, None] + board[:, :, None]
+    for i, (term, scale) in enumerate(zip(terms, scales, strict=True)):
+        logits += term * (scale[:, :, None] if i < model.get("board_terms", 1) else scale[:, None])
     chances = np.exp(wdl) / np.exp(wdl).sum(1, keepdims=True)
-    assert_agrees(load_net(exports / "net.safetensors"), logits.reshape(-1, 81), chances)
+    assert_agrees(load_net(path), logits.reshape(-1, 81), chances)
 
 
 def test_an_onnx_file_plays_like_its_checkpoint_under_any_name(exports, tmp_path):

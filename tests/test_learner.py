@@ -8,7 +8,7 @@ from helpers import GPUS, play_games, train_config, untrained
 from uttt_zero.errors import RunError
 from uttt_zero.training.learner import Learner, LearnerState, learning_rate
 from uttt_zero.training.losses import compute_losses
-from uttt_zero.training.muon import Muon
+from uttt_zero.training.muon import ITERATIONS, Muon
 from uttt_zero.training.replay import Replay
 
 
@@ -80,7 +80,9 @@ def test_muon_agrees_with_torchs(shape):
     ours, theirs = torch.nn.Parameter(start.clone()), torch.nn.Parameter(start.clone())
     optimizers = (
         Muon([ours], torch.tensor(0.01), weight_decay=0.1),
-        torch.optim.Muon([theirs], lr=0.01, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Muon(
+            [theirs], lr=0.01, weight_decay=0.1, adjust_lr_fn="match_rms_adamw", ns_steps=ITERATIONS
+        ),
     )
     for _ in range(5):
         ours.grad = torch.randn(shape)

@@ -32,15 +32,19 @@ def lively_net(model, seed=0):
 
 
 def truth(net, codes):
+    """The logits outside a forced board, which a back end may skip, are NaN."""
+    skipped = (codes[:, 9:] != 9) & (codes[:, 9:] != np.arange(81) // 9)
     with torch.no_grad():
         logits, wdl = net(torch.tensor(codes).long())
-    return logits.numpy(), wdl.softmax(1).numpy()
+    return np.where(skipped, np.nan, logits.numpy()), wdl.softmax(1).numpy()
 
 
 def assert_close(found, expected, tolerance):
     for ours, theirs in zip(found, expected, strict=True):
         assert ours.dtype == np.float32
-        np.testing.assert_allclose(ours, theirs, atol=tolerance * np.abs(theirs).max())
+        matters = ~np.isnan(theirs)
+        atol = tolerance * np.nanmax(np.abs(theirs))
+        np.testing.assert_allclose(ours[matters], theirs[matters], atol=atol)
 
 
 def check_backend(model, device, name, codes, tolerance):
@@ -55,7 +59,7 @@ def check_backend(model, device, name, codes, tolerance):
     before = truth(first, codes)
     backend.load(second)
     assert_close(lane(codes), truth(second, codes), tolerance)
-    assert np.abs(lane(codes)[0] - before[0]).max() > 0.3
+    assert np.nanmax(np.abs(lane(codes)[0] - before[0])) > 0.3
     assert_close(truth(first, codes), before, 0)
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal, TypeAlias, get_args
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from uttt_zero.errors import InputError
 
@@ -28,6 +28,18 @@ Simulations: TypeAlias = Annotated[int, Field(ge=1, le=MOST_SIMULATIONS)]
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class SprtSettings(Settings):
+    elo0: EloLead
+    elo1: EloLead
+    error_rate: ErrorRate
+
+    @model_validator(mode="after")
+    def _hypotheses_are_ordered(self) -> Self:
+        if self.elo0 >= self.elo1:
+            raise ValueError("elo0 should be less than elo1")
+        return self
 
 
 def check_rules(rules: str) -> None:

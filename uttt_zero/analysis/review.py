@@ -1,13 +1,13 @@
 """Review a whole game, and mark its mistakes."""
 
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Literal
 
 from uttt_zero.analysis.position import DEFAULT_PLAYER, Analysis, Analyst, Wdl, prepare
 from uttt_zero.errors import InputError
 from uttt_zero.game.notation import move_name
-from uttt_zero.game.position import Position
+from uttt_zero.game.position import Position, positions_to
 from uttt_zero.settings import Rules, Side
 
 Mark = Literal["inaccuracy", "mistake", "blunder"]
@@ -43,8 +43,7 @@ def review(
 def review_game(analyst: Analyst, end: Position) -> list[MoveReview]:
     if end.moves is None:
         raise InputError("a review needs a list of moves, and this is only a position")
-    positions = accumulate(end.moves, Position.play, initial=Position(end.rules))
-    turns = zip(end.moves, pairwise(map(analyst.analyze, positions)), strict=True)
+    turns = zip(end.moves, pairwise(map(analyst.analyze, positions_to(end))), strict=True)
     return [_judge(number, move, *both) for number, (move, both) in enumerate(turns, start=1)]
 
 

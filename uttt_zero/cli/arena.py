@@ -24,13 +24,19 @@ from uttt_zero.files import user_path
 from uttt_zero.game.text_file import game_line, header
 from uttt_zero.hardware import usable_cpus
 from uttt_zero.players.spec import Conditions
-from uttt_zero.settings import EloLead, ErrorRate, Format, GameCount, OpeningPlies, Seed
+from uttt_zero.settings import (
+    Format,
+    GameCount,
+    OpeningPlies,
+    Seed,
+    SprtSettings,
+)
 
 # Before this many pairs, the variance that the test rests on is mostly guessed.
 _LEAST_SPRT_PAIRS = 10
 
 
-class ArenaConfig(Conditions):
+class ArenaConfig(Conditions, SprtSettings):
     players: Annotated[list[str], Field(min_length=2)]
     games: GameCount
     opening_plies: OpeningPlies
@@ -38,17 +44,12 @@ class ArenaConfig(Conditions):
     workers: PositiveInt | None
     save: str | None
     sprt: bool
-    elo0: EloLead
-    elo1: EloLead
-    error_rate: ErrorRate
     format: Format
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.sprt and len(self.players) != 2:
             raise ValueError("sprt=true needs exactly two players")
-        if self.elo0 >= self.elo1:
-            raise ValueError("elo0 should be less than elo1")
         if self.workers and self.workers > usable_cpus():
             raise ValueError(f"workers={self.workers}, but there are {usable_cpus()} cores")
         return self

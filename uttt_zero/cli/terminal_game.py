@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from uttt_zero.arena.referee import verdict
@@ -13,7 +12,7 @@ from uttt_zero.errors import InputError
 from uttt_zero.files import user_path, write_atomically
 from uttt_zero.game.notation import BOARD_NAMES, move_name
 from uttt_zero.game.parsing import parse_position, read_move
-from uttt_zero.game.position import Position
+from uttt_zero.game.position import Position, positions_to
 from uttt_zero.game.text_file import game_line, header, read_text_file
 from uttt_zero.players.engine import EnginePlayer, Forfeit
 from uttt_zero.players.player import Player
@@ -116,11 +115,7 @@ class TerminalGame:
     def _set(self, position: Position) -> None:
         if position.moves != ():
             self._refuse_with_an_engine()
-        if position.moves is None:
-            self._positions = [position]
-        else:
-            start = Position(position.rules)
-            self._positions = list(accumulate(position.moves, Position.play, initial=start))
+        self._positions = positions_to(position)
         for machine in self._machines.values():
             machine.close()
 

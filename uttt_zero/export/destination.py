@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from uttt_zero.errors import InputError
@@ -38,13 +38,21 @@ def check_free(out: Path, source: Path, is_folder: bool, overwrite: bool) -> Non
 @contextmanager
 def staged(folder: Path) -> Iterator[Path]:
     """An empty folder, whose files move into `folder` if the block ends well."""
+    is_new = not folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         scratch = tempfile.TemporaryDirectory(prefix=".export-", dir=folder)
     except OSError as error:
         raise InputError(f"cannot write in {folder}: {error.strerror}") from None
     with scratch as name:
-        yield Path(name)
+        try:
+            yield Path(name)
+        except BaseException:
+            if is_new:
+                scratch.cleanup()
+                with suppress(OSError):
+                    folder.rmdir()
+            raise
         for path in sorted(Path(name).rglob("*")):
             target = folder / path.relative_to(name)
             if path.is_dir():

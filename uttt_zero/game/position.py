@@ -1,5 +1,6 @@
 """An immutable position, for people. Kernels work on arrays of `rules.STATE` instead."""
 
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
@@ -151,6 +152,13 @@ def position_of(state: Array, moves: tuple[int, ...] | None) -> Position:
     position = Position.__new__(Position)
     position._state, position._moves = state, moves
     return position
+
+
+def positions_to(end: Position) -> list[Position]:
+    """From the empty board on. One that was set up has none before it."""
+    if end.moves is None:
+        return [end]
+    return list(accumulate(end.moves, Position.play, initial=Position(end.rules)))
 
 
 def states_of(*positions: Position, dead_draws: bool = False) -> Array:

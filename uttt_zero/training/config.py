@@ -16,8 +16,6 @@ from uttt_zero.search.config import SearchConfig
 from uttt_zero.settings import (
     BackendName,
     Device,
-    EloLead,
-    ErrorRate,
     Format,
     GameCount,
     OpeningPlies,
@@ -26,6 +24,7 @@ from uttt_zero.settings import (
     Settings,
     Share,
     Simulations,
+    SprtSettings,
     naming_bad_keys,
 )
 
@@ -75,19 +74,10 @@ class LearnerConfig(Settings):
     threads: PositiveInt | None
 
 
-class GateConfig(Settings):
+class GateConfig(SprtSettings):
     enabled: bool
-    elo0: EloLead
-    elo1: EloLead
-    error_rate: ErrorRate
     round_games: GameCount
     max_games: GameCount
-
-    @model_validator(mode="after")
-    def _hypotheses_are_ordered(self) -> Self:
-        if self.elo0 >= self.elo1:
-            raise ValueError("gate.elo0 should be less than gate.elo1")
-        return self
 
 
 class RatingConfig(Settings):

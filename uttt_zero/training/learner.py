@@ -109,6 +109,7 @@ class Learner:
         return LearnerState(net, optimizer, self._samples)
 
     def _update_average(self, steps: int) -> None:
+        # Early on it is shorter, so that it never reaches back to the random weights.
         span = min(self._config.average_steps, self._steps / 10)
         kept = math.exp(-steps / span) if span else 0.0
         for mean, newest in zip(
