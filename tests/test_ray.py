@@ -100,7 +100,7 @@ def run_script(script, *arguments):
 
 
 def on_a_cluster(scenario, folder):
-    command = [sys.executable, Path(__file__).with_name("two_nodes.py"), scenario, folder]
+    command = [sys.executable, Path(__file__).with_name("cluster_scenarios.py"), scenario, folder]
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1] / "experiments")}
     done = subprocess.run(command, capture_output=True, text=True, timeout=400, env=environment)
     assert done.returncode == 0, done.stderr

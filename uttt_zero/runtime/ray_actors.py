@@ -19,7 +19,10 @@ NODE_POLL_SECONDS = 2
 
 
 def live_nodes() -> list[Node]:
-    resources = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+    try:
+        resources = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+    except RayError as error:
+        raise RunError(f"Ray's head does not answer ({error})") from None
     return [
         Node(name, *(int(own.get(kind, 0)) for kind in ("CPU", "GPU", "memory")))
         for name, own in sorted(resources.items())
@@ -91,13 +94,10 @@ class RayRuntime:
         threads: int | None = 1
         if seat:
             options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(seat.node, soft=False)
-        else:
-            self._survey()
-            if self._home:  # or else it waits for a node that can take it
-                affinity = NodeAffinitySchedulingStrategy(self._home.id, soft=True)
-                options["scheduling_strategy"] = affinity
-                if job == "learner":
-                    threads = min(self._plan.learner_threads, self._home.cpus)
+        elif home := self._home:  # or else it waits for a node that can take it
+            options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(home.id, soft=True)
+            if job == "learner":
+                threads = min(self._plan.learner_threads, home.cpus)
         if job == "replay":
             threads = None  # it has no use for torch, and is 200 MB smaller without it
         host = type(job, (_Host,), {})  # so that `ps` and Ray's tools show the job's name
@@ -113,7 +113,11 @@ class RayRuntime:
             time.sleep(timeout)
             return None
         ready, _ = ray.wait(list(by_reply), timeout=timeout)
-        return (by_reply[ready[0]], _outcome(ready[0])) if ready else None
+        if not ready:
+            return None
+        if isinstance(outcome := _outcome(ready[0]), Fault):
+            self._survey()  # or a seat on a lost node would be filled, and fail, again and again
+        return by_reply[ready[0]], outcome
 
     def _survey(self) -> None:
         nodes, device = live_nodes(), self._plan.device

@@ -19,6 +19,8 @@ class Interrupts:
                 signal.signal(number, self._take)
         try:
             yield
+            if self._has_come:
+                raise KeyboardInterrupt
         finally:
             for number, handler in before.items():
                 # None is a handler that Ray installed from C++, which cannot be put back.

@@ -1,4 +1,4 @@
-"""Scenarios on a real Ray cluster on loopback. Each runs as `python two_nodes.py NAME FOLDER`."""
+"""On a real Ray cluster on loopback: `python cluster_scenarios.py NAME FOLDER`."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from uttt_zero.runtime.local_ray import NODE_ARGUMENTS, loopback_only
 
 
 def lose_a_node(cluster, scratch):
-    """A head with no cores, a node that joins, and then the loss of the node that learns."""
+    """Two nodes join. Then one that only plays is lost, and then the one that learns."""
     first = cluster.add_node(num_cpus=1, num_gpus=0, **NODE_ARGUMENTS)
     # Only the driver is told of this model, as if the nodes shared no files.
     (scratch / "models.py").write_text(*docs_examples("models.md"))
@@ -33,8 +33,10 @@ def lose_a_node(cluster, scratch):
 
     try:
         until(lambda: status(folder).get("steps"))
-        cluster.add_node(num_cpus=2, num_gpus=0, **NODE_ARGUMENTS)
+        second, _ = (cluster.add_node(num_cpus=1, num_gpus=0, **NODE_ARGUMENTS) for _ in range(2))
         until(lambda: len(actors_of(psutil.Process(), "selfplay.call")) == 3)
+        cluster.remove_node(second, allow_graceful=False)
+        until(lambda: status(folder)["restarts"]["selfplay"])
         cluster.remove_node(first, allow_graceful=False)
         until(lambda: all(status(folder)["restarts"].values()))
         lost = status(folder)
