@@ -10,6 +10,7 @@ from uttt_zero import InputError, Position, load_net
 from uttt_zero.files import shipped
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.random_play import running_games
+from uttt_zero.model.cached_lane import CachedLane
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.devices import create_backend
 
@@ -72,6 +73,18 @@ def test_cpu_back_ends_agree_with_the_net_at_any_batch_size(model, backend, code
 @pytest.mark.parametrize("model", MODELS)
 def test_gpu_back_ends_agree_with_the_net_at_any_batch_size(model, device, codes):
     check_backend(model, device, "auto", codes, 2e-2)
+
+
+def test_a_cached_lane_asks_only_for_what_it_has_not_seen(codes):
+    net, asked = lively_net("tiny"), []
+    inner = create_backend(net, "cpu").lane(len(codes))
+    lane = CachedLane(lambda batch: (asked.append(len(batch)), inner(batch))[1], len(codes))
+    for batch in (codes, codes[::-1].copy()):
+        assert_close(lane(batch), truth(net, batch), 1e-4)
+    lane.forget()
+    lane(codes)
+    free_moves = (codes[:, 9] == 9).sum()
+    assert asked == [len(codes), pytest.approx(free_moves, abs=3), len(codes)]
 
 
 def test_the_fused_kernel_takes_sizes_that_fill_no_vector(codes):

@@ -30,6 +30,16 @@ def encode(state: Record, code: Array) -> None:
     code[FORCED] = state.forced
 
 
+@inline
+def code_key(code: Array, salt: np.uint64) -> np.uint64:
+    """A 64-bit hash."""
+    key = salt
+    for i in range(CODE_LENGTH):
+        key = (key ^ np.uint64(code[i])) * np.uint64(0x9E3779B97F4A7C15)
+        key ^= key >> np.uint64(29)
+    return key
+
+
 def encode_all(states: Array) -> Array:
     """int16 [n, 10]."""
     codes = np.empty((len(states), CODE_LENGTH), np.int16)

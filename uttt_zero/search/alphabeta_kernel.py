@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uttt_zero.arrays import Array, Record
-from uttt_zero.game.encoding import CODE_LENGTH, encode
+from uttt_zero.game.encoding import code_key, encode
 from uttt_zero.game.rules import (
     COMPLETES_LINE,
     MOVES,
@@ -188,11 +188,7 @@ def _shifted(score: int, plies: int) -> int:
 
 @inline
 def _key(state: Record, code: Array) -> np.uint64:
-    key = np.uint64(1 + state.most_boards_wins) << np.uint64(32)
-    for i in range(CODE_LENGTH):
-        key = (key ^ np.uint64(code[i])) * np.uint64(0x9E3779B97F4A7C15)
-        key ^= key >> np.uint64(29)
-    return key
+    return code_key(code, np.uint64(1 + state.most_boards_wins) << np.uint64(32))
 
 
 @inline

@@ -3,9 +3,11 @@
 import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import NamedTuple
 
 from uttt_zero.model.backend import Lane
+from uttt_zero.model.cached_lane import CachedLane
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.devices import create_backend
 from uttt_zero.training.config import TrainConfig
@@ -30,7 +32,10 @@ class SelfPlay:
 
         def seat(thread: int, number: int) -> Seat:
             seed = [config.seed, 1, actor, thread, number]
-            return Table(config, plan.games, seed), self._backend.lane(plan.games)
+            lane = self._backend.lane(plan.games)
+            if plan.device == "cpu":  # a GPU's batch costs the same however full it is
+                lane = CachedLane(lane, plan.games)
+            return Table(config, plan.games, seed), lane
 
         self._seats_by_thread = [
             [seat(thread, number) for number in range(plan.tables)]
@@ -43,6 +48,9 @@ class SelfPlay:
         if champion is not None:
             self._backend.load(champion.build())
             self._step = champion.step
+            for _, lane in chain(*self._seats_by_thread):
+                if isinstance(lane, CachedLane):
+                    lane.forget()
         deadline, before = time.perf_counter() + seconds, self._simulations()
         each = self._pool.map if self._pool else map
         ended = each(lambda seats: self._play_tables(seats, deadline), self._seats_by_thread)
