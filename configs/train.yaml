@@ -1,6 +1,6 @@
 defaults:
   - _self_
-  - model: small
+  - model: symmetric
   - search: gumbel
   - experiment: quick
 
@@ -44,23 +44,23 @@ selfplay:                # null sizes to the hardware
   threads: null          # tree threads in each actor
   games: null            # in each batch
   opening_plies: 6       # a game starts with 0 to this many random moves, which are not learned
+  restart_share: 0.5     # of games start instead from a position of the game that has just ended
 
 replay:
-  capacity: 1_500_000    # positions, of 120 bytes each
+  capacity: 3_000_000    # positions, of 120 bytes each
   min_window: 30_000     # batches come from the newest positions: at least this many,
-  window_share: 0.2      # or this share of all so far
+  window_share: 0.35     # or this share of all so far
   hold_out_every: 50     # one game in this many is never learned from
-  td_lambda: 0.75        # the value target: 0 is the search's estimate, 1 the game's result
+  td_lambda: 0.85        # the value target: 0 is the search's estimate, 1 the game's result
 
 learner:
   optimizer: muon        # for the hidden matrices, with AdamW for the rest; or adamw for all
   batch_size: 1024
-  reuse: 2.5             # samples learned for each new position
-  learning_rate: 0.0035
-  hold_share: 0.4        # of the budget; then the rate falls in a line
+  reuse: 2.0             # samples learned for each new position
+  learning_rate: 0.007
+  hold_share: 0.25       # of the budget; then the rate falls in a line
   weight_decay: 0.05
   value_weight: 1.0      # of the value loss, beside the policy loss
-  average_steps: 0       # candidates are a moving average of the weights over about this many steps
   threads: null
 
 evaluator:

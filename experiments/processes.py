@@ -25,12 +25,12 @@ def actors_of(root: psutil.Process, job: str) -> list[psutil.Process]:
     return found
 
 
-def memory_of(processes: Iterable[psutil.Process]) -> int:
-    """Proportional set size, which counts shared pages once."""
+def memory_of(processes: Iterable[psutil.Process], kind: str = "pss") -> int:
+    """`pss` counts shared pages once. `uss` leaves them out, so other programs cannot move it."""
     total = 0
     for process in processes:
         with suppress(psutil.NoSuchProcess):
-            total += process.memory_full_info().pss
+            total += getattr(process.memory_full_info(), kind)
     return total
 
 

@@ -21,7 +21,7 @@ def main(run_dir: str, *overrides: str) -> None:
             Path(log.name), "budget.minutes=30", *overrides, f"run.dir={run_dir}"
         )
         while driver.poll() is None:
-            memory = memory_of([driver, *driver.children(recursive=True)])
+            memory = memory_of([driver, *driver.children(recursive=True)], "uss")
             if folder.status.exists() and (status := folder.read_status())["share"] < 1:
                 replay = folder.read_config()["replay"]
                 if status["positions"] * (1 - 1 / replay["hold_out_every"]) > replay["capacity"]:

@@ -1,4 +1,4 @@
-"""Shared weights, weight averaging, the endgame ruler, and the tool that compares recipes."""
+"""Shared weights, restarts, the endgame ruler, and the tool that compares recipes."""
 
 import json
 
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from comparison_report import Match, summarise
-from helpers import RULES, play_games, random_game, solve, train_config, untrained
+from helpers import RULES, move_lists, play_games, random_game, solve, train_config, untrained
 
 from uttt_zero import load_net, parse_position
 from uttt_zero.cli.main import run
@@ -27,10 +27,10 @@ def lesson():
     return replay.sample(16 * 64, 64, window=9999)
 
 
-def trained(lesson, net, *overrides, lessons=3):
-    config = train_config("learner.batch_size=64", "learner.learning_rate=0.02", *overrides)
+def trained(lesson, net):
+    config = train_config("learner.batch_size=64", "learner.learning_rate=0.02")
     learner = Learner(config.learner, "cpu", LearnerState(net))
-    return [learner.train(lesson, 0, with_state=True).state for _ in range(lessons)]
+    return [learner.train(lesson, 0, with_state=True).state for _ in range(3)][-1]
 
 
 @torch.no_grad()
@@ -50,19 +50,19 @@ def asymmetry(net):
 def test_a_symmetric_net_stays_so_as_it_learns(lesson, sizes):
     def after_training(symmetric):
         model = untrained("symmetric").model | sizes | {"symmetric": symmetric}
-        return trained(lesson, Checkpoint.untrained(model, "standard", 0))[-1].net.build()
+        return trained(lesson, Checkpoint.untrained(model, "standard", 0)).net.build()
 
     assert asymmetry(after_training(True)) < 1e-3 < 0.1 < asymmetry(after_training(False))
 
 
-def test_an_average_trails_the_weights_and_does_not_change_how_they_learn(lesson):
-    plain, mean = (
-        trained(lesson, untrained(), f"learner.average_steps={n}", lessons=8) for n in (0, 12)
-    )
-    before, newest = mean[-2].net.weights["stem.weight"], plain[-1].net.weights["stem.weight"]
-    np.testing.assert_array_equal(mean[-1].optimizer["newest/weight/stem.weight"], newest)
-    expected = newest + np.exp(-16 / 12) * (before - newest)
-    np.testing.assert_allclose(mean[-1].net.weights["stem.weight"], expected, atol=1e-6)
+def test_a_restarted_game_begins_like_an_earlier_one_and_learns_only_its_own_moves():
+    games = play_games(train_config("selfplay.restart_share=0.5"), 100)
+    played, restarted = move_lists(games), np.flatnonzero(games.opening_lengths >= 8)
+    assert 25 < len(restarted) < 60
+    for i in restarted:
+        given = int(games.opening_lengths[i])
+        assert any(earlier[:given] == played[i][:given] for earlier in played[:i])
+        assert games.part(i, i + 1).is_target.argmax() == given
 
 
 @pytest.mark.parametrize("rules", RULES)

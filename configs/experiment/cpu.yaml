@@ -15,7 +15,7 @@ replay:
   min_window: 100_000
 learner:
   batch_size: 2048
-  learning_rate: 0.002
+  learning_rate: 0.004
 evaluator:
   share: 0.05
   simulations: 32

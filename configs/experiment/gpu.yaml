@@ -14,7 +14,7 @@ replay:
 learner:
   batch_size: 8192
   reuse: 4.0
-  learning_rate: 0.002
+  learning_rate: 0.004
 evaluator:
   share: 0.02
 gate:

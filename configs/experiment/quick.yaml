@@ -1,4 +1,6 @@
 # @package _global_
-# Ten minutes on a laptop: what `make train` runs. The values in train.yaml are this preset's.
+# Ten minutes on a laptop: what `make train` runs. The other values in train.yaml are this preset's.
 budget:
   minutes: 10
+gate:
+  enabled: false         # in a run this short nearly every net is better than the last

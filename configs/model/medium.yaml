@@ -1,7 +1,10 @@
-# The pattern net, 300k weights: for an afternoon on a CPU.
+# The pattern net, 310k weights: for an afternoon on a CPU.
 architecture: pattern
 width: 192
 blocks: 3
 features: 32
 encoder_width: 128
 encoder_depth: 1
+board_terms: 2
+destination_terms: 1
+symmetric: true

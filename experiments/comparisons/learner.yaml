@@ -1,9 +1,10 @@
 # The net, and how it learns.
 base: >-
-  gate.enabled=false model=symmetric learner.learning_rate=0.012
+  gate.enabled=false model=symmetric learner.learning_rate=0.012 replay.td_lambda=0.75
+  selfplay.restart_share=0 replay.capacity=1500000 replay.window_share=0.2
+  learner.reuse=2.5 learner.hold_share=0.4
 variants:
   baseline: ""
-  averaging over 100 steps: learner.average_steps=100
   weights not shared: model.symmetric=false
   width 192: model.width=192
   width 64: model.width=64

@@ -1,6 +1,8 @@
 # How the games are played and turned into targets.
 base: >-
-  gate.enabled=false
+  gate.enabled=false model=small learner.learning_rate=0.0035 replay.td_lambda=0.75
+  selfplay.restart_share=0 replay.capacity=1500000 replay.window_share=0.2
+  learner.reuse=2.5 learner.hold_share=0.4
 variants:
   baseline: ""
   gate on: gate.enabled=true

@@ -52,6 +52,7 @@ class SelfPlayConfig(Settings):
     threads: PositiveInt | None
     games: PositiveInt | None
     opening_plies: OpeningPlies
+    restart_share: Annotated[float, Field(ge=0, lt=1)]
 
 
 class ReplayConfig(Settings):
@@ -70,7 +71,6 @@ class LearnerConfig(Settings):
     hold_share: Share
     weight_decay: NonNegativeFloat
     value_weight: PositiveFloat
-    average_steps: NonNegativeInt
     threads: PositiveInt | None
 
 
@@ -158,7 +158,7 @@ class TrainConfig(Settings):
 _BEFORE: dict[str, Any] = {
     "init": None,
     "budget": {"cpu_minutes": None},
-    "learner": {"average_steps": 0},
+    "selfplay": {"restart_share": 0.0},
     "gate": {"enabled": True},
     "offline": {"run": None, "games": None, "then_selfplay": False},
     "keep": {"checkpoints": None, "games_gb": None},

@@ -21,7 +21,7 @@ class Figures:
         self._results = np.zeros(DRAWN + 1, np.int64)
         self._moves = 0
         self._learner: dict[str, list[float]] = defaultdict(list)
-        # Of games with no random moves, so that they show the net's own taste.
+        # Of games from the empty board, so that they show the net's own taste.
         self._openings: deque[bytes] = deque(maxlen=VARIETY_GAMES)
         self._first_moves = np.zeros(MOVES, np.int64)
 

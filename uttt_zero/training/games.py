@@ -24,7 +24,7 @@ _TYPES = [np.dtype(code) for code in ("u1", "u1", "i2", "i1", "i8", "u1", "u1", 
 class Games(NamedTuple):
     # An element for each game.
     lengths: Array  # uint8: its moves
-    opening_lengths: Array  # uint8: how many of those, at the start, were random
+    opening_lengths: Array  # uint8: how many of those, at the start, were given and not searched
     policy_lengths: Array  # int16: its part of `policies`
     results: Array  # int8: 1 X won, 2 O won, 3 drawn
     steps: Array  # int64: the learner step of the champion that finished it

@@ -1,6 +1,5 @@
 """The learner role: gradient steps on batches from the replay buffer."""
 
-import copy
 import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -64,7 +63,6 @@ class Learner:
         )
         self._shared_gradients = SharedGradients(self._net.weight_orbits())
         self._endgames = EndgameSuite(start.net.rules, device)
-        self._average = copy.deepcopy(self._net)
         self._load_optimizer(start.optimizer)
         if self._on_cuda:
             torch.set_float32_matmul_precision("high")  # tensor cores for Muon
@@ -93,36 +91,25 @@ class Learner:
             "data/window": lesson.window,
             **(self._held_out_figures(lesson.held_out) if lesson.held_out else {}),
         }
-        self._update_average(len(batches))
         if not with_state:
             return Trained(figures, None)
-        return Trained(figures | self._endgames.score(self._average.eval()), self.state())
+        figures |= self._endgames.score(self._net.eval())
+        self._net.train()
+        return Trained(figures, self.state())
 
     def state(self) -> LearnerState:
         start = self._start
         net = Checkpoint.of(
-            self._average, start.model, start.rules, **start.origin | {"step": self._steps}
+            self._net, start.model, start.rules, **start.origin | {"step": self._steps}
         )
         optimizer = {name: t.cpu().numpy().copy() for name, t in self._optimizer_tensors().items()}
         if not (net.is_finite and all(np.isfinite(array).all() for array in optimizer.values())):
             raise RunError(f"the weights are not finite at step {self._steps}")
         return LearnerState(net, optimizer, self._samples)
 
-    def _update_average(self, steps: int) -> None:
-        # Early on it is shorter, so that it never reaches back to the random weights.
-        span = min(self._config.average_steps, self._steps / 10)
-        kept = math.exp(-steps / span) if span else 0.0
-        for mean, newest in zip(
-            self._average.state_dict().values(), self._net.state_dict().values(), strict=True
-        ):
-            mean.copy_(newest.lerp(mean, kept) if mean.is_floating_point() else newest)
-
     def _optimizer_tensors(self) -> dict[str, Tensor]:
         """By `optimizer/part/name of the weight`."""
         states: dict[str, Any] = {"muon": self._muon.state, "adamw": self._adamw.state}
-        states["newest"] = {
-            weight: {"weight": weight.detach()} for weight in self._net.parameters()
-        }
         return {
             f"{optimizer}/{part}/{name}": tensor
             for optimizer, state in states.items()
@@ -137,8 +124,6 @@ class Learner:
             tensor = torch.tensor(array, device=self._device)
             if optimizer == "muon":
                 self._muon.state[weights[name]][part].copy_(tensor)
-            elif optimizer == "newest":
-                weights[name].detach().copy_(tensor)
             else:
                 self._adamw.state[weights[name]][part] = tensor
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from uttt_zero.arrays import Array, Prediction
 from uttt_zero.game.random_play import random_games
-from uttt_zero.game.rules import MOVES, RUNNING, list_moves, play
+from uttt_zero.game.rules import MOVES, RUNNING, list_moves, new_states, play
 from uttt_zero.jit import kernel
 from uttt_zero.search.batched import BatchedSearch
 from uttt_zero.search.forest import SearchResult
@@ -25,6 +25,8 @@ SHEET = np.dtype(
     ],
     align=True,
 )
+# In moves.
+_RESTART_AFTER, _RESTART_BEFORE_END = 8, 6
 
 
 class Table:
@@ -44,8 +46,22 @@ class Table:
         _note_and_play(self._states, self._sheets, result, not fast, np.empty(MOVES, np.int8))
         over = np.flatnonzero(self._states["result"] != RUNNING)
         games = _pack(self._states[over], self._sheets[over], step)
-        self._states[over], self._sheets[over] = self._new_games(len(over))
+        restarts = self._rng.random(len(over)) < self._config.selfplay.restart_share
+        self._restart(over[restarts])
+        self._states[over[~restarts]], self._sheets[over[~restarts]] = self._new_games(
+            int((~restarts).sum())
+        )
         return games
+
+    def _restart(self, over: Array) -> None:
+        """Play ended games again from a random move. Later positions then get more results."""
+        sheets = np.zeros(len(over), SHEET)
+        sheets["moves"] = self._sheets["moves"][over]
+        latest = np.maximum(self._states["ply"][over] - _RESTART_BEFORE_END, _RESTART_AFTER + 1)
+        sheets["opening_length"] = self._rng.integers(_RESTART_AFTER, latest)
+        states = new_states(len(over), self._config.rules, self._config.dead_draws)
+        _play_openings(states, sheets)
+        self._states[over], self._sheets[over] = states, sheets
 
     def _new_games(self, count: int) -> tuple[Array, Array]:
         config = self._config
@@ -73,6 +89,13 @@ def _note_and_play(
                 sheet.policies[sheet.policy_length] = 1 + level
                 sheet.policy_length += 1
         play(state, result.moves[i])
+
+
+@kernel
+def _play_openings(states: Array, sheets: Array) -> None:
+    for i in range(len(states)):
+        for ply in range(sheets[i].opening_length):
+            play(states[i], sheets[i].moves[ply])
 
 
 def _pack(states: Array, sheets: Array, step: int) -> Games:
