@@ -121,6 +121,20 @@ def test_self_play_waits_for_a_slow_learner(tmp_path, monkeypatch):
     assert 32 < max(lags) < 64
 
 
+def test_self_play_waits_for_a_slow_buffer(tmp_path, monkeypatch):
+    waiting = []
+
+    def buffer_last(self, tickets, timeout):
+        waiting.append(sum(t.arguments[0].size for t in tickets if t.method == "add"))
+        ticket = min(tickets, key=lambda ticket: ticket.method == "add")
+        return ticket, ticket.run()
+
+    monkeypatch.setattr(InlineRuntime, "next_reply", buffer_last)
+    monkeypatch.setattr(learning, "MOST_GAMES_UNDER_WAY", 20)
+    train(tmp_path, *BRIEF, "budget.games=100", "learner.reuse=0.001")
+    assert 20 < max(waiting) <= 20 + 16
+
+
 def test_a_dear_rating_does_not_hold_up_the_gates(tmp_path):
     dear_anchor = ["~rating.anchors", "+rating.anchors={uct@9999:0}"]
     status = train(tmp_path, *BRIEF, *dear_anchor, "budget.games=150")

@@ -13,6 +13,7 @@ from uttt_zero.training.replay import Replay, window_size
 
 STEPS_PER_CALL = 16
 LONGEST_CALL_SECONDS = 1.5  # a slow net gets fewer steps a call, so that it can be stopped soon
+MOST_GAMES_UNDER_WAY = 20_000  # to the buffer; beyond that, self-play waits
 STATE_SECONDS = 3  # between copies of the learner's state, from which a new learner would go on
 
 
@@ -22,7 +23,7 @@ class Learning:
         self._config = config = recorder.config
         self._run, self._counters = recorder.state, recorder.state.counters
         self._backlog: deque[tuple[int, Games]] = deque()  # for a new buffer, by first game
-        self._steps_under_way = 0
+        self._steps_under_way = self._games_under_way = 0
         self._steps_per_call = 1 if paced else STEPS_PER_CALL
         self._state_asked_at = self._counters.seconds
         self._replay = crew.open(
@@ -50,7 +51,8 @@ class Learning:
         """`allowed_lag` is in positions."""
         learner, owed = self._config.learner, self._steps_owed()
         slack = allowed_lag * learner.reuse / learner.batch_size + 2 * STEPS_PER_CALL
-        return not self._backlog and owed <= slack and owed < self._steps_left()
+        is_stored = not self._backlog and self._games_under_way <= MOST_GAMES_UNDER_WAY
+        return is_stored and owed <= slack and owed < self._steps_left()
 
     def order(self) -> None:
         shares = self._recorder.progress.shares()
@@ -94,7 +96,13 @@ class Learning:
 
     def _send_games(self) -> None:
         first, games = self._backlog.popleft()
-        self._crew.expect(self._replay, self._replay.worker.call("add", games, first))
+        self._games_under_way += games.size
+
+        def on_ended(*_: None) -> None:
+            self._games_under_way -= games.size
+
+        ticket = self._replay.worker.call("add", games, first)
+        self._crew.expect(self._replay, ticket, on_ended, on_ended)
 
     def _order_steps(self, steps: int) -> None:
         size, seconds = self._config.learner.batch_size, self._counters.seconds

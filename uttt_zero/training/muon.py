@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-ITERATIONS = 3  # the usual 5 learn no better here, and cost an eighth of a step more
+ITERATIONS = 3  # the usual 5 learn no better here
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:

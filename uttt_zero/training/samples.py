@@ -10,7 +10,6 @@ from uttt_zero.game.rules import MOVES, list_moves, new_states, outcome_for, pla
 from uttt_zero.game.symmetry import MOVE_IMAGE, SYMMETRIES, transform_code
 from uttt_zero.jit import inline, kernel
 from uttt_zero.settings import Rules
-from uttt_zero.simd import prefetch
 from uttt_zero.training.games import WDL_LEVELS, Games
 
 ROW = np.dtype(
@@ -50,7 +49,9 @@ def draw_batch(rows: Array, indices: Array, rng: np.random.Generator) -> Batch:
         np.empty((count, 3), np.float32),
         np.empty(count, np.int32),
     )
-    _gather(rows, indices, rng.integers(SYMMETRIES, size=count), batch)
+    # A bare copy first: it keeps many reads in flight, so a huge buffer is hardly slower.
+    chosen = rows.view(f"V{ROW.itemsize}").take(indices).view(ROW)
+    _turn(chosen, rng.integers(SYMMETRIES, size=count), batch)
     return batch
 
 
@@ -100,13 +101,9 @@ def _set_normalised(row: Record, win: float, draw: float, loss: float) -> None:
 
 
 @kernel
-def _gather(rows: Array, indices: Array, symmetries: Array, batch: Batch) -> None:
-    for i in range(len(indices)):
-        ahead = indices[min(i + 8, len(indices) - 1)]
-        prefetch(rows, ahead)
-        prefetch(rows[ahead].policy, MOVES // 2)
-        prefetch(rows[ahead].policy, MOVES - 1)
-        row, symmetry = rows[indices[i]], symmetries[i]
+def _turn(rows: Array, symmetries: Array, batch: Batch) -> None:
+    for i in range(len(rows)):
+        row, symmetry = rows[i], symmetries[i]
         transform_code(row.position, symmetry, batch.positions[i])
         for move in range(MOVES):
             batch.policies[i, MOVE_IMAGE[symmetry, move]] = row.policy[move]
