@@ -11,7 +11,7 @@ train: .venv/installed
 	$(BIN)/uttt-zero train $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 bench: .venv/installed-dev
 	$(BIN)/uttt-zero bench $(ARGS)

@@ -44,7 +44,7 @@ selfplay:                # null sizes to the hardware
   threads: null          # tree threads in each actor
   games: null            # in each batch
   opening_plies: 6       # a game starts with 0 to this many random moves, which are not learned
-  restart_share: 0.5     # of games start instead from a position of the game that has just ended
+  restart_share: 0.0     # of games start instead from a position of the game that has just ended
 
 replay:
   capacity: 3_000_000    # positions, of 120 bytes each

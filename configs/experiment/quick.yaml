@@ -2,5 +2,7 @@
 # Ten minutes on a laptop: what `make train` runs. The other values in train.yaml are this preset's.
 budget:
   minutes: 10
+selfplay:
+  restart_share: 0.5
 gate:
   enabled: false         # in a run this short nearly every net is better than the last

@@ -54,8 +54,8 @@ def run(config: BenchConfig) -> None:
 
 
 def _as_training(config: BenchConfig) -> TrainConfig:
-    """The default run in one process, with the benchmark's settings."""
-    [job] = compose_jobs("train", ["runtime=inline"], multirun=False)
+    """The default run in one process, of whole games, with the benchmark's settings."""
+    [job] = compose_jobs("train", ["runtime=inline", "selfplay.restart_share=0"], multirun=False)
     ours = config.model_dump(exclude={"seconds"})
     selfplay = job.settings["selfplay"] | ours["selfplay"]
     return TrainConfig.model_validate(job.settings | ours | {"selfplay": selfplay})
