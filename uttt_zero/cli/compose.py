@@ -97,7 +97,7 @@ def _with_model_files(override: str) -> str:
         return override
     names = [value] if user_path(value).is_file() else value.split(",")
     for i, path in enumerate(map(user_path, names)):
-        if path.suffix in (".yaml", ".yml"):
+        if path.suffix.lower() in (".yaml", ".yml"):
             names[i] = f"{_OWN_MODEL}{next(_own_models)}_{re.sub('[^A-Za-z0-9]', '_', path.stem)}"
             try:
                 node = OmegaConf.create(dict(yaml.safe_load(path.read_bytes())))
