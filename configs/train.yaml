@@ -1,6 +1,6 @@
 defaults:
   - _self_
-  - model: symmetric
+  - model: gated
   - search: gumbel
   - experiment: quick
 
@@ -21,7 +21,7 @@ runtime: ray             # or inline: one process, and repeatable on a budget in
 ray:
   address: null          # null starts a local Ray; or auto, or HOST:PORT of your cluster
 device: auto             # cpu, cuda or mps
-backend: auto            # fused (pattern nets on the CPU) or torch
+backend: auto            # int8 or fused (pattern nets on the CPU, in bytes or floats), or torch
 format: text             # or json, for the closing summary
 
 init: null               # start from this shipped net, checkpoint or run, and take its model
@@ -52,12 +52,13 @@ replay:
   window_share: 0.35     # or this share of all so far
   hold_out_every: 50     # one game in this many is never learned from
   td_lambda: 0.85        # the value target: 0 is the search's estimate, 1 the game's result
+  policy_temperature: 1.3  # above 1, the policy target is softer than the search's policy
 
 learner:
   optimizer: muon        # for the hidden matrices, with AdamW for the rest; or adamw for all
-  batch_size: 1024
+  batch_size: 2048
   reuse: 2.0             # samples learned for each new position
-  learning_rate: 0.007
+  learning_rate: 0.01
   hold_share: 0.25       # of the budget; then the rate falls in a line
   weight_decay: 0.05
   value_weight: 1.0      # of the value loss, beside the policy loss

@@ -1,9 +1,14 @@
 import json
+import os
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from helpers import GPUS, untrained
+from numba.core.codegen import get_host_cpu_features
 from safetensors.numpy import save_file
 
 from uttt_zero import InputError, Position, load_net
@@ -13,9 +18,11 @@ from uttt_zero.game.random_play import running_games
 from uttt_zero.model.cached_lane import CachedLane
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.devices import create_backend
+from uttt_zero.simd_bytes import instruction_set
 
 MODELS = sorted(path.stem for path in (shipped("configs") / "model").glob("*.yaml"))
-CPU_BACKENDS = [(m, b) for m in MODELS for b in ("torch", "fused") if (m, b) != ("conv", "fused")]
+needs_int8 = pytest.mark.skipif(instruction_set() is None, reason="no x86 CPU with AVX2")
+KERNELS = [("fused", 1e-4), pytest.param("int8", 0.12, marks=needs_int8)]
 
 
 @pytest.fixture(scope="module")
@@ -64,9 +71,36 @@ def check_backend(model, device, name, codes, tolerance):
     assert_close(truth(first, codes), before, 0)
 
 
-@pytest.mark.parametrize(("model", "backend"), CPU_BACKENDS)
-def test_cpu_back_ends_agree_with_the_net_at_any_batch_size(model, backend, codes):
-    check_backend(model, "cpu", backend, codes, 1e-4)
+@pytest.mark.parametrize("model", MODELS)
+def test_torch_on_the_cpu_agrees_with_the_net_at_any_batch_size(model, codes):
+    check_backend(model, "cpu", "torch", codes, 1e-4)
+
+
+@pytest.mark.parametrize(("backend", "tolerance"), KERNELS)
+@pytest.mark.parametrize("model", sorted({*MODELS} - {"conv"}))
+def test_kernels_agree_with_the_net_at_any_batch_size(model, backend, tolerance, codes):
+    check_backend(model, "cpu", backend, codes, tolerance)
+
+
+@needs_int8
+def test_rounding_hardly_moves_the_shipped_net_and_never_depends_on_the_batch(codes):
+    lane = create_backend(load_net(), "cpu", "int8").lane(len(codes))
+    together = lane(codes)[1].copy()
+    assert 0 < np.abs(together - truth(load_net(), codes)[1]).mean() < 0.01
+    assert np.array_equal(together, [lane(code[None])[1][0].copy() for code in codes])
+
+
+@needs_int8
+@pytest.mark.parametrize("missing", [("avx512",), ("avx512", "avxvnni")])
+def test_older_cpus_sum_bytes_as_numpy_does(missing):
+    features = [
+        f"-{one[1:]}" if one[1:].startswith((*missing, "avx10", "amx")) else one
+        for one in get_host_cpu_features().split(",")
+    ]
+    script = Path(__file__).with_name("byte_products.py")
+    variables = os.environ | {"NUMBA_CPU_FEATURES": ",".join(features)}
+    used = subprocess.check_output([sys.executable, script], env=variables, text=True).strip()
+    assert used == ("avxvnni" if "+avxvnni" in features else "avx2")
 
 
 @pytest.mark.parametrize("device", GPUS)
@@ -77,7 +111,7 @@ def test_gpu_back_ends_agree_with_the_net_at_any_batch_size(model, device, codes
 
 def test_a_cached_lane_asks_only_for_what_it_has_not_seen(codes):
     net, asked = lively_net("tiny"), []
-    inner = create_backend(net, "cpu").lane(len(codes))
+    inner = create_backend(net, "cpu", "fused").lane(len(codes))
     lane = CachedLane(lambda batch: (asked.append(len(batch)), inner(batch))[1], len(codes))
     for batch in (codes, codes[::-1].copy()):
         assert_close(lane(batch), truth(net, batch), 1e-4)
@@ -87,21 +121,37 @@ def test_a_cached_lane_asks_only_for_what_it_has_not_seen(codes):
     assert asked == [len(codes), pytest.approx(free_moves, abs=3), len(codes)]
 
 
-def test_the_fused_kernel_takes_sizes_that_fill_no_vector(codes):
-    model = untrained().model | {"width": 70, "features": 5, "encoder_depth": 3}
+@pytest.mark.parametrize("gated", [False, True])
+@pytest.mark.parametrize(("backend", "tolerance"), KERNELS)
+def test_kernels_take_sizes_that_fill_no_vector(backend, tolerance, gated, codes):
+    model = untrained().model | {"width": 70, "features": 5, "encoder_depth": 3, "gated": gated}
     net = Checkpoint.untrained(model, "standard", 0).build()
-    assert_close(create_backend(net, "cpu", "fused").lane(203)(codes), truth(net, codes), 1e-4)
+    lane = create_backend(net, "cpu", backend).lane(len(codes))
+    assert_close(lane(codes), truth(net, codes), tolerance)
 
 
-def test_the_fused_kernel_refuses_a_conv_net():
-    with pytest.raises(InputError, match="backend=fused"):
-        create_backend(untrained("conv").build(), "cpu", "fused")
+@pytest.mark.parametrize("backend", ["fused", "int8"])
+def test_kernels_refuse_a_conv_net(backend):
+    with pytest.raises(InputError, match=f"backend={backend}"):
+        create_backend(untrained("conv").build(), "cpu", backend)
 
 
-def test_the_pattern_net_trains_on_what_it_plays_with(codes):
-    net = lively_net("small")
+def test_without_avx2_the_floats_are_used_and_bytes_are_refused(monkeypatch):
+    for module in ("devices", "int8"):
+        monkeypatch.setattr(f"uttt_zero.model.{module}.instruction_set", lambda: None)
+    assert create_backend(untrained().build(), "cpu").name == "fused"
+    with pytest.raises(InputError, match="AVX2"):
+        create_backend(untrained().build(), "cpu", "int8")
+
+
+@pytest.mark.parametrize("model", ["small", "gated"])
+def test_the_pattern_net_trains_on_what_it_plays_with(model, codes):
+    net = lively_net(model)
     assert_close(truth(net.train(), codes), truth(net.for_inference(), codes), 1e-5)
-    assert 95_000 < sum(weight.numel() for weight in net.parameters()) < 100_000
+
+
+def test_the_small_net_keeps_the_size_that_speeds_are_measured_with():
+    assert sum(weight.size for weight in untrained("small").weights.values()) == 97_216
 
 
 def test_conv_planes_are_laid_out_like_the_board():

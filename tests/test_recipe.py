@@ -55,6 +55,33 @@ def test_a_symmetric_net_stays_so_as_it_learns(lesson, sizes):
     assert asymmetry(after_training(True)) < 1e-3 < 0.1 < asymmetry(after_training(False))
 
 
+def test_a_policy_temperature_takes_that_root_of_the_target():
+    games = play_games(train_config(), 4)
+
+    def roots(temperature):
+        replay = Replay(
+            train_config(f"replay.policy_temperature={temperature}").replay, "standard", 0
+        )
+        replay.add(games)
+        return replay.sample(200, 0, window=9999).train.policies.astype(float) - 1
+
+    plain, soft = roots(1), roots(2)
+    is_legal = plain >= 0
+    assert np.array_equal(is_legal, soft >= 0)
+    np.testing.assert_allclose(soft[is_legal], np.sqrt(254 * plain[is_legal]), atol=0.5)
+
+
+def test_a_state_in_which_adamw_trained_the_whole_encoder_goes_on(lesson):
+    state, name = trained(lesson, untrained("symmetric")), "encoder.layers.2.weight"
+    earlier = dict(state.optimizer)
+    earlier[f"adamw/exp_avg/{name}"] = earlier.pop(f"muon/momentum/{name}")
+    config = train_config("learner.batch_size=64").learner
+    learner = Learner(config, "cpu", LearnerState(state.net, earlier))
+    later = learner.train(lesson, 0, with_state=True).state
+    assert later.optimizer.keys() == state.optimizer.keys()
+    assert not np.array_equal(later.net.weights[name], state.net.weights[name])
+
+
 def test_a_restarted_game_begins_like_an_earlier_one_and_learns_only_its_own_moves():
     games = play_games(train_config("selfplay.restart_share=0.5"), 100)
     played, restarted = move_lists(games), np.flatnonzero(games.opening_lengths >= 8)

@@ -1,6 +1,7 @@
 """Runs that stop and go on: by their budget, a signal, a full disk, or damaged files."""
 
 import errno
+import json
 import os
 import shutil
 import signal
@@ -115,6 +116,20 @@ def test_a_change_that_cannot_be_applied_is_refused_by_name(folder, change):
     with pytest.raises(InputError, match=f"cannot change {change.partition('=')[0]} from"):
         go_on(folder, "budget.games=300", change)
     assert contents(folder) == before
+
+
+def test_a_run_keeps_its_model_when_its_preset_has_since_got_another(tmp_path):
+    first = train(tmp_path, *BRIEF, "model.width=32", "budget.games=20")
+    manifest = json.loads((tmp_path / "run.json").read_text())
+
+    def started_with(*command):
+        (tmp_path / "run.json").write_text(json.dumps(manifest | {"command": command}))
+        return train(tmp_path, *BRIEF, "budget.games=40")
+
+    with pytest.raises(InputError, match=r"cannot change model\.width"):
+        started_with("train", "experiment=smoke", "model.width=32")
+    assert started_with("train", "experiment=smoke")["games"] > first["games"]
+    assert load_run(tmp_path).config["model"]["width"] == 32
 
 
 def test_a_live_folder_and_a_foreign_one_are_refused(folder, tmp_path):

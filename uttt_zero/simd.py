@@ -12,25 +12,32 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 64
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT32 = ir.IntType(32)
+FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT32, LANES)
 
 
-class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="float32x64")
+class VectorType(types.Type):
+    def __init__(self, element: str) -> None:
+        super().__init__(name=f"{element}x{LANES}")
 
 
-@register_model(_VectorType)
+@register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, FLOATS if numba_type == floats else INTEGERS)
 
 
-_vector = _VectorType()
+floats, integers = VectorType("float32"), VectorType("int32")
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
+def spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
+    """A vector with `value` in every lane."""
+    undefined = ir.VectorType(value.type, lanes)(ir.Undefined)
+    first = builder.insert_element(undefined, value, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, lanes)(None))
+
+
+def address_of(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
     """The address of a flat index into a contiguous array: the first two arguments."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), pointee.as_pointer())
@@ -39,12 +46,14 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     """`array.flat[index : index + LANES]`."""
+    vector = integers if array.dtype == types.int32 else floats
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, _VECTOR)
-        return builder.load(address, align=4, typ=_VECTOR)
+        lanes = context.get_value_type(vector)
+        address = address_of(context, builder, signature, arguments, lanes)
+        return builder.load(address, align=4, typ=lanes)
 
-    return _vector(array, types.intp), generate
+    return vector(array, types.intp), generate
 
 
 @intrinsic
@@ -52,10 +61,10 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """`array.flat[index : index + LANES] = vector`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, _VECTOR)
+        address = address_of(context, builder, signature, arguments, FLOATS)
         builder.store(arguments[2], address, align=4)
 
-    return types.void(array, types.intp, _vector), generate
+    return types.void(array, types.intp, floats), generate
 
 
 @intrinsic
@@ -64,12 +73,29 @@ def add_scaled(typing: Any, total: Any, factor: Any, vector: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         total, factor, vector = arguments
-        first = builder.insert_element(_VECTOR(ir.Undefined), factor, _INT32(0))
-        factors = builder.shuffle_vector(first, first, ir.VectorType(_INT32, LANES)(None))
-        product = builder.fmul(factors, vector, flags=["contract"])
+        product = builder.fmul(spread(builder, factor), vector, flags=["contract"])
         return builder.fadd(total, product, flags=["contract"])
 
-    return _vector(_vector, types.float32, _vector), generate
+    return floats(floats, types.float32, floats), generate
+
+
+@intrinsic
+def product(typing: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fmul(*arguments)
+
+    return floats(floats, floats), generate
+
+
+@intrinsic
+def relu(typing: Any, vector: Any) -> Any:
+    """A NaN stays, to be noticed."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        zeros = FLOATS(None)
+        return builder.select(builder.fcmp_ordered("<", arguments[0], zeros), zeros, arguments[0])
+
+    return floats(floats), generate
 
 
 def _lane_mask(comparison: str) -> Any:
@@ -77,10 +103,10 @@ def _lane_mask(comparison: str) -> Any:
 
     def mask(typing: Any, vector: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            bits = builder.fcmp_unordered(comparison, arguments[0], _VECTOR(None))
+            bits = builder.fcmp_unordered(comparison, arguments[0], FLOATS(None))
             return builder.bitcast(bits, ir.IntType(LANES))
 
-        return types.int64(_vector), generate
+        return types.int64(floats), generate
 
     return intrinsic(mask)
 
@@ -93,7 +119,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start to bring `array.flat[index]` into the cache. A wrong index does no harm."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, ir.IntType(8))
+        address = address_of(context, builder, signature, arguments, ir.IntType(8))
         function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
         read, keep_close, data_cache = _INT32(0), _INT32(3), _INT32(1)

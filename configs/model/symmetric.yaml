@@ -1,4 +1,4 @@
-# The pattern net that `make train` uses: the trunk of `small`, with shared weights and more policy.
+# The pattern net with the trunk of `small`, shared weights and more policy terms.
 architecture: pattern
 width: 128               # of the residual trunk
 blocks: 2

@@ -15,8 +15,9 @@ from uttt_zero.files import shipped_nets
 from uttt_zero.game.random_play import running_games
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.devices import create_backend, resolve_device, use_threads
-from uttt_zero.model.parity import check_parity
+from uttt_zero.model.parity import TOLERANCE, check_parity
 from uttt_zero.model.pattern import PatternNet
+from uttt_zero.simd_bytes import instruction_set
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.plan import local_hardware, make_plan
 
@@ -34,12 +35,17 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
 
     backends = {("torch", "cpu"): create_backend(net, "cpu", "torch")}
     if type(net) is PatternNet:
-        backends["fused", "cpu"] = create_backend(net, "cpu", "fused")
+        for kernel in ("fused", "int8") if instruction_set() else ("fused",):
+            backends[kernel, "cpu"] = create_backend(net, "cpu", kernel)
     if device != "cpu":
         backends["torch", device] = create_backend(net, device)
     parity = {
         f"{name} on {where}": check_parity(
-            f"{name} on {where}", backend.lane(len(states)), net, states, where
+            f"{name} on {where}",
+            backend.lane(len(states)),
+            net,
+            states,
+            TOLERANCE.get(name, TOLERANCE[where]),
         )
         for (name, where), backend in backends.items()
     }

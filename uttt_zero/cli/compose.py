@@ -29,7 +29,7 @@ Config = TypeVar("Config", bound=Settings)
 _PATH_KEYS = ("run.dir", "file", "load", "save", "checkpoint", "out", "init", "offline.run")
 _TEXT_KEYS = (*_PATH_KEYS, "ray.address", "position", "player", "you", "hint")
 _TEXT_LIST_KEYS = ("players",)
-_OWN_MODEL, _own_models = "file", count()
+_OWN_MODEL, _own_models = "own_yaml_", count()
 
 
 class Job(NamedTuple):

@@ -31,6 +31,8 @@ def parse(job: Job) -> Training:
     settings["run"]["dir"] = str(folder.path)
     if settings["init"] is not None:
         settings["model"] = _model_of_init(settings, stored, job)
+    elif stored and _asks_for_the_same_preset(job.overrides, folder.first_command()):
+        settings["model"] = stored["model"]  # a later release may give the preset another
     changes = changed_settings(stored, settings) if stored else []
     return Training(TrainConfig.model_validate(settings), changes)
 
@@ -52,6 +54,16 @@ def _keeping_unnamed(
         elif isinstance(value, dict) and isinstance(stored.get(name), dict):
             merged[name] = _keeping_unnamed(stored[name], value, job, f"{prefix}{name}.")
     return merged
+
+
+def _asks_for_the_same_preset(*commands: list[str]) -> bool:
+    """And neither command chooses a model of its own."""
+    now, then = (
+        [word for word in words if word.lstrip("+~").startswith(("experiment=", "model"))]
+        or ["experiment=quick"]
+        for words in commands
+    )
+    return now == then and all(word.startswith("experiment=") for word in now)
 
 
 def _model_of_init(settings: dict[str, Any], stored: dict[str, Any] | None, job: Job) -> Any:

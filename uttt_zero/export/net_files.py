@@ -5,8 +5,9 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -16,8 +17,10 @@ from uttt_zero.arrays import Array, Prediction
 from uttt_zero.errors import RunError
 from uttt_zero.game.encoding import CODE_LENGTH
 from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.net import Net
 from uttt_zero.model.onnx_backend import EXPORT_VERSION, INPUT, OUTPUTS, OnnxBackend
 from uttt_zero.model.parity import reference_prediction
+from uttt_zero.model.pattern import PatternNet
 
 Predict: TypeAlias = Callable[[Array], Prediction]
 
@@ -44,10 +47,16 @@ def metadata(checkpoint: Checkpoint) -> dict[str, str]:
     }
 
 
-def write_onnx(checkpoint: Checkpoint, path: Path) -> Predict:
+def write_onnx(checkpoint: Checkpoint, path: Path, compact: bool = False) -> Predict:
+    """A `compact` pattern net leaves its table for the runtime to work out as it loads."""
+    net = checkpoint.build()
+    if compact and type(net) is PatternNet:
+        net.encoder = _TableFromWeights(net.encoder)  # type: ignore[assignment]
+    else:
+        net = net.for_inference()
     with _tracing("ONNX"):
         program = torch.onnx.export(
-            _trace(checkpoint),
+            _trace(net),
             dynamic_shapes=({0: "batch"},),
             input_names=[INPUT],
             output_names=OUTPUTS,
@@ -64,7 +73,7 @@ def write_onnx(checkpoint: Checkpoint, path: Path) -> Predict:
 
 def write_pt2(checkpoint: Checkpoint, path: Path) -> Predict:
     with _tracing("torch.export"):
-        program = _trace(checkpoint)
+        program = _trace(checkpoint.build().for_inference())
     program.example_inputs = None  # they would be stored as a pickle
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)
@@ -87,23 +96,39 @@ def write_safetensors(checkpoint: Checkpoint, path: Path) -> Predict:
     return lambda codes: reference_prediction(net, codes)
 
 
-WRITERS = {"onnx": write_onnx, "pt2": write_pt2, "safetensors": write_safetensors}
+WRITERS: dict[str, Callable[[Checkpoint, Path], Predict]] = {
+    "onnx": write_onnx,
+    "web": partial(write_onnx, compact=True),
+    "pt2": write_pt2,
+    "safetensors": write_safetensors,
+}
+
+
+class _TableFromWeights(nn.Module):
+    """The table depends on no input, so ONNX Runtime folds it into a constant."""
+
+    def __init__(self, encoder: Any) -> None:
+        super().__init__()
+        self.encoder = encoder
+
+    def forward(self, patterns: Tensor) -> Tensor:
+        return nn.functional.embedding(patterns, self.encoder.table())
 
 
 class _Exported(nn.Module):
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, net: Net) -> None:
         super().__init__()
-        self.net = checkpoint.build().for_inference()
+        self.net = net
 
     def forward(self, position: Tensor) -> tuple[Tensor, Tensor]:
         logits, wdl_logits = self.net(position)
         return logits, wdl_logits.softmax(1)
 
 
-def _trace(checkpoint: Checkpoint) -> torch.export.ExportedProgram:
+def _trace(net: Net) -> torch.export.ExportedProgram:
     example = torch.zeros((2, CODE_LENGTH), dtype=torch.int64)  # a batch of 1 would be frozen
     return torch.export.export(
-        _Exported(checkpoint).eval(), (example,), dynamic_shapes=({0: torch.export.Dim("batch")},)
+        _Exported(net).eval(), (example,), dynamic_shapes=({0: torch.export.Dim("batch")},)
     )
 
 

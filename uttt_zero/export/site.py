@@ -31,7 +31,7 @@ def write_site(checkpoint: Checkpoint, folder: Path, cdn: bool) -> float:
             stacklevel=1,
         )
     net = folder / NET_FILE
-    error = write_checked(checkpoint, "onnx", net, examples_path(net))
+    error = write_checked(checkpoint, "web", net, examples_path(net))
     for source in (PACKAGE / "web").rglob("*.*"):  # without the modes of a read-only install
         target = folder / source.relative_to(PACKAGE / "web")
         target.parent.mkdir(parents=True, exist_ok=True)

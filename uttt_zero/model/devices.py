@@ -10,17 +10,21 @@ from uttt_zero.model.backend import Backend
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.cuda_backend import CudaBackend
 from uttt_zero.model.fused import FusedBackend
+from uttt_zero.model.int8 import Int8Backend
 from uttt_zero.model.net import Net
 from uttt_zero.model.pattern import PatternNet
 from uttt_zero.model.torch_backend import TorchBackend
 from uttt_zero.settings import BackendName, Device, Rules
+from uttt_zero.simd_bytes import instruction_set
+
+KERNELS = {"int8": Int8Backend, "fused": FusedBackend}
 
 
 def resolve_device(device: Device, backend: BackendName = "auto") -> Device:
     """`auto` becomes the best device here that the back end runs on. A missing one is refused."""
-    if backend == "fused":
+    if backend in KERNELS:
         if device not in ("auto", "cpu"):
-            raise InputError(f"backend=fused runs only on the CPU, not on device={device}")
+            raise InputError(f"backend={backend} runs only on the CPU, not on device={device}")
         return "cpu"
     present: dict[Device, bool] = {
         "cuda": torch.cuda.is_available(),
@@ -34,25 +38,34 @@ def resolve_device(device: Device, backend: BackendName = "auto") -> Device:
     return device
 
 
-def create_backend(net: Net, device: Device, backend: BackendName = "auto") -> Backend:
-    """`net` is a float32 net on the CPU, and stays so."""
+def create_backend(
+    net: Net, device: Device, backend: BackendName = "auto", exact: bool = False
+) -> Backend:
+    """`net` is a float32 net on the CPU, and stays so. `exact` keeps `auto` from rounding it."""
     device = resolve_device(device, backend)
-    if backend == "fused" or (backend == "auto" and device == "cpu" and type(net) is PatternNet):
-        return FusedBackend(net)
+    if backend == "auto" and device == "cpu" and type(net) is PatternNet:
+        backend = "int8" if instruction_set() and not exact else "fused"
+    if backend in KERNELS:
+        return KERNELS[backend](net)
     return CudaBackend(net) if device == "cuda" else TorchBackend(net, device)
 
 
-def open_backend(path: Path, device: Device) -> tuple[Backend, Rules]:
+def open_backend(path: Path, device: Device, exact: bool) -> tuple[Backend, Rules]:
     """For a checkpoint or an ONNX file, with the rules that its net learned."""
     if not is_onnx(path):
         checkpoint = Checkpoint.load(path)
-        return create_backend(checkpoint.build(), device), checkpoint.rules
+        return create_backend(checkpoint.build(), device, exact=exact), checkpoint.rules
     if device not in ("auto", "cpu"):
         raise InputError(f"{path}: an ONNX file plays only on the CPU, not on device={device}")
     from uttt_zero.model.onnx_backend import OnnxBackend  # so that no actor loads ONNX Runtime
 
     backend = OnnxBackend(path)
     return backend, backend.rules
+
+
+def has_fast_bfloat16(device: Device) -> bool:
+    """Most CPUs only emulate it, which is far slower than float32."""
+    return device == "cuda" or (device == "cpu" and torch.cpu._is_avx512_bf16_supported())
 
 
 def use_threads(count: int) -> None:

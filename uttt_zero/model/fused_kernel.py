@@ -9,20 +9,24 @@ from uttt_zero.arrays import Array
 from uttt_zero.game.encoding import FORCED
 from uttt_zero.game.rules import ANY_BOARD
 from uttt_zero.jit import inline, kernel
-from uttt_zero.simd import LANES, add_scaled, load, nonzero_lanes, positive_lanes, prefetch, store
-
-# Positions that go through a layer together, so that its weights stay in the nearest cache.
-CHUNK = 16
+from uttt_zero.model.pattern_kernel import (
+    CHUNK,
+    PolicyTerms,
+    apply_gate,
+    prefetch_patterns,
+    write_outputs,
+)
+from uttt_zero.simd import LANES, add_scaled, load, nonzero_lanes, positive_lanes, store
 
 
 class Weights(NamedTuple):
     """A layer is float32 [panel, 1 + inputs, LANES]: 64 outputs a panel, and the bias in row 0."""
 
     features: Array  # [pattern, feature]
-    terms: Array  # [pattern, term, cell]: the plain one, those scaled by board, then by destination
-    board_terms: int
+    terms: PolicyTerms
+    gated: bool
     stem: Array
-    blocks: Array  # two layers for each block, stacked
+    blocks: Array  # two layers for each block, or three if it is gated
     head: Array
 
 
@@ -32,6 +36,7 @@ class Scratch(NamedTuple):
     inputs: Array
     trunk: Array
     hidden: Array
+    gate: Array
     head: Array
 
 
@@ -41,29 +46,23 @@ def forward(weights: Weights, work: Scratch, positions: Array, logits: Array, wd
         count = min(CHUNK, len(positions) - first)
         inputs, trunk, hidden = work.inputs[:count], work.trunk[:count], work.hidden[:count]
         for row in range(count):
-            _prefetch_patterns(weights, positions[first + row])
+            prefetch_patterns(weights.features, weights.terms, positions[first + row])
         for row in range(count):
             _gather_inputs(weights.features, positions[first + row], inputs[row])
         _linear(weights.stem, inputs, trunk, relu=False, residual=False)
-        for layer in range(0, len(weights.blocks), 2):
-            _linear(weights.blocks[layer], trunk, hidden, relu=True, residual=False)
-            _linear(weights.blocks[layer + 1], hidden, trunk, relu=True, residual=True)
+        for layer in range(0, len(weights.blocks), 3 if weights.gated else 2):
+            if weights.gated:
+                _linear(weights.blocks[layer], trunk, hidden, relu=False, residual=False)
+                _linear(weights.blocks[layer + 1], trunk, work.gate, relu=False, residual=False)
+                apply_gate(hidden, work.gate, count)
+                _linear(weights.blocks[layer + 2], hidden, trunk, relu=False, residual=True)
+            else:
+                _linear(weights.blocks[layer], trunk, hidden, relu=True, residual=False)
+                _linear(weights.blocks[layer + 1], hidden, trunk, relu=True, residual=True)
         _linear(weights.head, trunk, work.head, relu=True, residual=False)
         for row in range(count):
-            head = work.head[row]
-            _write_policy(weights, positions[first + row], head, logits[first + row])
-            _write_wdl(head[9 * (weights.terms.shape[1] + 1) :], wdl[first + row])
-
-
-@inline
-def _prefetch_patterns(weights: Weights, position: Array) -> None:
-    features, terms = weights.features.shape[1], 9 * weights.terms.shape[1]
-    for board in range(9):
-        for column in range(0, features, 16):
-            prefetch(weights.features, position[board] * features + column)
-    if position[FORCED] != ANY_BOARD:
-        for column in range(0, terms + 15, 16):
-            prefetch(weights.terms, position[position[FORCED]] * terms + column)
+            at = first + row
+            write_outputs(weights.terms, positions[at], work.head[row], logits[at], wdl[at])
 
 
 @inline
@@ -94,30 +93,3 @@ def _linear(layer: Array, inputs: Array, outputs: Array, relu: bool, residual: b
                     total = add_scaled(total, values[i], load(weights, (1 + start + i) * LANES))
                     live &= live - 1
             store(outputs[row], panel * LANES, total)
-
-
-@inline
-def _write_policy(weights: Weights, position: Array, head: Array, logits: Array) -> None:
-    """Only for the boards that may be played in."""
-    forced, scaled = position[FORCED], weights.terms.shape[1] - 1
-    destinations, boards = head[9 * scaled :], head[9 * scaled + 9 :]
-    for board in range(9):
-        if forced != ANY_BOARD and board != forced:
-            continue
-        terms, cells = weights.terms[position[board]], logits[9 * board :]
-        for cell in range(9):
-            logit = terms[0, cell] + destinations[cell] + boards[board]
-            for term in range(scaled):
-                scale = head[9 * term + (board if term < weights.board_terms else cell)]
-                logit += terms[1 + term, cell] * scale
-            cells[cell] = logit
-
-
-@inline
-def _write_wdl(logits: Array, wdl: Array) -> None:
-    top = max(logits[0], logits[1], logits[2])
-    for i in range(3):
-        wdl[i] = np.exp(logits[i] - top)
-    total = wdl[0] + wdl[1] + wdl[2]
-    for i in range(3):
-        wdl[i] /= total

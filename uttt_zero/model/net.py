@@ -14,7 +14,7 @@ class Net(nn.Module):
     def forward(self, position: Tensor) -> tuple[Tensor, Tensor]:
         """int64 [n, 10] -> policy logits [n, 81], and win/draw/loss logits [n, 3] for the mover.
 
-        Illegal moves are not masked here.
+        Illegal moves are not masked here, and their logits may be anything.
         """
         raise NotImplementedError
 

@@ -11,8 +11,8 @@ from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.rules import legal_masks
 from uttt_zero.model.net import Net
 
-# The largest difference that is allowed in any probability.
-TOLERANCE = {"cpu": 1e-4, "mps": 1e-3, "cuda": 3e-2}
+# The largest difference that is allowed in any probability, by device or kernel.
+TOLERANCE = {"cpu": 1e-4, "mps": 1e-3, "cuda": 3e-2, "int8": 0.2}
 
 
 @torch.no_grad()
@@ -22,7 +22,11 @@ def reference_prediction(net: Net, codes: Array) -> Prediction:
 
 
 def check_parity(
-    name: str, predict: Callable[[Array], Prediction], net: Net, states: Array, device: str = "cpu"
+    name: str,
+    predict: Callable[[Array], Prediction],
+    net: Net,
+    states: Array,
+    tolerance: float = TOLERANCE["cpu"],
 ) -> float:
     """The largest difference in a legal move's probability or a chance, on one batch."""
     codes, illegal = encode_all(states), torch.tensor(~legal_masks(states))
@@ -34,6 +38,6 @@ def check_parity(
 
     errors = probabilities(*predict(codes)) - probabilities(*reference_prediction(net, codes))
     error = float(np.abs(errors).max())
-    if not error <= TOLERANCE[device]:
+    if not error <= tolerance:
         raise RunError(f"{name} differs from torch by {error:.2g} at a batch of {len(codes)}")
     return error

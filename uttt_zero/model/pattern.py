@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from uttt_zero.arrays import Array
 from uttt_zero.game.encoding import FORCED, PATTERNS
+from uttt_zero.game.rules import ANY_BOARD
 from uttt_zero.model.equivariance import GRID, crossed, fixed, hidden, joined, orbits
 from uttt_zero.model.net import PATTERN_FEATURES, Net, pattern_features
 
@@ -36,13 +37,16 @@ class BoardEncoder(nn.Module):
         self.layers.append(nn.Linear(width, outputs))
 
     def forward(self, patterns: Tensor) -> Tensor:
-        if not (self.training and patterns.is_cpu):
-            return self.layers(self.inputs[patterns])
-        # Most of a batch's boards are repeats. A GPU gains nothing by finding them.
+        return self.layers(self.inputs[patterns])
+
+    def distinct(self, patterns: Tensor) -> tuple[Tensor, Tensor]:
+        """The output for each pattern that occurs, and each of `patterns` as a row of that."""
         present = torch.bincount(patterns.flatten(), minlength=PATTERNS) > 0
         rows = (present.cumsum(0) - 1).index_select(0, patterns.flatten())
-        encoded = self.layers(self.inputs.index_select(0, present.nonzero().flatten()))
-        return encoded.index_select(0, rows).unflatten(0, patterns.shape)
+        distinct = present.nonzero().flatten()
+        # In bfloat16, torch compiles a kernel for each size of batch that it has not seen.
+        distinct = nn.functional.pad(distinct, (0, -len(distinct) % 128))
+        return self.layers(self.inputs.index_select(0, distinct)), rows.view_as(patterns)
 
     @torch.no_grad()
     def table(self) -> Tensor:
@@ -62,6 +66,22 @@ class Block(nn.Module):
         return trunk + self.second(self.first(trunk.relu()).relu())
 
 
+class GatedBlock(nn.Module):
+    """One layer's units scale another's, so the net can multiply chances, as a line of boards does.
+
+    After Shazeer, "GLU variants improve Transformer" (2020).
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first = nn.Linear(width, width)
+        self.gate = nn.Linear(width, width)
+        self.second = nn.Linear(width, width)
+
+    def forward(self, trunk: Tensor) -> Tensor:
+        return trunk + self.second(self.first(trunk).relu() * self.gate(trunk))
+
+
 class PatternNet(Net):
     forced_one_hot: Tensor
 
@@ -77,10 +97,11 @@ class PatternNet(Net):
         board_terms: Terms = 1,
         destination_terms: Terms = 0,
         symmetric: bool = False,
+        gated: bool = False,
     ) -> None:
         super().__init__()
         self.features, self.board_terms, self.symmetric = features, board_terms, symmetric
-        self.terms = board_terms + destination_terms
+        self.terms, self.gated = board_terms + destination_terms, gated
         self.register_buffer("forced_one_hot", torch.eye(10), persistent=False)
         # For each board: its features, then for each cell a plain policy term and the scaled ones.
         self.encoder: BoardEncoder | nn.Embedding = BoardEncoder(
@@ -88,21 +109,61 @@ class PatternNet(Net):
         )
         # Nine boards, the forced board once more, and which board that is.
         self.stem = nn.Linear(10 * features + 10, width)
-        self.blocks = nn.Sequential(*(Block(width) for _ in range(blocks)))
+        self.blocks = nn.Sequential(
+            *((GatedBlock if gated else Block)(width) for _ in range(blocks))
+        )
         # Nine scales for each term, a logit for each destination and each board, and win/draw/loss.
         self.head = nn.Linear(width, 9 * (self.terms + 2) + 3)
 
     def forward(self, position: Tensor) -> tuple[Tensor, Tensor]:
+        if self.training and position.is_cpu and isinstance(self.encoder, BoardEncoder):
+            return self._forward_sparingly(position, *self.encoder.distinct(position[:, :FORCED]))
         encoded = self.encoder(position[:, :FORCED])
-        features, plain, *terms = encoded.split([self.features] + [9] * (1 + self.terms), dim=2)
+        features, terms = encoded[:, :, : self.features], encoded[:, :, self.features :]
         forced = self.forced_one_hot[position[:, FORCED]].to(features.dtype)
         forced_features = (features * forced[:, :9, None]).sum(1, dtype=features.dtype)
-        trunk = self.blocks(self.stem(torch.cat([features.flatten(1), forced_features, forced], 1)))
-        *scales, destination, board, wdl = self.head(trunk.relu()).split(9, dim=1)
-        policy = plain + destination[:, None, :] + board[:, :, None]
-        for i, (term, scale) in enumerate(zip(terms, scales, strict=True)):
-            policy = policy + term * scale.unsqueeze(2 if i < self.board_terms else 1)
-        return policy.flatten(1), wdl
+        by_board, by_cell, wdl = self._trunk(features.flatten(1), forced_features, forced)
+        return self._policy(terms, by_board, by_cell[:, None]).flatten(1), wdl
+
+    def _forward_sparingly(
+        self, position: Tensor, encoded: Tensor, rows: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The same for less work: most boards of a batch are repeats, and few may be played in.
+
+        The logits of the others are zero. A GPU would lose more by finding them than it gains.
+        """
+        features, terms = encoded.split([self.features, 9 * (1 + self.terms)], dim=1)
+        forced = position[:, FORCED, None]
+        is_free = forced == ANY_BOARD
+        slots = torch.cat([rows, rows.gather(1, forced % 9).masked_fill(is_free, len(features))], 1)
+        features = nn.functional.pad(features, (0, 0, 0, 1)).index_select(0, slots.flatten())
+        one_hot = self.forced_one_hot.index_select(0, forced.flatten()).to(features.dtype)
+        by_board, by_cell, wdl = self._trunk(features.view(len(position), -1), one_hot)
+        boards = ((forced == torch.arange(9)) | is_free).flatten().nonzero().flatten()
+        logits = self._policy(
+            terms.index_select(0, rows.flatten()[boards]).float(),
+            by_board.flatten(0, 1).index_select(0, boards).float(),
+            by_cell.index_select(0, boards // 9).float(),
+        )
+        return logits.new_zeros(rows.numel(), 9).index_copy(0, boards, logits).view(-1, 81), wdl
+
+    def _trunk(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The head by board [n, 9, terms + 1] and by cell [n, terms + 1, 9], then the value."""
+        head = self.head(self.blocks(self.stem(torch.cat(inputs, 1))).relu())
+        sizes = [9 * self.board_terms, 9 * (self.terms - self.board_terms + 1), 9, 3]
+        board_scales, by_cell, board, wdl = head.split(sizes, dim=1)
+        by_board = torch.cat([board_scales, board], 1).unflatten(1, (-1, 9)).transpose(1, 2)
+        return by_board, by_cell.unflatten(1, (-1, 9)), wdl
+
+    def _policy(self, terms: Tensor, by_board: Tensor, by_cell: Tensor) -> Tensor:
+        """A board's nine logits. The last of `by_board` and of `by_cell` is added, not a scale."""
+        plain, *scaled = terms.split(9, dim=-1)
+        *board_scales, board = by_board.split(1, dim=-1)
+        *cell_scales, destination = by_cell.unbind(-2)
+        policy = plain + destination + board
+        for term, scale in zip(scaled, board_scales + cell_scales, strict=True):
+            policy = policy + term * scale
+        return policy
 
     def for_inference(self) -> "PatternNet":
         folded = copy.deepcopy(self).eval()
@@ -110,8 +171,13 @@ class PatternNet(Net):
             folded.encoder = nn.Embedding.from_pretrained(self.encoder.table())
         return folded
 
+    def block_layers(self) -> list[nn.Linear]:
+        return [layer for layer in self.blocks.modules() if isinstance(layer, nn.Linear)]
+
     def hidden_weights(self) -> list[nn.Parameter]:
-        return [self.stem.weight, *(p for p in self.blocks.parameters() if p.ndim == 2)]  # type: ignore[list-item]
+        encoder = [layer for layer in self.encoder.modules() if isinstance(layer, nn.Linear)]
+        layers = (*encoder[1:-1], self.stem, *self.block_layers())
+        return [layer.weight for layer in layers]  # type: ignore[misc]
 
     def weight_orbits(self) -> dict[Tensor, Array]:
         if not self.symmetric:
@@ -125,7 +191,7 @@ class PatternNet(Net):
             *((layer, encoding, encoding) for layer in inner[1:]),
             (last, encoding, joined(features, *[GRID] * (1 + self.terms))),
             (self.stem, joined(crossed(GRID, features), features, GRID, fixed(1)), trunk),
-            *((m, trunk, trunk) for m in self.blocks.modules() if isinstance(m, nn.Linear)),
+            *((layer, trunk, trunk) for layer in self.block_layers()),
             (self.head, trunk, joined(*[GRID] * (self.terms + 2), fixed(3))),
         ]
         return {weight: firsts for layer in layers for weight, firsts in orbits(*layer).items()}

@@ -1,5 +1,6 @@
 """From text such as `uct@1000`, `runs/mine@100ms` or `level:expert` to a player."""
 
+import math
 import re
 import warnings
 from pathlib import Path
@@ -128,7 +129,8 @@ def _net_player(path: Path, budget: Budget, conditions: Conditions, temperature:
     from uttt_zero.model.devices import open_backend
     from uttt_zero.players.net import PolicyPlayer, SearchPlayer
 
-    backend, rules = open_backend(path, conditions.device)
+    # A count gives the same moves on every CPU and on the web page. On a clock, speed comes first.
+    backend, rules = open_backend(path, conditions.device, exact=math.isinf(budget.seconds))
     if rules != conditions.rules:
         warnings.warn(f"{path} learned rules={rules}, not {conditions.rules}", stacklevel=1)
     if budget.effort == 0:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from uttt_zero.errors import InputError
+from uttt_zero.model.devices import KERNELS
 from uttt_zero.runtime.placement import plan_cluster
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.plan import Plan
@@ -21,8 +22,6 @@ def cluster_address(config: TrainConfig) -> str | None:
 def join_cluster(address: str, config: TrainConfig) -> Iterator[Plan]:
     if address in ("local", ""):  # Ray would start a head with its own defaults
         raise InputError(f"ray.address={address}: leave it at null for a local Ray")
-    if "://" in address:
-        raise InputError(f"ray.address={address}: start the run on a node, or by `ray job submit`")
     import ray
 
     from uttt_zero.runtime.ray_actors import live_nodes
@@ -35,7 +34,7 @@ def join_cluster(address: str, config: TrainConfig) -> Iterator[Plan]:
         nodes, device = live_nodes(), config.device
         if device == "auto":
             has_gpu = any(node.gpus for node in nodes)
-            device = "cuda" if has_gpu and config.backend != "fused" else "cpu"
+            device = "cuda" if has_gpu and config.backend not in KERNELS else "cpu"
         yield plan_cluster(config, nodes, device)
     finally:
         ray.shutdown()

@@ -45,7 +45,7 @@ def train(config: TrainConfig, folder: RunFolder, changes: list[str], view: View
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise
             raise RunError(
-                f"the disk that holds {folder.path} is full. Make room, or lower keep.games_gb, "
+                f"the disk that holds {folder.path} is full. Make room, "
                 f"then go on with run.dir={folder.path}"
             ) from None
     return True

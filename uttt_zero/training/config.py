@@ -61,6 +61,7 @@ class ReplayConfig(Settings):
     window_share: Share
     hold_out_every: Annotated[int, Field(ge=2)]
     td_lambda: Share
+    policy_temperature: Annotated[float, Field(ge=1, le=4)]
 
 
 class LearnerConfig(Settings):
@@ -159,6 +160,7 @@ _BEFORE: dict[str, Any] = {
     "init": None,
     "budget": {"cpu_minutes": None},
     "selfplay": {"restart_share": 0.0},
+    "replay": {"policy_temperature": 1.0},
     "gate": {"enabled": True},
     "offline": {"run": None, "games": None, "then_selfplay": False},
     "keep": {"checkpoints": None, "games_gb": None},

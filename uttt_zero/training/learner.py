@@ -11,6 +11,7 @@ from torch import Tensor
 from uttt_zero.arrays import Array
 from uttt_zero.errors import RunError
 from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.devices import has_fast_bfloat16
 from uttt_zero.model.equivariance import SharedGradients
 from uttt_zero.settings import Device
 from uttt_zero.training.config import LearnerConfig
@@ -52,7 +53,9 @@ class Learner:
         self._on_cuda = device == "cuda"
         self._rate = torch.zeros((), device=device)
         hidden = self._net.hidden_weights() if config.optimizer == "muon" else []
-        self._muon = Muon(hidden, self._rate, config.weight_decay)
+        self._in_bfloat16 = has_fast_bfloat16(device)
+        precision = torch.bfloat16 if self._in_bfloat16 else torch.float32
+        self._muon = Muon(hidden, self._rate, config.weight_decay, precision)
         self._adamw = torch.optim.AdamW(
             [weight for weight in self._net.parameters() if all(weight is not h for h in hidden)],
             lr=self._rate,
@@ -64,8 +67,6 @@ class Learner:
         self._shared_gradients = SharedGradients(self._net.weight_orbits())
         self._endgames = EndgameSuite(start.net.rules, device)
         self._load_optimizer(start.optimizer)
-        if self._on_cuda:
-            torch.set_float32_matmul_precision("high")  # tensor cores for Muon
         self._run_step = GraphedStep(self._step) if self._on_cuda else self._step
 
     def train(self, lesson: Lesson, progress: float, with_state: bool = False) -> Trained:
@@ -124,12 +125,12 @@ class Learner:
             tensor = torch.tensor(array, device=self._device)
             if optimizer == "muon":
                 self._muon.state[weights[name]][part].copy_(tensor)
-            else:
+            elif weights[name] not in self._muon.state:  # an earlier release gave Muon fewer
                 self._adamw.state[weights[name]][part] = tensor
 
     def _step(self, positions: Tensor, policies: Tensor, wdls: Tensor) -> Tensor:
         self._net.zero_grad()
-        with torch.autocast("cuda", torch.bfloat16, enabled=self._on_cuda, cache_enabled=False):
+        with torch.autocast(self._device, torch.bfloat16, self._in_bfloat16, cache_enabled=False):
             losses = compute_losses(self._net, positions, policies, wdls)
         (losses.policy + self._config.value_weight * losses.value).backward()
         self._shared_gradients.apply()

@@ -1,7 +1,7 @@
 """Muon: momentum whose update is orthogonalised (Jordan et al., 2024).
 
-`torch.optim.Muon` computes in bfloat16, which most CPUs only emulate, and takes no convolutions.
-This one works in float32, batches matrices of one shape, and can be captured in a CUDA graph.
+`torch.optim.Muon` always computes in bfloat16, which most CPUs only emulate, and takes no
+convolutions. This one batches matrices of one shape, and can be captured in a CUDA graph.
 """
 
 import math
@@ -30,7 +30,13 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 class Muon:
     """`rate` is a tensor that its owner changes in place."""
 
-    def __init__(self, weights: list[nn.Parameter], rate: Tensor, weight_decay: float) -> None:
+    def __init__(
+        self,
+        weights: list[nn.Parameter],
+        rate: Tensor,
+        weight_decay: float,
+        precision: torch.dtype = torch.float32,
+    ) -> None:
         by_shape: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
         for weight in weights:
             by_shape[weight.shape].append(weight)
@@ -44,14 +50,15 @@ class Muon:
             for group, momenta in zip(self._groups, self._momenta, strict=True)
             for weight, momentum in zip(group, momenta, strict=True)
         }
-        self._rate, self._weight_decay = rate, weight_decay
+        self._rate, self._weight_decay, self._precision = rate, weight_decay, precision
 
     @torch.no_grad()
     def step(self) -> None:
         for group, momentum in zip(self._groups, self._momenta, strict=True):
             gradients = torch.stack([weight.grad for weight in group]).flatten(2)  # type: ignore[misc]
             momentum.lerp_(gradients, 1 - MOMENTUM)
-            updates = orthogonalise(gradients.lerp_(momentum, MOMENTUM))  # Nesterov
+            updates = gradients.lerp_(momentum, MOMENTUM)  # Nesterov
+            updates = orthogonalise(updates.to(self._precision)).float()
             # This scale matches the size of AdamW's updates, so that one rate serves both.
             updates *= -0.2 * math.sqrt(max(updates.shape[1:])) * self._rate
             kept = 1 - self._rate * self._weight_decay

@@ -10,7 +10,7 @@ from uttt_zero.settings import Device
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.samples import ROW
 
-_GAMES_PER_TABLE = {"cpu": 256, "mps": 1024, "cuda": 1024}
+_GAMES_PER_TABLE = {"cpu": 512, "mps": 1024, "cuda": 1024}
 _TYPICAL_MOVES = 10
 
 

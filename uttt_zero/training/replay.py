@@ -7,7 +7,7 @@ import numpy as np
 from uttt_zero.arrays import Array
 from uttt_zero.settings import Rules
 from uttt_zero.training.config import ReplayConfig
-from uttt_zero.training.games import Games
+from uttt_zero.training.games import POLICY_LEVELS, Games
 from uttt_zero.training.samples import ROW, Batch, draw_batch, unpack
 
 
@@ -54,6 +54,16 @@ def held_out_rows(games: Games, first: int, config: ReplayConfig) -> Array:
     return np.repeat(is_held_out, games.lengths)[games.is_target]
 
 
+def softened(games: Games, temperature: float) -> Games:
+    """With each policy raised to the power 1 / temperature. The loss normalises it.
+
+    A search's policy is the net's own, sharpened. Learned as it is, it ends by hiding good moves.
+    """
+    roots = np.linspace(0, 1, POLICY_LEVELS + 1) ** (1 / temperature)
+    levels = (1 + np.rint(POLICY_LEVELS * roots)).astype(np.uint8)
+    return games._replace(policies=levels[games.policies - 1])
+
+
 class Replay:
     def __init__(self, config: ReplayConfig, rules: Rules, seed: int | list[int]) -> None:
         self._config, self._rules = config, rules
@@ -62,7 +72,8 @@ class Replay:
         self._held_out = Ring(max(1, config.capacity // (config.hold_out_every - 1)))
 
     def add(self, games: Games, first: int = 0) -> None:
-        rows = unpack(games, self._rules, self._config.td_lambda)
+        softer = softened(games, self._config.policy_temperature)
+        rows = unpack(softer, self._rules, self._config.td_lambda)
         is_held_out = held_out_rows(games, first, self._config)
         self._train.add(rows.compress(~is_held_out))
         self._held_out.add(rows.compress(is_held_out))

@@ -123,6 +123,9 @@ class RunFolder:
             torn.unlink()
         return len(manifest["resumed"])
 
+    def first_command(self) -> list[str]:
+        return _read_json(self.manifest).get("command", []) if self.manifest.exists() else []
+
     def read_config(self) -> dict[str, Any]:
         try:
             return dict(yaml.safe_load(self.config.read_bytes()))

@@ -1,0 +1,119 @@
+"""Vector arithmetic on bytes, for x86 CPUs from AVX2 on.
+
+A *word* is an int32 that holds four inputs from 0 to 127, or four weights from -127 to 127. An
+eighth bit in the inputs would overflow AVX2's 16-bit sums. Without it, every CPU gets the same sum.
+"""
+
+from functools import cache
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic
+
+from uttt_zero.simd import FLOATS, INTEGERS, LANES, address_of, floats, integers, spread
+
+LEVELS = 127
+_BYTE, _SHORT, _INT32 = ir.IntType(8), ir.IntType(16), ir.IntType(32)
+
+
+@cache
+def instruction_set() -> str | None:
+    """The best one for sums of byte products that Numba compiles for."""
+    asked = numba.config.CPU_FEATURES
+    features = (get_host_cpu_features() if asked is None else asked).split(",")
+    return next((n for n in ("avx512vnni", "avxvnni", "avx2") if f"+{n}" in features), None)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    function_type = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}")
+    return builder.call(function, arguments)
+
+
+def _lanes(builder: Any, first: Any, second: Any, lanes: range) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT32, len(lanes))(list(lanes)))
+
+
+def _add_products_in_register(builder: Any, total: Any, inputs: Any, weights: Any) -> Any:
+    if instruction_set() != "avx2":
+        name = f"x86.avx512.vpdpbusd.{32 * total.type.count}"
+        return _call(builder, name, total.type, total, inputs, weights)
+    shorts = ir.VectorType(_SHORT, 16)
+    as_bytes = (builder.bitcast(words, ir.VectorType(_BYTE, 32)) for words in (inputs, weights))
+    pairs = _call(builder, "x86.avx2.pmadd.ub.sw", shorts, *as_bytes)
+    return builder.add(total, _call(builder, "x86.avx2.pmadd.wd", total.type, pairs, shorts(1)))
+
+
+@intrinsic
+def add_products(typing: Any, weights: Any, index: Any, word: Any, total: Any) -> Any:
+    """To each lane of `total`, add the dot product of `word` with `weights.flat[index + lane]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = address_of(context, builder, signature, arguments, INTEGERS)
+        weights, total = builder.load(address, align=4, typ=INTEGERS), arguments[3]
+        size = 16 if instruction_set() == "avx512vnni" else 8
+        inputs, parts = spread(builder, arguments[2], size), []
+        for start in range(0, LANES, size):
+            own = (_lanes(builder, v, v, range(start, start + size)) for v in (total, weights))
+            parts.append(_add_products_in_register(builder, next(own), inputs, next(own)))
+        while len(parts) > 1:
+            size *= 2
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [_lanes(builder, *pair, range(size)) for pair in pairs]
+        return parts[0]
+
+    return integers(weights, types.intp, types.int32, integers), generate
+
+
+@intrinsic
+def to_floats(typing: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sitofp(arguments[0], FLOATS)
+
+    return floats(integers), generate
+
+
+def _magnitudes(builder: Any, vector: Any) -> Any:
+    """The bits without the sign. They are ordered as the magnitudes are, with NaN on top."""
+    return builder.and_(builder.bitcast(vector, INTEGERS), INTEGERS([0x7FFF_FFFF] * LANES))
+
+
+@intrinsic
+def larger(typing: Any, first: Any, second: Any) -> Any:
+    """The larger magnitude, lane by lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        both = (_magnitudes(builder, vector) for vector in arguments)
+        return builder.bitcast(_call(builder, f"smax.v{LANES}i32", INTEGERS, *both), FLOATS)
+
+    return floats(floats, floats), generate
+
+
+@intrinsic
+def largest(typing: Any, vector: Any) -> Any:
+    """The largest magnitude of any lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        name = f"vector.reduce.smax.v{LANES}i32"
+        top = _call(builder, name, _INT32, _magnitudes(builder, arguments[0]))
+        return builder.bitcast(top, ir.FloatType())
+
+    return types.float32(floats), generate
+
+
+@intrinsic
+def store_levels(typing: Any, words: Any, index: Any, vector: Any, factor: Any, zero: Any) -> Any:
+    """Round `factor * vector + zero` to bytes, in the 16 words from `words.flat[index]` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector, factor, zero = arguments[2:]
+        offset = spread(builder, builder.fadd(zero, zero.type(0.5)))
+        levels = builder.fadd(builder.fmul(vector, spread(builder, factor)), offset)
+        packed = builder.trunc(builder.fptosi(levels, INTEGERS), ir.VectorType(_BYTE, LANES))
+        builder.store(packed, address_of(context, builder, signature, arguments, packed.type), 4)
+
+    return types.void(words, types.intp, floats, types.float32, types.float32), generate
