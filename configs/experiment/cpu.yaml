@@ -1,7 +1,7 @@
 # @package _global_
 # An afternoon on a laptop or a workstation, without a GPU.
 defaults:
-  - override /model: medium
+  - override /model: wide
 
 budget:
   minutes: 240
@@ -9,19 +9,21 @@ device: cpu
 run:
   report_seconds: 30
 search:
-  simulations: 64
+  simulations: 48
+selfplay:
+  restart_share: 0.5
 replay:
   capacity: 8_000_000
   min_window: 100_000
 learner:
-  batch_size: 2048
-  learning_rate: 0.004
+  learning_rate: 0.006
 evaluator:
-  share: 0.05
+  share: 0.02
   simulations: 32
 gate:
+  enabled: false
   max_games: 1024
 rating:
   count: 20
-  games: 1000
-  anchor_games: 400
+  games: 600
+  anchor_games: 100

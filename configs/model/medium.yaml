@@ -1,4 +1,4 @@
-# The pattern net, 310k weights: for an afternoon on a CPU.
+# The pattern net without gates, 310k weights.
 architecture: pattern
 width: 192
 blocks: 3
