@@ -16,7 +16,7 @@ replay:
   capacity: 8_000_000
   min_window: 100_000
 learner:
-  learning_rate: 0.006
+  learning_rate: 0.005
 evaluator:
   share: 0.02
   simulations: 32
