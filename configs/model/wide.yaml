@@ -1,4 +1,4 @@
-# The gated pattern net, 450k weights: for an afternoon on a CPU.
+# The gated pattern net, 444k weights: for an afternoon on a CPU.
 architecture: pattern
 width: 192
 blocks: 3

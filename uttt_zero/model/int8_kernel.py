@@ -1,6 +1,6 @@
 """The pattern net's forward pass in bytes. The float32 trunk is rounded for each layer."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from uttt_zero.simd_bytes import LEVELS, add_products, larger, largest, store_le
 
 MIDDLE = 64  # the level of zero, for inputs that may be negative
 TINY = np.float32(1e-20)  # keeps a step above zero
+
+Flag: TypeAlias = bool | np.bool_
+Index: TypeAlias = int | np.int64
 
 
 class Layers(NamedTuple):
@@ -94,7 +97,7 @@ def _gather_inputs(weights: Weights, position: Array, work: Scratch, row: int) -
 
 
 @helper
-def _round(values: Array, work: Scratch, count: int, signed: bool) -> None:
+def _round(values: Array, work: Scratch, count: int, signed: Flag) -> None:
     """To levels that just reach each row's largest value. Unless `signed`, ReLU comes first."""
     zero = np.float32(MIDDLE if signed else 0)
     for row in range(count):
@@ -113,7 +116,7 @@ def _round(values: Array, work: Scratch, count: int, signed: bool) -> None:
 
 @helper
 def _linear(
-    layers: Layers, layer: int, work: Scratch, count: int, outputs: Array, residual: bool
+    layers: Layers, layer: Index, work: Scratch, count: int, outputs: Array, residual: Flag
 ) -> None:
     """Rows go in pairs, which share each load of weights. An odd chunk drags a spare row along."""
     for panel in range(layers.words.shape[1]):
