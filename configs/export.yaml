@@ -1,4 +1,5 @@
 checkpoint: net          # a shipped net, a checkpoint file, or a run folder's champion
+rules: null              # standard or codingame: which net `net` is; null is standard
 to: null                 # onnx, pt2, safetensors or web; null goes by the ending of out, else onnx
 out: null                # a file or a folder; null is under exports/
 overwrite: false         # replace an earlier export there

@@ -46,7 +46,7 @@ def config_of(*overrides: str) -> TrainConfig:
 
 
 def real_games(count: int) -> Games:
-    net = Checkpoint.load(find_checkpoint("net"))
+    net = Checkpoint.load(find_checkpoint("net-small"))
     selfplay = SelfPlay(config_of(), Plan("cpu", 1, 1, 1, 256, 1), 0, net)
     games = Games.none()
     while games.size < count:

@@ -1,6 +1,7 @@
-"""The page's speed against native, and the site's size: `python experiments/web_speed.py`."""
+"""The page's speed against native, and its size: `python experiments/web_speed.py [NET]`."""
 
 import gzip
+import sys
 import tempfile
 from itertools import cycle
 from pathlib import Path
@@ -36,9 +37,9 @@ def gzipped_megabytes(folder: Path) -> float:
     return sum(len(gzip.compress(path.read_bytes(), 6)) for path in files) / 1e6
 
 
-def main() -> None:
+def main(net: str = "net") -> None:
     use_threads(1)
-    checkpoint = Checkpoint.load(find_checkpoint("net"))
+    checkpoint = Checkpoint.load(find_checkpoint(net))
     games = Openings(*running_games(256))
     upcoming = cycle(position.digits for position in workloads.middle_games(games))
     with tempfile.TemporaryDirectory() as name, chromium() as browser:
@@ -62,4 +63,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:2])

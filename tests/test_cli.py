@@ -95,6 +95,7 @@ def test_numbers_are_read_as_people_type_them():
         ("arena games=7", "games=7"),
         ("arena players=[random,nobody@5]", "not one of random, minimax"),
         ("arena players=[random,uct@0]", "uct@0: the budget"),
+        ("export checkpoint=net-standard rules=codingame", "learned rules=standard, not"),
         ("arena players=[random,net@fast]", "net@fast: the budget"),
         ("arena players=[random,random@5]", "takes no budget"),
         ("arena players=[random,openspiel] rules=codingame", "only rules=standard"),
@@ -135,7 +136,7 @@ def test_bench_times_every_part_beside_openspiel():
     rates = {row["name"]: row["per_second"] for row in report["results"]}
     parts = {name.replace(":", " ").split()[0] for name in rates}
     assert parts == {"rules", "tree", "net", "self-play", "learner", "single", "OpenSpiel"}
-    assert report["weights"] == "net"
+    assert report["weights"] == "net-small"
     assert 0 < report["parity"]["fused on cpu"] < 1e-4
     [selfplay] = [row for row in report["results"] if row["name"].startswith("self-play")]
     yardstick = rates["OpenSpiel: Python PUCT, free evaluator"]

@@ -34,8 +34,10 @@ def lively_net(model, seed=0):
     """A fresh net's outputs are all nearly zero, which would agree with anything."""
     net = untrained(model, seed).build()
     with torch.no_grad():
-        for weight in net.parameters():
-            weight *= 2 if weight.ndim > 1 else 1
+        for name, weight in net.named_parameters():
+            # A gated block squares its input, so larger weights there would give huge logits.
+            is_gated = getattr(net, "gated", False) and name.startswith("blocks")
+            weight *= 2 if weight.ndim > 1 and not is_gated else 1
     return net
 
 
@@ -179,6 +181,7 @@ def test_a_checkpoint_comes_back_whole(model, tmp_path, codes):
         ({"kind": "games"}, {}, "not a uttt-zero checkpoint"),
         ({"rules": "mine"}, {}, "rules='mine'"),
         ({}, {"architecture": "os.system"}, "model.architecture"),
+        ({"origin": {"draw_calibration": {"slope": -1}}}, {}, "draw_calibration.slope"),
         ({}, {"width": 10**9}, "model.width"),
         ({}, {"width": 4096, "blocks": 64}, "do not fit"),
     ],

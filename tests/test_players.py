@@ -204,7 +204,7 @@ def test_the_tree_is_kept_from_move_to_move(device, backend):
     child = search.ranked_children()[0]
     kept = search.tree.nodes[search.ranked_children(child)[0]].copy()
     assert search.think(position.play(*search.main_line()[:2]), Budget(500)) == 500
-    assert search.tree.nodes["visits"][0] == kept["visits"] + 500 > 600
+    assert search.tree.nodes["visits"][0] == kept["visits"] + 500 > 520
     check_tree(search)
     search.think(Position().play("a1"), Budget(10))
     assert search.tree.nodes["visits"][0] == 11

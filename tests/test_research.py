@@ -45,12 +45,12 @@ def test_init_takes_a_checkpoints_weights_and_model_once(tmp_path):
 
 def test_another_model_learns_from_stored_games_and_then_by_self_play(source, tmp_path):
     conv = ["model=conv", "model.channels=4", "model.blocks=1", "search.simulations=2"]
-    offline = [*BRIEF, *conv, f"offline.run={source}", "offline.games=200", "learner.reuse=1"]
+    offline = [*BRIEF, *conv, f"offline.run={source}", "offline.games=200", "learner.reuse=4"]
     assert train(tmp_path, *offline, "budget.games=90")["games"] == 90
     status = go_on(tmp_path, "budget.games=9999")
     assert (status["state"], status["games"], status["simulations"]) == ("finished", 200, 0)
     assert move_lists(stored_games(tmp_path)) == move_lists(stored_games(source))[100:]
-    assert status["steps"] == saved_state(tmp_path).counters.learnable // 512 > 0
+    assert status["steps"] == saved_state(tmp_path).counters.learnable // 128 > 0
     first, *_, last = (line for line in metrics(tmp_path, "progress") if "loss/policy" in line)
     assert last["loss/policy"] < first["loss/policy"]
 

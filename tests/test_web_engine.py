@@ -176,5 +176,7 @@ def test_the_weak_levels_draw_their_moves_as_python_defines(ask, level):
         level != "random" and 1 / levels()[level].temperature
     )
     counts = Counter(ask("move", [[position.digits, level]] * 1500))
-    observed = [counts[move] for move in priors]
-    assert chisquare(observed, 1500 * weights / weights.sum()).pvalue > 1e-6
+    is_likely = 1500 * weights / weights.sum() >= 5  # as the chi-squared test needs
+    observed, weights = np.array([counts[move] for move in priors])[is_likely], weights[is_likely]
+    assert observed.sum() > 1450
+    assert chisquare(observed, observed.sum() * weights / weights.sum()).pvalue > 1e-6

@@ -10,6 +10,7 @@ from safetensors.numpy import save
 
 from uttt_zero.arrays import Array
 from uttt_zero.errors import InputError, UnreadableHereError
+from uttt_zero.settings import Rules
 
 PACKAGE = Path(__file__).parent
 SUFFIX = ".safetensors"
@@ -27,14 +28,17 @@ def user_path(text: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's version raises for ~nobody)
 
 
-def shipped_nets() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(shipped("checkpoints").glob(f"*{SUFFIX}"))}
+def shipped_nets(rules: Rules = "standard") -> dict[str, Path]:
+    """By name. `net` is the one for these rules."""
+    nets = {path.stem: path for path in sorted(shipped("checkpoints").glob(f"*{SUFFIX}"))}
+    nets["net-standard"] = nets["net"]
+    return nets | {"net": nets[f"net-{rules}"]}
 
 
-def find_checkpoint(source: str | os.PathLike[str]) -> Path:
+def find_checkpoint(source: str | os.PathLike[str], rules: Rules = "standard") -> Path:
     """The file behind a shipped net's name, a checkpoint's path, or a run folder."""
     if isinstance(source, str) and source in shipped_nets():
-        return shipped_nets()[source]
+        return shipped_nets(rules)[source]
     path = user_path(source)
     return path / CHAMPION_FILE if path.is_dir() else path
 

@@ -11,6 +11,7 @@ from uttt_zero.errors import InputError
 from uttt_zero.game.notation import move_name
 from uttt_zero.game.parsing import parse_position
 from uttt_zero.game.position import Position, Result
+from uttt_zero.model.calibration import DrawCalibration
 from uttt_zero.players.net import PolicyPlayer, SearchPlayer
 from uttt_zero.players.spec import load_player
 from uttt_zero.search.tree import DRAW, LOSS, UNPROVEN, WIN
@@ -74,13 +75,14 @@ class Analyst:
             return _finished(position)
         if isinstance(self._player, PolicyPlayer):
             return _raw(self._player, position)
-        search = self._player.search
+        search, calibration = self._player.search, self._player.calibration
         search.forget()
         simulations = search.think(position, self._player.budget)
         root = search.tree.nodes[0]
-        moves = tuple(_move(child) for child in search.tree.nodes[search.ranked_children()])
+        children = search.tree.nodes[search.ranked_children()]
+        moves = tuple(_move(child, calibration) for child in children)
         # The root's own mean counts the bad moves that were tried, so the best move speaks for it.
-        wdl = moves[0].wdl or _wdl(root["value"], root["draw"])
+        wdl = moves[0].wdl or _wdl(*calibration.apply(root["value"], root["draw"]))
         proof = int(root["proof"])
         return Analysis(
             position=position.digits,
@@ -131,14 +133,15 @@ def _wdl(value: float, draw: float) -> Wdl:
     return win, draw, loss
 
 
-def _move(child: Record) -> MoveAnalysis:
+def _move(child: Record, calibration: DrawCalibration) -> MoveAnalysis:
     is_proven = child["proof"] != UNPROVEN
+    wdl = _wdl(*calibration.apply(-child["value"], child["draw"]))
     return MoveAnalysis(
         move=int(child["move"]),
         name=move_name(int(child["move"])),
         prior=round(float(child["prior"]), 6),
         visits=int(child["visits"]),
-        wdl=_wdl(-child["value"], child["draw"]) if is_proven or child["visits"] else None,
+        wdl=wdl if is_proven or child["visits"] else None,
         proven=_PROVEN[-int(child["proof"])] if is_proven else None,
         distance=int(child["distance"]) + 1 if child["proof"] in (WIN, LOSS) else None,
     )

@@ -10,7 +10,7 @@ from uttt_zero.cli.output import command_line
 from uttt_zero.errors import InputError
 from uttt_zero.export.destination import NET_FILE, check_free, examples_path, staged
 from uttt_zero.files import find_checkpoint, user_path
-from uttt_zero.settings import Format, Settings
+from uttt_zero.settings import Format, Rules, Settings
 
 FileFormat = Literal["onnx", "pt2", "safetensors"]
 DEFAULT_PARENT = Path("exports")
@@ -18,6 +18,7 @@ DEFAULT_PARENT = Path("exports")
 
 class ExportConfig(Settings):
     checkpoint: str
+    rules: Rules | None
     to: Literal[FileFormat, "web"] | None
     out: str | None
     overwrite: bool
@@ -34,7 +35,8 @@ class Export(NamedTuple):
 
 def parse(job: Job) -> Export:
     config = job.typed(ExportConfig)
-    source, out = find_checkpoint(config.checkpoint), user_path(config.out or DEFAULT_PARENT)
+    source = find_checkpoint(config.checkpoint, config.rules or "standard")
+    out = user_path(config.out or DEFAULT_PARENT)
     if not source.is_file():
         raise InputError(f"checkpoint={config.checkpoint}: no such checkpoint, run or shipped net")
     suffix = out.suffix.lower().removeprefix(".")
@@ -56,10 +58,10 @@ def run(export: Export) -> None:
     # After parsing, so that a mistyped setting does not wait for torch.
     from uttt_zero.export.checked import BATCH_SIZES, write_checked
     from uttt_zero.export.site import write_site
-    from uttt_zero.model.checkpoint import Checkpoint
+    from uttt_zero.model.checkpoint import load_for_rules
 
     config, source, to, out = export
-    checkpoint = Checkpoint.load(source)
+    checkpoint = load_for_rules(config.checkpoint, config.rules)
     # Again, as a sweep's earlier job may have been here.
     check_free(out, source, to == "web", config.overwrite)
     print(f"Exporting {config.checkpoint} to {to}", file=sys.stderr)

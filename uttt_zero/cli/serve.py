@@ -11,14 +11,16 @@ from typing import Annotated
 from pydantic import Field
 
 from uttt_zero.cli.compose import Job
+from uttt_zero.errors import InputError
 from uttt_zero.export.destination import is_site
 from uttt_zero.export.server import LOOPBACK, open_server
-from uttt_zero.files import find_checkpoint, user_path
-from uttt_zero.settings import Settings
+from uttt_zero.files import shipped_nets, user_path
+from uttt_zero.settings import Rules, Settings
 
 
 class ServeConfig(Settings):
     checkpoint: str
+    rules: Rules | None
     port: Annotated[int, Field(ge=0, le=65_535)]
     browser: bool
     cdn: bool
@@ -31,7 +33,10 @@ def parse(job: Job) -> ServeConfig:
 def run(config: ServeConfig) -> None:
     with ExitStack() as stack:
         folder = user_path(config.checkpoint)
-        if needs_export := not is_site(folder):
+        needs_export = config.checkpoint in shipped_nets() or not is_site(folder)
+        if config.rules and not needs_export:
+            raise InputError(f"{folder} is a site, whose rules are set: leave rules= out")
+        if needs_export:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="uttt-zero-")))
         server = stack.enter_context(open_server(folder, config.port))
         if needs_export:
@@ -48,8 +53,8 @@ def run(config: ServeConfig) -> None:
 
 def _export(config: ServeConfig, folder: Path) -> None:
     from uttt_zero.export.site import write_site  # imports torch
-    from uttt_zero.model.checkpoint import Checkpoint
+    from uttt_zero.model.checkpoint import load_for_rules
 
-    checkpoint = Checkpoint.load(find_checkpoint(config.checkpoint))
+    checkpoint = load_for_rules(config.checkpoint, config.rules)
     print(f"Exporting {config.checkpoint}", file=sys.stderr)
     write_site(checkpoint, folder, config.cdn)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from uttt_zero.cli.compose import Job
 from uttt_zero.cli.status import print_status
 from uttt_zero.errors import InputError
-from uttt_zero.files import find_checkpoint, user_path
+from uttt_zero.files import user_path
 from uttt_zero.settings import flatten
 from uttt_zero.training.changes import changed_settings
 from uttt_zero.training.config import TrainConfig, upgraded
@@ -70,10 +70,11 @@ def _model_of_init(settings: dict[str, Any], stored: dict[str, Any] | None, job:
     is_named = job.names("model") or any(job.names(f"model.{key}") for key in settings["model"])
     if stored:  # the file may have changed, or gone
         return settings["model"] if is_named else stored["model"]
-    from uttt_zero.model.checkpoint import Checkpoint  # imports torch
+    from uttt_zero.model.checkpoint import load_init  # imports torch
 
-    model = Checkpoint.load(find_checkpoint(settings["init"])).model
-    if is_named and model != settings["model"]:
+    named = settings["model"] if is_named else None
+    model = load_init(settings["init"], settings["rules"], named).model
+    if named not in (None, model):
         raise InputError(
             f"init={settings['init']} is another model, {model}: leave model= out, or train the "
             "new one on a run's games with offline.run="

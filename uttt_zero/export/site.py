@@ -12,6 +12,7 @@ from uttt_zero.export import web_runtime
 from uttt_zero.export.checked import write_checked
 from uttt_zero.export.destination import NET_FILE, SITE_MANIFEST, examples_path
 from uttt_zero.files import PACKAGE
+from uttt_zero.model.calibration import DrawCalibration
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.levels import Level, levels
 from uttt_zero.players.spec import net_budget
@@ -50,6 +51,7 @@ def write_site(checkpoint: Checkpoint, folder: Path, cdn: bool) -> float:
             "exploration": search.exploration,
             "firstPlayReduction": search.first_play_reduction,
         },
+        "drawCalibration": DrawCalibration.of(checkpoint.origin).model_dump(),
         "levels": [_level(name, level) for name, level in levels().items()],
         "marks": [{"name": name, "cost": cost} for name, cost in MARKS.items()],
     }

@@ -12,8 +12,9 @@ from uttt_zero.arrays import Array
 from uttt_zero.errors import InputError
 from uttt_zero.files import find_checkpoint, is_onnx, read_arrays, write_arrays
 from uttt_zero.model.architectures import build_net
+from uttt_zero.model.calibration import DrawCalibration
 from uttt_zero.model.net import Net
-from uttt_zero.settings import Rules, Settings, naming_bad_keys
+from uttt_zero.settings import Rules, Settings, check_rules, naming_bad_keys
 
 VERSION = 1
 
@@ -79,6 +80,7 @@ class Checkpoint:
         try:
             with naming_bad_keys():
                 header = _Header(**fields)
+            DrawCalibration.of(header.origin)
             with torch.device("meta"):  # so that a header's absurd sizes allocate nothing
                 expected = build_net(header.model).state_dict()
         except InputError as error:
@@ -91,9 +93,28 @@ class Checkpoint:
         return checkpoint
 
 
-def load_net(source: str | os.PathLike[str] = "net") -> torch.nn.Module:
+def load_for_rules(source: str, rules: Rules | None) -> Checkpoint:
+    """`rules` choose which net `net` is, and any other must have learned them."""
+    checkpoint = Checkpoint.load(find_checkpoint(source, rules or "standard"))
+    if rules not in (None, checkpoint.rules):
+        raise InputError(f"checkpoint={source} learned rules={checkpoint.rules}, not {rules}")
+    return checkpoint
+
+
+def load_init(source: str, rules: Rules, model: dict[str, Any] | None) -> Checkpoint:
+    """A run's first net. `init=net model=small` must keep working, so it means `net-small`."""
+    if source == "net" and (small := Checkpoint.load(find_checkpoint("net-small"))).model == model:
+        return small
+    return Checkpoint.load(find_checkpoint(source, rules))
+
+
+def load_net(
+    source: str | os.PathLike[str] = "net", *, rules: Rules = "standard"
+) -> torch.nn.Module:
     """A shipped net, a checkpoint file or a run folder's champion, as a torch module.
 
-    It maps int64 [n, 10] to policy logits [n, 81] and win/draw/loss logits [n, 3].
+    It maps int64 [n, 10] to policy logits [n, 81] and win/draw/loss logits [n, 3]. `rules`
+    only choose which net `net` is.
     """
-    return Checkpoint.load(find_checkpoint(source)).build()
+    check_rules(rules)
+    return Checkpoint.load(find_checkpoint(source, rules)).build()

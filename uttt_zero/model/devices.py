@@ -7,6 +7,7 @@ import torch
 from uttt_zero.errors import InputError
 from uttt_zero.files import is_onnx
 from uttt_zero.model.backend import Backend
+from uttt_zero.model.calibration import DrawCalibration
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.cuda_backend import CudaBackend
 from uttt_zero.model.fused import FusedBackend
@@ -50,17 +51,18 @@ def create_backend(
     return CudaBackend(net) if device == "cuda" else TorchBackend(net, device)
 
 
-def open_backend(path: Path, device: Device, exact: bool) -> tuple[Backend, Rules]:
-    """For a checkpoint or an ONNX file, with the rules that its net learned."""
+def open_backend(path: Path, device: Device, exact: bool) -> tuple[Backend, Rules, DrawCalibration]:
+    """For a checkpoint or an ONNX file, with its net's rules and calibration."""
     if not is_onnx(path):
         checkpoint = Checkpoint.load(path)
-        return create_backend(checkpoint.build(), device, exact=exact), checkpoint.rules
+        backend = create_backend(checkpoint.build(), device, exact=exact)
+        return backend, checkpoint.rules, DrawCalibration.of(checkpoint.origin)
     if device not in ("auto", "cpu"):
         raise InputError(f"{path}: an ONNX file plays only on the CPU, not on device={device}")
     from uttt_zero.model.onnx_backend import OnnxBackend  # so that no actor loads ONNX Runtime
 
-    backend = OnnxBackend(path)
-    return backend, backend.rules
+    onnx = OnnxBackend(path)
+    return onnx, onnx.rules, onnx.calibration
 
 
 def has_fast_bfloat16(device: Device) -> bool:

@@ -1,5 +1,6 @@
 """Run an exported ONNX file, on one core."""
 
+import json
 from pathlib import Path
 from typing import cast
 
@@ -11,6 +12,7 @@ from uttt_zero.errors import InputError
 from uttt_zero.files import check_version
 from uttt_zero.game.encoding import CODE_LENGTH
 from uttt_zero.model.backend import Backend, Lane
+from uttt_zero.model.calibration import DrawCalibration
 from uttt_zero.model.net import Net
 from uttt_zero.settings import Rules, check_rules
 
@@ -36,6 +38,10 @@ class OnnxBackend(Backend):
         check_version(path, int(version), EXPORT_VERSION)
         check_rules(metadata.get("rules"))
         self.rules = cast(Rules, metadata["rules"])
+        try:
+            self.calibration = DrawCalibration.of(dict(json.loads(metadata.get("origin", "{}"))))
+        except (InputError, TypeError, ValueError) as error:
+            raise InputError(f"{path} has an origin that cannot be used: {error}") from None
         try:
             shapes = [output.shape for output in self.predict(np.zeros((2, CODE_LENGTH)))]
         except Exception as error:

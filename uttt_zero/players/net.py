@@ -6,6 +6,7 @@ from uttt_zero.arrays import Array
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.position import Position, states_of
 from uttt_zero.model.backend import Backend
+from uttt_zero.model.calibration import DrawCalibration
 from uttt_zero.players.fused_search import fastest_simulator
 from uttt_zero.players.player import Player
 from uttt_zero.search.budget import Budget
@@ -18,9 +19,12 @@ _NEAR_PRIOR_SHARE = 0.6
 
 
 class SearchPlayer(Player):
-    def __init__(self, backend: Backend, budget: Budget, dead_draws: bool) -> None:
+    def __init__(
+        self, backend: Backend, budget: Budget, dead_draws: bool, calibration: DrawCalibration
+    ) -> None:
         super().__init__()
         self.budget = budget
+        self.calibration = calibration  # for analysis: play does not use it
         self.search = TimedSearch(fastest_simulator(backend), dead_draws)
 
     def new_game(self, seed: int | None = None) -> None:

@@ -109,7 +109,7 @@ def _create(spec: str, conditions: Conditions, temperature: float) -> Player:
         if conditions.rules != "standard":
             raise InputError(f"player {spec}: OpenSpiel knows only rules=standard")
         return OpenSpielPlayer(budget)
-    return _net_player(find_checkpoint(name), budget, conditions, temperature)
+    return _net_player(find_checkpoint(name, conditions.rules), budget, conditions, temperature)
 
 
 def _budget(spec: str, text: str | None, least: int, default: int, most: int) -> Budget:
@@ -130,9 +130,10 @@ def _net_player(path: Path, budget: Budget, conditions: Conditions, temperature:
     from uttt_zero.players.net import PolicyPlayer, SearchPlayer
 
     # A count gives the same moves on every CPU and on the web page. On a clock, speed comes first.
-    backend, rules = open_backend(path, conditions.device, exact=math.isinf(budget.seconds))
+    exact = math.isinf(budget.seconds)
+    backend, rules, calibration = open_backend(path, conditions.device, exact)
     if rules != conditions.rules:
         warnings.warn(f"{path} learned rules={rules}, not {conditions.rules}", stacklevel=1)
     if budget.effort == 0:
         return PolicyPlayer(backend, temperature)
-    return SearchPlayer(backend, budget, conditions.dead_draws)
+    return SearchPlayer(backend, budget, conditions.dead_draws, calibration)

@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 
 from uttt_zero.arena.ratings import Result
 from uttt_zero.errors import InputError, UnreadableHereError
-from uttt_zero.files import find_checkpoint
-from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.checkpoint import Checkpoint, load_init
 from uttt_zero.training.archive import Archive
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.evaluator import RatingHistory, rated_name
@@ -26,16 +25,13 @@ def new_state(config: TrainConfig) -> RunState:
     if config.init is None:
         net = Checkpoint.untrained(config.model, config.rules, config.seed)
     else:
-        given = Checkpoint.load(find_checkpoint(config.init))
+        given = load_init(config.init, config.rules, config.model)
         if given.rules != config.rules:
             warnings.warn(
                 f"init={config.init} learned rules={given.rules}, not {config.rules}", stacklevel=1
             )
         net = replace(given, rules=config.rules, origin={"step": 0, "init": given.origin})
-    counters = Counters()
-    if config.offline.run is not None:
-        counters.borrowed_from, counters.borrowed_games = choose_games(config)
-    return RunState(counters, LearnerState(net), net, RatingHistory(), None, 0)
+    return RunState(_counters(config), LearnerState(net), net, RatingHistory(), None, 0)
 
 
 def stored_state(config: TrainConfig, folder: RunFolder) -> RunState:
@@ -53,6 +49,13 @@ def stored_state(config: TrainConfig, folder: RunFolder) -> RunState:
         counters.samples_earned = counters.samples
         counters.prune_games_from, counters.prune_steps_from = counters.games, counters.steps + 1
     return state
+
+
+def _counters(config: TrainConfig, **known: Any) -> Counters:
+    counters = Counters(**known)
+    if config.offline.run is not None:
+        counters.borrowed_from, counters.borrowed_games = choose_games(config)
+    return counters
 
 
 def _newest_whole(paths: Iterable[Path], load: Callable[[Path], Loaded]) -> Loaded | None:
@@ -88,9 +91,7 @@ def _rebuilt_state(config: TrainConfig, folder: RunFolder) -> RunState:
     known = {
         name: status.get(name, 0) for name in ("seconds", "simulations", "gates", "promotions")
     }
-    counters = Counters(**known, steps=net.step, step_gated=net.step, samples=samples)
-    if config.offline.run is not None:
-        counters.borrowed_from, counters.borrowed_games = choose_games(config)
+    counters = _counters(config, **known, steps=net.step, step_gated=net.step, samples=samples)
     lines, length = folder.read_metrics()
     ratings = RatingHistory(
         tuple(_anchor_match(line) for line in lines if line["kind"] == "rating")

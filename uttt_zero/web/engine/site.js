@@ -1,15 +1,17 @@
 // The site's manifest, which `uttt-zero export` writes, and the files that it names.
 
+/** @typedef {{games?: number, init?: Origin}} Origin `init` is of the net that its run began with */
 /** @typedef {{url: string, bytes: number}} Download */
 /**
  * @typedef {object} Site
  * @property {import("../game/rules.js").Rules} rules
  * @property {number} weights
- * @property {{games?: number}} origin
+ * @property {Origin} origin
  * @property {Download} net
  * @property {string} script the runtime's
  * @property {Download} binary the runtime's
  * @property {import("../search/search.js").SearchSettings} search
+ * @property {import("../search/analysis.js").DrawCalibration} drawCalibration
  * @property {import("../search/levels.js").Level[]} levels
  * @property {import("../search/analysis.js").Mark[]} marks
  */

@@ -8,6 +8,7 @@ import { loadNet } from "./net.js";
 import { messageOf } from "./site.js";
 
 /** @import { Reply, Request } from "./client.js" */
+/** @import { Site } from "./site.js" */
 
 const LISTEN_MS = 25;
 const REPORT_MS = 200;
@@ -15,7 +16,7 @@ const REPORT_MS = 200;
 /** @param {Reply} reply */
 const send = (reply) => postMessage(reply);
 
-/** @type {{net: import("../search/search.js").Net, search: Search}} */
+/** @type {{net: import("../search/search.js").Net, search: Search, site: Site}} */
 let engine;
 let newest = 0;
 let queue = Promise.resolve();
@@ -32,7 +33,7 @@ async function answer(request) {
   const { id } = request;
   if (request.kind === "load") {
     const net = await loadNet(request.site, (share) => send({ kind: "loading", share }));
-    engine = { net, search: new Search(net, request.site.search) };
+    engine = { net, search: new Search(net, request.site.search), site: request.site };
     send({ kind: "ready" });
     return;
   }
@@ -47,13 +48,14 @@ async function answer(request) {
     send({ kind: "answer", id, value: await chooseMove(request.level, state, engine, mayGoOn) });
     return;
   }
-  const { search } = engine;
-  const report = every(REPORT_MS, () => send({ kind: "interim", id, value: analysisOf(search) }));
+  const { search, site } = engine;
+  const analysis = () => analysisOf(search, site.drawCalibration);
+  const report = every(REPORT_MS, () => send({ kind: "interim", id, value: analysis() }));
   await search.think(state, request.budget, () => {
     report();
     return mayGoOn();
   });
-  send({ kind: "answer", id, value: analysisOf(search) });
+  send({ kind: "answer", id, value: analysis() });
 }
 
 /** A function that does nothing if it is called again too soon. */

@@ -16,20 +16,25 @@ import { DRAW, ROOT, UNPROVEN } from "./tree.js";
  */
 /** @typedef {{chances: Chances, proof: number, lines: Line[], simulations: number}} Analysis */
 /** @typedef {{name: string, cost: number}} Mark */
+/** @typedef {{slope: number, shift: number}} DrawCalibration a line in a draw's log-odds */
 
-/** @param {import("./search.js").Search} search @returns {Analysis} */
-export function analysisOf({ tree, root }) {
+/**
+ * @param {import("./search.js").Search} search
+ * @param {DrawCalibration} calibration
+ * @returns {Analysis}
+ */
+export function analysisOf({ tree, root }, calibration) {
+  const chancesAt = (/** @type {number} */ node, /** @type {number} */ side) =>
+    chancesOf(...calibrated(tree.value[node], tree.draw[node], calibration), side);
   const lines = tree.rankedChildren(ROOT).map((child) => ({
     moves: mainLine(tree, child),
     visits: tree.visits[child],
-    chances: isKnown(tree, child)
-      ? chancesOf(tree.value[child], tree.draw[child], 1 - root.side)
-      : null,
+    chances: isKnown(tree, child) ? chancesAt(child, 1 - root.side) : null,
     proof: tree.proof[child] === UNPROVEN ? UNPROVEN : 0 - tree.proof[child],
     distance: tree.distance[child] + 1,
   }));
   // The root's own mean counts the bad moves that were tried, so the best move speaks for it.
-  const chances = lines[0].chances ?? chancesOf(tree.value[ROOT], tree.draw[ROOT], root.side);
+  const chances = lines[0].chances ?? chancesAt(ROOT, root.side);
   return { chances, proof: tree.proof[ROOT], lines, simulations: tree.visits[ROOT] - 1 };
 }
 
@@ -56,6 +61,18 @@ export function judge(move, side, before, after, marks) {
   if (before.lines[0]?.moves[0] === move) return undefined;
   const cost = expectedScore(before.chances, side) - expectedScore(after.chances, side);
   return marks.find((mark) => cost >= mark.cost);
+}
+
+/**
+ * Win minus loss, and the draw chance, as between strong players.
+ * @param {number} value @param {number} draw @param {DrawCalibration} calibration
+ * @returns {[number, number]}
+ */
+function calibrated(value, draw, { slope, shift }) {
+  if (draw >= 1) return [0, 1];
+  const drawn = Math.exp(shift) * Math.max(0, draw) ** slope;
+  const corrected = drawn / (drawn + (1 - draw) ** slope);
+  return [(value * (1 - corrected)) / (1 - draw), corrected];
 }
 
 /** @param {number} value @param {number} draw @param {number} side @returns {Chances} */

@@ -11,6 +11,12 @@ export function fillAbout({ rules, weights, origin }) {
     new Board(picture).show(parsePosition(String(picture.dataset.moves), rules), true);
   }
   for (const text of all("#about [data-rules]")) text.hidden = text.dataset.rules !== rules;
-  const games = origin.games ? `, and learned from ${counted(origin.games, "game")}` : "";
+  const played = gamesBehind(origin);
+  const games = played ? `, and learned from ${counted(played, "game")}` : "";
   find("#net-facts").textContent = `This net has ${counted(weights, "weight")}${games}.`;
+}
+
+/** @param {import("../engine/site.js").Origin} origin @returns {number} */
+function gamesBehind({ games = 0, init }) {
+  return games + (init ? gamesBehind(init) : 0);
 }
