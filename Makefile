@@ -5,13 +5,17 @@ PYTHON ?= $(firstword $(foreach name,python3 python3.13 python3.12 python3.11,$(
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: train test lint bench
+.PHONY: train test notebooks lint bench
 
 train: .venv/installed
 	$(BIN)/uttt-zero train $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+# On small settings, leaving the files as they are.
+notebooks: .venv/installed-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" SMALL_NOTEBOOKS=1 jupyter execute notebooks/*.ipynb
 
 bench: .venv/installed-dev
 	$(BIN)/uttt-zero bench $(ARGS)
