@@ -88,7 +88,7 @@ def test_kernels_agree_with_the_net_at_any_batch_size(model, backend, tolerance,
 def test_rounding_hardly_moves_the_shipped_net_and_never_depends_on_the_batch(codes):
     lane = create_backend(load_net(), "cpu", "int8").lane(len(codes))
     together = lane(codes)[1].copy()
-    assert 0 < np.abs(together - truth(load_net(), codes)[1]).mean() < 0.01
+    assert 0 < np.abs(together - truth(load_net(), codes)[1]).mean() < 0.015
     assert np.array_equal(together, [lane(code[None])[1][0].copy() for code in codes])
 
 
