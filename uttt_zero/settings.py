@@ -10,7 +10,7 @@ from uttt_zero.errors import InputError
 
 Rules: TypeAlias = Literal["standard", "codingame"]
 Device: TypeAlias = Literal["auto", "cpu", "cuda", "mps"]
-BackendName: TypeAlias = Literal["auto", "int8", "fused", "torch"]
+BackendName: TypeAlias = Literal["auto", "spectral", "int8", "fused", "torch"]
 Notation: TypeAlias = Literal["auto", "index", "board-cell", "row-col"]
 Format: TypeAlias = Literal["text", "json"]
 Side: TypeAlias = Annotated[Literal["X", "O"], BeforeValidator(lambda side: str(side).upper())]

@@ -6,9 +6,11 @@ a running sum never touches memory. Nothing here checks bounds.
 
 from typing import Any
 
+import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
 LANES = 64
@@ -16,18 +18,31 @@ _INT32 = ir.IntType(32)
 FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT32, LANES)
 
 
+def has_feature(name: str) -> bool:
+    """Whether the CPU that Numba compiles for has it."""
+    asked = numba.config.CPU_FEATURES
+    return f"+{name}" in (get_host_cpu_features() if asked is None else asked).split(",")
+
+
 class VectorType(types.Type):
-    def __init__(self, element: str) -> None:
-        super().__init__(name=f"{element}x{LANES}")
+    def __init__(self, llvm_type: ir.VectorType) -> None:
+        super().__init__(name=f"{llvm_type.element}x{llvm_type.count}")
+        self.llvm_type = llvm_type
 
 
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, FLOATS if numba_type == floats else INTEGERS)
+        super().__init__(manager, numba_type, numba_type.llvm_type)
 
 
-floats, integers = VectorType("float32"), VectorType("int32")
+floats, integers = VectorType(FLOATS), VectorType(INTEGERS)
+
+
+def call_llvm(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+    function_type = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}")
+    return builder.call(function, arguments, **options)
 
 
 def spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
@@ -41,6 +56,28 @@ def address_of(context: Any, builder: Any, signature: Any, arguments: Any, point
     """The address of a flat index into a contiguous array: the first two arguments."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), pointee.as_pointer())
+
+
+@intrinsic
+def get(typing: Any, array: Any, index: Any) -> Any:
+    """`array.flat[index]`. Plain indexing tests for a negative index, which slows a tight loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        element = context.get_value_type(array.dtype)
+        return builder.load(address_of(context, builder, signature, arguments, element), typ=element)
+
+    return array.dtype(array, types.intp), generate
+
+
+@intrinsic
+def put(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """`array.flat[index] = value`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        value = arguments[2]
+        builder.store(value, address_of(context, builder, signature, arguments, value.type))
+
+    return types.void(array, types.intp, array.dtype), generate
 
 
 @intrinsic
@@ -120,9 +157,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = address_of(context, builder, signature, arguments, ir.IntType(8))
-        function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
-        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
         read, keep_close, data_cache = _INT32(0), _INT32(3), _INT32(1)
-        builder.call(function, [address, read, keep_close, data_cache])
+        call_llvm(builder, "prefetch.p0", ir.VoidType(), address, read, keep_close, data_cache)
 
     return types.void(array, types.intp), generate

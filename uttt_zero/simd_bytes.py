@@ -7,14 +7,11 @@ eighth bit in the inputs would overflow AVX2's 16-bit sums. Without it, every CP
 from functools import cache
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
-from uttt_zero.simd import FLOATS, INTEGERS, LANES, address_of, floats, integers, spread
+from uttt_zero.simd import FLOATS, INTEGERS, LANES, address_of, call_llvm, floats, has_feature, integers, spread
 
 LEVELS = 127
 _BYTE, _SHORT, _INT32 = ir.IntType(8), ir.IntType(16), ir.IntType(32)
@@ -23,15 +20,7 @@ _BYTE, _SHORT, _INT32 = ir.IntType(8), ir.IntType(16), ir.IntType(32)
 @cache
 def instruction_set() -> str | None:
     """The best one for sums of byte products that Numba compiles for."""
-    asked = numba.config.CPU_FEATURES
-    features = (get_host_cpu_features() if asked is None else asked).split(",")
-    return next((n for n in ("avx512vnni", "avxvnni", "avx2") if f"+{n}" in features), None)
-
-
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    function_type = ir.FunctionType(result, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}")
-    return builder.call(function, arguments)
+    return next(filter(has_feature, ("avx512vnni", "avxvnni", "avx2")), None)
 
 
 def _lanes(builder: Any, first: Any, second: Any, lanes: range) -> Any:
@@ -41,11 +30,11 @@ def _lanes(builder: Any, first: Any, second: Any, lanes: range) -> Any:
 def _add_products_in_register(builder: Any, total: Any, inputs: Any, weights: Any) -> Any:
     if instruction_set() != "avx2":
         name = f"x86.avx512.vpdpbusd.{32 * total.type.count}"
-        return _call(builder, name, total.type, total, inputs, weights)
+        return call_llvm(builder, name, total.type, total, inputs, weights)
     shorts = ir.VectorType(_SHORT, 16)
     as_bytes = (builder.bitcast(words, ir.VectorType(_BYTE, 32)) for words in (inputs, weights))
-    pairs = _call(builder, "x86.avx2.pmadd.ub.sw", shorts, *as_bytes)
-    return builder.add(total, _call(builder, "x86.avx2.pmadd.wd", total.type, pairs, shorts(1)))
+    pairs = call_llvm(builder, "x86.avx2.pmadd.ub.sw", shorts, *as_bytes)
+    return builder.add(total, call_llvm(builder, "x86.avx2.pmadd.wd", total.type, pairs, shorts(1)))
 
 
 @intrinsic
@@ -88,7 +77,7 @@ def larger(typing: Any, first: Any, second: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         both = (_magnitudes(builder, vector) for vector in arguments)
-        return builder.bitcast(_call(builder, f"smax.v{LANES}i32", INTEGERS, *both), FLOATS)
+        return builder.bitcast(call_llvm(builder, f"smax.v{LANES}i32", INTEGERS, *both), FLOATS)
 
     return floats(floats, floats), generate
 
@@ -99,7 +88,7 @@ def largest(typing: Any, vector: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         name = f"vector.reduce.smax.v{LANES}i32"
-        top = _call(builder, name, _INT32, _magnitudes(builder, arguments[0]))
+        top = call_llvm(builder, name, _INT32, _magnitudes(builder, arguments[0]))
         return builder.bitcast(top, ir.FloatType())
 
     return types.float32(floats), generate

@@ -7,7 +7,7 @@ The first nine are the boards' patterns. An open board is the sum of `3^cell` ti
 import numpy as np
 
 from uttt_zero.arrays import Array, Record
-from uttt_zero.game.rules import FULL
+from uttt_zero.game.rules import ANY_BOARD, FULL
 from uttt_zero.jit import inline, kernel
 
 BOARD_WON, BOARD_LOST, BOARD_DRAWN = 3**9, 3**9 + 1, 3**9 + 2
@@ -28,6 +28,17 @@ def encode(state: Record, code: Array) -> None:
         closed = BOARD_DRAWN - 2 * (state.won[mover] >> board & 1) - (state.won[other] >> board & 1)
         code[board] = closed if state.closed >> board & 1 else pattern
     code[FORCED] = state.forced
+
+
+@inline
+def playable_boards(code: Array) -> int:
+    """As a mask."""
+    if code[FORCED] != ANY_BOARD:
+        return 1 << code[FORCED]
+    boards = 0
+    for board in range(9):
+        boards |= (code[board] < BOARD_WON) << board
+    return boards
 
 
 @inline

@@ -24,8 +24,8 @@ CELL_IMAGE = np.array(
 MOVE_IMAGE = (9 * CELL_IMAGE[:, :, None] + CELL_IMAGE[:, None, :]).reshape(8, 81).astype(np.uint8)
 _FORCED_IMAGE = np.column_stack([CELL_IMAGE, np.full(SYMMETRIES, ANY_BOARD)])
 _MASK_IMAGE = (1 << CELL_IMAGE) @ (np.arange(FULL + 1) >> np.arange(9)[:, None] & 1)
-_PATTERN_IMAGE = np.tile(np.arange(PATTERNS, dtype=np.int16), (SYMMETRIES, 1))
-_PATTERN_IMAGE[:, : len(PATTERN_CELLS)] = 3**CELL_IMAGE @ PATTERN_CELLS.T
+PATTERN_IMAGE = np.tile(np.arange(PATTERNS, dtype=np.int16), (SYMMETRIES, 1))
+PATTERN_IMAGE[:, : len(PATTERN_CELLS)] = 3**CELL_IMAGE @ PATTERN_CELLS.T
 
 
 def transform_states(states: Array, symmetry: int) -> Array:
@@ -40,7 +40,7 @@ def transform_states(states: Array, symmetry: int) -> Array:
 @inline
 def transform_code(code: Array, symmetry: int, image: Array) -> None:
     for board in range(9):
-        image[CELL_IMAGE[symmetry, board]] = _PATTERN_IMAGE[symmetry, code[board]]
+        image[CELL_IMAGE[symmetry, board]] = PATTERN_IMAGE[symmetry, code[board]]
     image[FORCED] = _FORCED_IMAGE[symmetry, code[FORCED]]
 
 

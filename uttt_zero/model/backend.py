@@ -17,7 +17,7 @@ class Lane(ABC):
 
     @abstractmethod
     def result(self) -> Prediction:
-        """Wait for the batch. The logits outside a forced board may be anything."""
+        """Wait for the batch. The logits of illegal moves may be anything."""
 
     def __call__(self, positions: Array) -> Prediction:
         self.submit(positions)
@@ -26,6 +26,8 @@ class Lane(ABC):
 
 class Backend(ABC):
     """A net made ready for inference. Its lanes share the weights, and can run at once."""
+
+    name: str
 
     @abstractmethod
     def load(self, net: Net) -> None:

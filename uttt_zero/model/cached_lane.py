@@ -3,35 +3,39 @@
 import numpy as np
 
 from uttt_zero.arrays import Array, Prediction, Record
-from uttt_zero.game.encoding import FORCED, code_key
-from uttt_zero.game.rules import ANY_BOARD, MOVES
+from uttt_zero.game.encoding import code_key, playable_boards
+from uttt_zero.game.rules import COUNT, MOVES, NTH_BIT
 from uttt_zero.jit import inline, kernel
 from uttt_zero.model.backend import Lane, empty_prediction
-from uttt_zero.simd import prefetch
+from uttt_zero.model.fused import aligned
+from uttt_zero.simd import get, prefetch, put
 
-# It has room for one board's logits, so free moves are not remembered.
+# One cache line, for one board's logits. A free move takes a run of them, with rising keys.
 ENTRY = np.dtype(
-    [("key", np.uint64), ("wdl", np.float32, (3,)), ("logits", np.float32, (9,))], align=True
+    {"names": ["key", "wdl", "logits"], "formats": ["u8", "3f4", "9f4"], "itemsize": 64}, align=True
 )
-ENTRIES_PER_POSITION = 128  # of a batch
+ENTRIES_PER_POSITION = 512  # of a batch
 
 
 class CachedLane(Lane):
     def __init__(self, lane: Lane, capacity: int) -> None:
         self._lane = lane
-        self._table = np.zeros(1 << (ENTRIES_PER_POSITION * capacity - 1).bit_length(), ENTRY)
+        entries = 1 << (ENTRIES_PER_POSITION * capacity - 1).bit_length()
+        self._table = aligned(np.zeros(entries * ENTRY.itemsize, np.uint8), np.uint8).view(ENTRY)
         self._keys, self._missed = np.empty(capacity, np.uint64), np.empty(capacity, np.int64)
         self._logits, self._wdl = empty_prediction(capacity)
+        self._salt = 1 << 32
 
     def forget(self) -> None:
-        """For when the weights change."""
-        self._table["key"] = 0
+        """For when the weights change. Every position gets another key."""
+        self._salt += 1 << 32
 
     def submit(self, positions: Array) -> None:
         table, keys, logits, wdl = self._table, self._keys, self._logits, self._wdl
         self._count = len(positions)
-        missed = self._missed[: _recall(table, positions, keys, self._missed, logits, wdl)]
-        if len(missed):
+        count = _recall(table, self._salt, positions, keys, self._missed, logits, wdl)
+        if count:
+            missed = self._missed[:count]
             answers = self._lane(positions.take(missed, axis=0))
             _remember(table, positions, keys, missed, *answers, logits, wdl)
 
@@ -41,20 +45,22 @@ class CachedLane(Lane):
 
 @kernel
 def _recall(
-    table: Array, positions: Array, keys: Array, missed: Array, logits: Array, wdl: Array
+    table: Array, salt: int, positions: Array, keys: Array, missed: Array, logits: Array, wdl: Array
 ) -> int:
     """Fill in the rows that are known. Returns how many others there are, listed in `missed`."""
     for row in range(len(positions)):
-        keys[row] = code_key(positions[row], np.uint64(1 << 32))
+        keys[row] = code_key(positions[row], np.uint64(salt))
         prefetch(table, np.int64(keys[row] & np.uint64(len(table) - 1)))
     count = 0
     for row in range(len(positions)):
-        entry = _entry(table, keys[row])
-        if entry.key == keys[row]:
-            _read(entry, 9 * positions[row, FORCED], logits[row], wdl[row])
-        else:
-            missed[count] = row
-            count += 1
+        boards = playable_boards(positions[row])
+        for i in range(COUNT[boards]):
+            key = keys[row] + np.uint64(i)
+            if _entry(table, key).key != key:
+                missed[count] = row
+                count += 1
+                break
+            _read(_entry(table, key), row, NTH_BIT[boards, i], logits, wdl)
     return count
 
 
@@ -69,21 +75,17 @@ def _remember(
     logits: Array,
     wdl: Array,
 ) -> None:
-    for i in range(len(missed)):
-        row, forced = missed[i], positions[missed[i], FORCED]
-        if forced == ANY_BOARD:
-            for move in range(MOVES):
-                logits[row, move] = new_logits[i, move]
-            for outcome in range(3):
-                wdl[row, outcome] = new_wdl[i, outcome]
-        else:
-            entry = _entry(table, keys[row])
-            entry.key = keys[row]
+    for answer, row in enumerate(missed):
+        boards = playable_boards(positions[row])
+        for i in range(COUNT[boards]):
+            key, board = keys[row] + np.uint64(i), NTH_BIT[boards, i]
+            entry = _entry(table, key)
+            entry.key = key
             for cell in range(9):
-                entry.logits[cell] = new_logits[i, 9 * forced + cell]
+                entry.logits[cell] = get(new_logits, MOVES * answer + 9 * board + cell)
             for outcome in range(3):
-                entry.wdl[outcome] = new_wdl[i, outcome]
-            _read(entry, 9 * forced, logits[row], wdl[row])
+                entry.wdl[outcome] = get(new_wdl, 3 * answer + outcome)
+            _read(entry, row, board, logits, wdl)
 
 
 @inline
@@ -92,8 +94,8 @@ def _entry(table: Array, key: np.uint64) -> Record:
 
 
 @inline
-def _read(entry: Record, first_move: int, logits: Array, wdl: Array) -> None:
+def _read(entry: Record, row: int, board: int, logits: Array, wdl: Array) -> None:
     for cell in range(9):
-        logits[first_move + cell] = entry.logits[cell]
+        put(logits, MOVES * row + 9 * board + cell, entry.logits[cell])
     for outcome in range(3):
-        wdl[outcome] = entry.wdl[outcome]
+        put(wdl, 3 * row + outcome, entry.wdl[outcome])

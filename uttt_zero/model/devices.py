@@ -1,5 +1,7 @@
 """Choose a device, and the back end that suits it."""
 
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -9,16 +11,21 @@ from uttt_zero.files import is_onnx
 from uttt_zero.model.backend import Backend
 from uttt_zero.model.calibration import DrawCalibration
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.model.cuda_backend import CudaBackend
 from uttt_zero.model.fused import FusedBackend
 from uttt_zero.model.int8 import Int8Backend
 from uttt_zero.model.net import Net
 from uttt_zero.model.pattern import PatternNet
+from uttt_zero.model.processors import missing_kernels, processor_of
+from uttt_zero.model.spectral.backend import SpectralBackend
 from uttt_zero.model.torch_backend import TorchBackend
 from uttt_zero.settings import BackendName, Device, Rules
 from uttt_zero.simd_bytes import instruction_set
 
-KERNELS = {"int8": Int8Backend, "fused": FusedBackend}
+KERNELS: dict[str, Callable[[Net], Backend]] = {
+    "spectral": SpectralBackend,
+    "int8": Int8Backend,
+    "fused": FusedBackend,
+}
 
 
 def resolve_device(device: Device, backend: BackendName = "auto") -> Device:
@@ -27,15 +34,15 @@ def resolve_device(device: Device, backend: BackendName = "auto") -> Device:
         if device not in ("auto", "cpu"):
             raise InputError(f"backend={backend} runs only on the CPU, not on device={device}")
         return "cpu"
-    present: dict[Device, bool] = {
-        "cuda": torch.cuda.is_available(),
-        "mps": torch.backends.mps.is_available(),
-        "cpu": True,
-    }
-    if device == "auto":
-        return next(name for name in present if present[name])
-    if not present[device]:
+    if device == "auto":  # never MPS, which has not been seen to beat the CPU's kernels
+        if torch.cuda.is_available() and (problem := missing_kernels()):
+            warnings.warn(f"running on the CPU, because {problem}", stacklevel=1)
+            return "cpu"
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    if device != "cpu" and not getattr(torch, device).is_available():
         raise InputError(f"device={device}: torch {torch.__version__} finds no such device here")
+    if device == "cuda" and (problem := missing_kernels()):
+        raise InputError(problem)
     return device
 
 
@@ -48,7 +55,15 @@ def create_backend(
         backend = "int8" if instruction_set() and not exact else "fused"
     if backend in KERNELS:
         return KERNELS[backend](net)
-    return CudaBackend(net) if device == "cuda" else TorchBackend(net, device)
+    return TorchBackend(net, processor_of(device))
+
+
+def create_batch_backend(net: Net, device: Device, backend: BackendName = "auto") -> Backend:
+    """For the batches of many games at once. The spectral kernel is slow on a few positions."""
+    is_symmetric = type(net) is PatternNet and net.symmetric
+    if backend == "auto" and is_symmetric and resolve_device(device) == "cpu":
+        backend = "spectral"
+    return create_backend(net, device, backend)
 
 
 def open_backend(path: Path, device: Device, exact: bool) -> tuple[Backend, Rules, DrawCalibration]:
@@ -63,11 +78,6 @@ def open_backend(path: Path, device: Device, exact: bool) -> tuple[Backend, Rule
 
     onnx = OnnxBackend(path)
     return onnx, onnx.rules, onnx.calibration
-
-
-def has_fast_bfloat16(device: Device) -> bool:
-    """Most CPUs only emulate it, which is far slower than float32."""
-    return device == "cuda" or (device == "cpu" and torch.cpu._is_avx512_bf16_supported())
 
 
 def use_threads(count: int) -> None:

@@ -20,7 +20,6 @@ _CACHE_LINE = 64
 
 
 class KernelBackend(Backend):
-    name: str
     forward: Callable[..., None]  # of weights, scratch, positions, logits and chances
 
     def __init__(self, net: Net) -> None:
@@ -36,7 +35,8 @@ class KernelBackend(Backend):
         )
 
     def lane(self, capacity: int) -> Lane:
-        return _KernelLane(self, capacity)
+        scratch = self.scratch()
+        return KernelLane(lambda *arrays: self.forward(self.weights, scratch, *arrays), capacity)
 
     @abstractmethod
     def scratch(self) -> Any:
@@ -68,18 +68,18 @@ class FusedBackend(KernelBackend):
         )
 
 
-class _KernelLane(Lane):
-    def __init__(self, backend: KernelBackend, capacity: int) -> None:
-        self._backend = backend
-        self._outputs = empty_prediction(capacity)
-        self._scratch = backend.scratch()
+class KernelLane(Lane):
+    """`run` takes positions, and the arrays for their logits and chances."""
+
+    def __init__(self, run: Callable[[Array, Array, Array], None], capacity: int) -> None:
+        self._run, self._outputs = run, empty_prediction(capacity)
 
     def submit(self, positions: Array) -> None:
         logits, wdl = self._outputs
         if len(positions) > len(logits):
             raise ValueError(f"{len(positions)} positions in a lane for {len(logits)}")
         self._result = logits[: len(positions)], wdl[: len(positions)]
-        self._backend.forward(self._backend.weights, self._scratch, positions, logits, wdl)
+        self._run(positions, logits, wdl)
 
     def result(self) -> Prediction:
         return self._result

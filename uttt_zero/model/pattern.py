@@ -4,15 +4,14 @@ A board has only 3^9 + 3 patterns, so for inference the encoder is folded into a
 """
 
 import copy
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import torch
 from pydantic import Field, validate_call
 from torch import Tensor, nn
 
 from uttt_zero.arrays import Array
-from uttt_zero.game.encoding import FORCED, PATTERNS
-from uttt_zero.game.rules import ANY_BOARD
+from uttt_zero.game.encoding import FORCED
 from uttt_zero.model.equivariance import GRID, crossed, fixed, hidden, joined, orbits
 from uttt_zero.model.net import PATTERN_FEATURES, Net, pattern_features
 
@@ -21,6 +20,15 @@ Depth = Annotated[int, Field(ge=1, le=64)]
 
 # Policy terms that the trunk scales. With more, the head would outgrow the CPU kernel's one vector.
 Terms = Annotated[int, Field(ge=0, le=2)]
+
+
+class UnitLayouts(NamedTuple):
+    """How the symmetries move the units of a symmetric net: see `equivariance`."""
+
+    features: Array  # of one board
+    inputs: Array  # of the stem
+    trunk: Array
+    head: Array
 
 
 class BoardEncoder(nn.Module):
@@ -38,15 +46,6 @@ class BoardEncoder(nn.Module):
 
     def forward(self, patterns: Tensor) -> Tensor:
         return self.layers(self.inputs[patterns])
-
-    def distinct(self, patterns: Tensor) -> tuple[Tensor, Tensor]:
-        """The output for each pattern that occurs, and each of `patterns` as a row of that."""
-        present = torch.bincount(patterns.flatten(), minlength=PATTERNS) > 0
-        rows = (present.cumsum(0) - 1).index_select(0, patterns.flatten())
-        distinct = present.nonzero().flatten()
-        # In bfloat16, torch compiles a kernel for each size of batch that it has not seen.
-        distinct = nn.functional.pad(distinct, (0, -len(distinct) % 128))
-        return self.layers(self.inputs.index_select(0, distinct)), rows.view_as(patterns)
 
     @torch.no_grad()
     def table(self) -> Tensor:
@@ -116,36 +115,12 @@ class PatternNet(Net):
         self.head = nn.Linear(width, 9 * (self.terms + 2) + 3)
 
     def forward(self, position: Tensor) -> tuple[Tensor, Tensor]:
-        if self.training and position.is_cpu and isinstance(self.encoder, BoardEncoder):
-            return self._forward_sparingly(position, *self.encoder.distinct(position[:, :FORCED]))
         encoded = self.encoder(position[:, :FORCED])
         features, terms = encoded[:, :, : self.features], encoded[:, :, self.features :]
         forced = self.forced_one_hot[position[:, FORCED]].to(features.dtype)
         forced_features = (features * forced[:, :9, None]).sum(1, dtype=features.dtype)
         by_board, by_cell, wdl = self._trunk(features.flatten(1), forced_features, forced)
         return self._policy(terms, by_board, by_cell[:, None]).flatten(1), wdl
-
-    def _forward_sparingly(
-        self, position: Tensor, encoded: Tensor, rows: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The same for less work: most boards of a batch are repeats, and few may be played in.
-
-        The logits of the others are zero. A GPU would lose more by finding them than it gains.
-        """
-        features, terms = encoded.split([self.features, 9 * (1 + self.terms)], dim=1)
-        forced = position[:, FORCED, None]
-        is_free = forced == ANY_BOARD
-        slots = torch.cat([rows, rows.gather(1, forced % 9).masked_fill(is_free, len(features))], 1)
-        features = nn.functional.pad(features, (0, 0, 0, 1)).index_select(0, slots.flatten())
-        one_hot = self.forced_one_hot.index_select(0, forced.flatten()).to(features.dtype)
-        by_board, by_cell, wdl = self._trunk(features.view(len(position), -1), one_hot)
-        boards = ((forced == torch.arange(9)) | is_free).flatten().nonzero().flatten()
-        logits = self._policy(
-            terms.index_select(0, rows.flatten()[boards]).float(),
-            by_board.flatten(0, 1).index_select(0, boards).float(),
-            by_cell.index_select(0, boards // 9).float(),
-        )
-        return logits.new_zeros(rows.numel(), 9).index_copy(0, boards, logits).view(-1, 81), wdl
 
     def _trunk(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The head by board [n, 9, terms + 1] and by cell [n, terms + 1, 9], then the value."""
@@ -179,19 +154,27 @@ class PatternNet(Net):
         layers = (*encoder[1:-1], self.stem, *self.block_layers())
         return [layer.weight for layer in layers]  # type: ignore[misc]
 
+    def unit_layouts(self) -> UnitLayouts:
+        by_cell = self.features >= 9
+        features = joined(*[GRID] * by_cell, fixed(self.features - 9 * by_cell))
+        return UnitLayouts(
+            features=features,
+            inputs=joined(crossed(GRID, features), features, GRID, fixed(1)),
+            trunk=hidden(self.stem.out_features),
+            head=joined(*[GRID] * (self.terms + 2), fixed(3)),
+        )
+
     def weight_orbits(self) -> dict[Tensor, Array]:
         if not self.symmetric:
             return {}
         *inner, last = (m for m in self.encoder.modules() if isinstance(m, nn.Linear))
-        by_cell = self.features >= 9
-        features = joined(*[GRID] * by_cell, fixed(self.features - 9 * by_cell))
-        encoding, trunk = hidden(last.in_features), hidden(self.stem.out_features)
+        encoding, units = hidden(last.in_features), self.unit_layouts()
         layers = [
             (inner[0], joined(GRID, GRID, fixed(3)), encoding),
             *((layer, encoding, encoding) for layer in inner[1:]),
-            (last, encoding, joined(features, *[GRID] * (1 + self.terms))),
-            (self.stem, joined(crossed(GRID, features), features, GRID, fixed(1)), trunk),
-            *((layer, trunk, trunk) for layer in self.block_layers()),
-            (self.head, trunk, joined(*[GRID] * (self.terms + 2), fixed(3))),
+            (last, encoding, joined(units.features, *[GRID] * (1 + self.terms))),
+            (self.stem, units.inputs, units.trunk),
+            *((layer, units.trunk, units.trunk) for layer in self.block_layers()),
+            (self.head, units.trunk, units.head),
         ]
         return {weight: firsts for layer in layers for weight, firsts in orbits(*layer).items()}

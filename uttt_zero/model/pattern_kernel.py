@@ -41,7 +41,7 @@ def write_outputs(
     terms: PolicyTerms, position: Array, head: Array, logits: Array, wdl: Array
 ) -> None:
     _write_policy(terms, position, head, logits)
-    _write_wdl(head[9 * (terms.table.shape[1] + 1) :], wdl)
+    write_wdl(head[9 * (terms.table.shape[1] + 1) :], wdl)
 
 
 @inline
@@ -66,7 +66,7 @@ def _write_policy(terms: PolicyTerms, position: Array, head: Array, logits: Arra
 
 
 @inline
-def _write_wdl(logits: Array, wdl: Array) -> None:
+def write_wdl(logits: Array, wdl: Array) -> None:
     top = max(logits[0], logits[1], logits[2])
     for i in range(3):
         wdl[i] = np.exp(logits[i] - top)

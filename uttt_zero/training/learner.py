@@ -1,6 +1,7 @@
 """The learner role: gradient steps on batches from the replay buffer."""
 
 import math
+import warnings
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,16 +12,18 @@ from torch import Tensor
 from uttt_zero.arrays import Array
 from uttt_zero.errors import RunError
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.model.devices import has_fast_bfloat16
 from uttt_zero.model.equivariance import SharedGradients
+from uttt_zero.model.pattern import PatternNet
+from uttt_zero.model.processors import processor_of
+from uttt_zero.model.spectral.autograd import SpectralForward
 from uttt_zero.settings import Device
 from uttt_zero.training.config import LearnerConfig
-from uttt_zero.training.cuda_step import GraphedStep
 from uttt_zero.training.endgames import EndgameSuite
+from uttt_zero.training.loss_scaler import LossScaler
 from uttt_zero.training.losses import compute_losses, entropy
 from uttt_zero.training.muon import Muon
 from uttt_zero.training.replay import Lesson
-from uttt_zero.training.samples import Batch
+from uttt_zero.training.samples import Batch, empty_batch
 
 WARM_UP_STEPS = 30
 FINAL_RATE_SHARE = 0.02
@@ -50,11 +53,18 @@ class Learner:
         self._net = start.net.build().to(device).train()
         self._steps, self._samples = start.net.step, start.samples
         self._warm_up_from = 0 if start.optimizer else start.net.step
-        self._on_cuda = device == "cuda"
-        self._rate = torch.zeros((), device=device)
+        processor = processor_of(device)
+        self._launcher = processor.launcher(self._step)
+        # The spectral kernels find a batch's distinct boards, so their shapes vary.
+        is_spectral = type(self._net) is PatternNet and not self._launcher.needs_fixed_shapes
+        self._forward = SpectralForward(self._net) if is_spectral else self._net
+        self._type = torch.float32 if is_spectral else processor.learning_type
+        self._scaler = LossScaler([*self._net.parameters()]) if self._type == torch.float16 else None
+        # What a step reads and adds to.
+        self._batch = [t.to(device) for t in _tensors(empty_batch(config.batch_size))]
+        self._rate, self._losses = torch.zeros((), device=device), torch.zeros(2, device=device)
         hidden = self._net.hidden_weights() if config.optimizer == "muon" else []
-        self._in_bfloat16 = has_fast_bfloat16(device)
-        precision = torch.bfloat16 if self._in_bfloat16 else torch.float32
+        precision = torch.bfloat16 if processor.learning_type == torch.bfloat16 else torch.float32
         self._muon = Muon(hidden, self._rate, config.weight_decay, precision)
         self._adamw = torch.optim.AdamW(
             [weight for weight in self._net.parameters() if all(weight is not h for h in hidden)],
@@ -62,24 +72,25 @@ class Learner:
             betas=(0.9, 0.99),
             weight_decay=config.weight_decay,
             fused=True,
-            capturable=self._on_cuda,
+            capturable=device == "cuda",
         )
         self._shared_gradients = SharedGradients(self._net.weight_orbits())
         self._endgames = EndgameSuite(start.net.rules, device)
         self._load_optimizer(start.optimizer)
-        self._run_step = GraphedStep(self._step) if self._on_cuda else self._step
 
     def train(self, lesson: Lesson, progress: float, with_state: bool = False) -> Trained:
         """A step for each batch in the lesson."""
-        size, total = self._config.batch_size, torch.zeros(2, device=self._device)
-        batches = range(0, len(lesson.train.positions), size)
-        # Nothing in this loop waits for a GPU, so each batch is fetched while the last one runs.
-        for start in batches:
-            rate = learning_rate(self._config, self._steps - self._warm_up_from, progress)
-            self._rate.fill_(rate)
-            total += self._run_step(*self._tensors(lesson.train, slice(start, start + size)))
-            self._steps, self._samples = self._steps + 1, self._samples + size
-        policy, value = (total / len(batches)).tolist()
+        size, launcher = self._config.batch_size, self._launcher
+        first = self._steps - self._warm_up_from
+        steps = range(first, first + len(lesson.train.positions) // size)
+        rates = [learning_rate(self._config, step, progress) for step in steps]
+        batches = (launcher.staged(tensor).split(size) for tensor in _tensors(lesson.train))
+        self._losses.zero_()
+        for inputs in zip(launcher.staged(torch.tensor(rates)), *batches, strict=True):
+            launcher.launch(*zip([self._rate, *self._batch], inputs, strict=True))
+        launcher.wait()
+        self._steps, self._samples = self._steps + len(steps), self._samples + len(steps) * size
+        policy, value = (self._losses / len(steps)).tolist()
         if not math.isfinite(policy + value):
             raise RunError(
                 f"the loss is not finite by step {self._steps}: lower learner.learning_rate"
@@ -87,7 +98,7 @@ class Learner:
         figures = {
             "loss/policy": policy,
             "loss/value": value,
-            "learner/rate": rate,
+            "learner/rate": rates[-1],
             "data/staleness": self._steps - float(lesson.train.steps.mean()),
             "data/window": lesson.window,
             **(self._held_out_figures(lesson.held_out) if lesson.held_out else {}),
@@ -128,19 +139,25 @@ class Learner:
             elif weights[name] not in self._muon.state:  # an earlier release gave Muon fewer
                 self._adamw.state[weights[name]][part] = tensor
 
-    def _step(self, positions: Tensor, policies: Tensor, wdls: Tensor) -> Tensor:
+    def _step(self) -> None:
         self._net.zero_grad()
-        with torch.autocast(self._device, torch.bfloat16, self._in_bfloat16, cache_enabled=False):
-            losses = compute_losses(self._net, positions, policies, wdls)
-        (losses.policy + self._config.value_weight * losses.value).backward()
+        is_half = self._type != torch.float32
+        with torch.autocast(self._device, self._type, enabled=is_half, cache_enabled=False):
+            losses = compute_losses(self._forward, *self._batch)
+        loss = losses.policy + self._config.value_weight * losses.value
+        if self._scaler:
+            self._scaler.backward(loss)
+        else:
+            loss.backward()
         self._shared_gradients.apply()
         self._muon.step()
         self._adamw.step()
-        return torch.stack([losses.policy.detach(), losses.value.detach()])
+        self._losses += torch.stack([losses.policy.detach(), losses.value.detach()])
 
     @torch.no_grad()
     def _held_out_figures(self, batch: Batch) -> dict[str, float]:
-        losses = compute_losses(self._net.eval(), *self._tensors(batch))
+        self._net.eval()
+        losses = compute_losses(self._forward, *(t.to(self._device) for t in _tensors(batch)))
         self._net.train()
         return {
             "loss/policy_held_out": losses.policy.item(),
@@ -148,8 +165,9 @@ class Learner:
             "learner/entropy": entropy(losses.log_policy).item(),
         }
 
-    def _tensors(self, batch: Batch, rows: slice = slice(None)) -> list[Tensor]:
-        tensors = [torch.tensor(a[rows]) for a in (batch.positions, batch.policies, batch.wdls)]
-        if self._on_cuda:
-            return [tensor.pin_memory().to("cuda", non_blocking=True) for tensor in tensors]
-        return [tensor.to(self._device) for tensor in tensors]
+
+def _tensors(batch: Batch) -> list[Tensor]:
+    """Without a copy. Arrays from Ray are read-only, and nothing writes to these."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+        return [torch.from_numpy(a) for a in (batch.positions, batch.policies, batch.wdls)]

@@ -1,11 +1,12 @@
 """What the learner minimises."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from uttt_zero.model.net import Net
+Forward = Callable[[Tensor], tuple[Tensor, Tensor]]  # as a net's
 
 
 class Losses(NamedTuple):
@@ -16,7 +17,7 @@ class Losses(NamedTuple):
     log_policy: Tensor  # [n, 81], for figures that need no gradient
 
 
-def compute_losses(net: Net, positions: Tensor, policies: Tensor, wdls: Tensor) -> Losses:
+def compute_losses(net: Forward, positions: Tensor, policies: Tensor, wdls: Tensor) -> Losses:
     """Cross-entropies against a `samples.Batch`. Illegal moves are masked before the softmax."""
     logits, wdl_logits = net(positions.long())
     levels = policies.float()

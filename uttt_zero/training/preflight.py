@@ -9,7 +9,7 @@ from uttt_zero.errors import InputError
 from uttt_zero.game.encoding import CODE_LENGTH
 from uttt_zero.model.architectures import build_net
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.model.devices import create_backend
+from uttt_zero.model.devices import create_batch_backend
 from uttt_zero.players.spec import load_anchor
 from uttt_zero.search.config import SearchConfig
 from uttt_zero.training.config import TrainConfig
@@ -41,7 +41,7 @@ def check_settings(config: TrainConfig) -> None:
 
 def _check_model(config: TrainConfig) -> None:
     net, name = build_net(config.model), config.model["architecture"]
-    create_backend(net, "cpu", config.backend)
+    create_batch_backend(net, "cpu", config.backend)
     try:
         outputs = net(torch.zeros((2, CODE_LENGTH), dtype=torch.int64))
         shapes = [tuple(output.shape) for output in outputs]

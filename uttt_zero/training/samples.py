@@ -40,18 +40,21 @@ def unpack(games: Games, rules: Rules, td_lambda: float) -> Array:
     return rows
 
 
-def draw_batch(rows: Array, indices: Array, rng: np.random.Generator) -> Batch:
-    """The chosen rows, each under a random symmetry."""
-    count = len(indices)
-    batch = Batch(
+def empty_batch(count: int) -> Batch:
+    return Batch(
         np.empty((count, CODE_LENGTH), np.int16),
         np.empty((count, MOVES), np.uint8),
         np.empty((count, 3), np.float32),
         np.empty(count, np.int32),
     )
+
+
+def draw_batch(rows: Array, indices: Array, rng: np.random.Generator) -> Batch:
+    """The chosen rows, each under a random symmetry."""
+    batch = empty_batch(len(indices))
     # A bare copy first: it keeps many reads in flight, so a huge buffer is hardly slower.
     chosen = rows.view(f"V{ROW.itemsize}").take(indices).view(ROW)
-    _turn(chosen, rng.integers(SYMMETRIES, size=count), batch)
+    _turn(chosen, rng.integers(SYMMETRIES, size=len(indices)), batch)
     return batch
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from uttt_zero.model.backend import Lane
 from uttt_zero.model.cached_lane import CachedLane
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.model.devices import create_backend
+from uttt_zero.model.devices import create_batch_backend
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.games import Games
 from uttt_zero.training.plan import Plan
@@ -27,7 +27,7 @@ class SelfPlay:
     """Each tree thread has tables of its own, and a lane to the one back end for each table."""
 
     def __init__(self, config: TrainConfig, plan: Plan, actor: int, champion: Checkpoint) -> None:
-        self._backend = create_backend(champion.build(), plan.device, config.backend)
+        self._backend = create_batch_backend(champion.build(), plan.device, config.backend)
         self._step = champion.step
 
         def seat(thread: int, number: int) -> Seat:

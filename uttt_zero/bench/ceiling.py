@@ -1,0 +1,30 @@
+"""The most products that one core can add up: loops that use nothing but registers and one line."""
+
+import numpy as np
+
+from uttt_zero.arrays import Array
+from uttt_zero.bench.timing import Workload
+from uttt_zero.jit import kernel
+from uttt_zero.model.fused import aligned
+from uttt_zero.simd import LANES, load, store
+from uttt_zero.simd_bytes import add_products, to_floats
+from uttt_zero.simd_packs import PACK, load_pack, store_pack
+
+_ROUNDS = 100_000
+_FLOAT_SUMS = 6  # enough to hide each product's latency
+
+
+def in_floats() -> Workload:
+    values = aligned(np.zeros((_FLOAT_SUMS + 1, PACK)))
+    return Workload("products", lambda: _add_floats(values))
+
+
+@kernel
+def _add_floats(values: Array) -> int:
+    a, b, c = load_pack(values, 0), load_pack(values, 1), load_pack(values, 2)
+    d, e, f = load_pack(values, 3), load_pack(values, 4), load_pack(values, 5)
+    x = load_pack(values, _FLOAT_SUMS)
+    for _ in range(_ROUNDS):
+        a, b, c, d, e, f = x + a * x, x + b * x, x + c * x, x + d * x, x + e * x, x + f * x
+    store_pack(values, 0, a + b + c + d + e + f)
+    return _ROUNDS * _FLOAT_SUMS * PACK

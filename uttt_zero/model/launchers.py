@@ -1,0 +1,75 @@
+"""Run the same work again and again on a device. This is all that differs between devices."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+Copy = tuple[Tensor, Tensor]  # a target and its source
+
+
+class Launcher:
+    """For the CPU. The work keeps its inputs and outputs in tensors that stay where they are."""
+
+    needs_fixed_shapes = False
+    warm_up_launches = 0  # during which no other thread may use the device
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        self._work = work
+
+    @staticmethod
+    def staged(tensor: Tensor) -> Tensor:
+        """In host memory that the device can read and write while the CPU goes on."""
+        return tensor
+
+    def launch(self, *copies: Copy) -> None:
+        """Queue the copies, then the work. Their tensors must be left alone until `wait`."""
+        _copy(copies)
+        self._work()
+
+    def wait(self) -> None:
+        """Until all that was launched is done."""
+
+
+class MpsLauncher(Launcher):
+    needs_fixed_shapes = True  # each new shape is compiled
+
+    def wait(self) -> None:
+        torch.mps.synchronize()
+
+
+class CudaLauncher(Launcher):
+    """Replays the work as one graph: for nets this small, launches are most of the time."""
+
+    needs_fixed_shapes = True
+    # Optimizers and libraries set themselves up first, which a graph cannot record.
+    warm_up_launches = 4
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        super().__init__(work)
+        self._launches = 0
+        self._stream, self._graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        self._done = torch.cuda.Event(blocking=True)  # a waiting thread gives up its core
+
+    @staticmethod
+    def staged(tensor: Tensor) -> Tensor:
+        return tensor.pin_memory()
+
+    def launch(self, *copies: Copy) -> None:
+        self._launches += 1
+        if self._launches == self.warm_up_launches:
+            with torch.cuda.graph(self._graph, stream=self._stream):
+                self._work()
+        self._stream.wait_stream(torch.cuda.current_stream())  # for new weights, above all
+        with torch.cuda.stream(self._stream):
+            _copy(copies)
+            (self._work if self._launches < self.warm_up_launches else self._graph.replay)()
+        self._done.record(self._stream)
+
+    def wait(self) -> None:
+        self._done.synchronize()
+
+
+def _copy(copies: tuple[Copy, ...]) -> None:
+    for target, source in copies:
+        target.copy_(source, non_blocking=True)
