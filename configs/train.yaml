@@ -20,8 +20,8 @@ dead_draws: true         # end a standard game once neither side can make a line
 runtime: ray             # or inline: one process, and repeatable on a budget in games or steps
 ray:
   address: null          # null starts a local Ray; or auto, or HOST:PORT of your cluster
-device: auto             # cpu, cuda or mps
-backend: auto            # int8 or fused (pattern nets on the CPU, in bytes or floats), or torch
+device: auto             # cuda if there is a card, or else cpu; or mps
+backend: auto            # spectral, int8 or fused (kernels for pattern nets on the CPU), or torch
 format: text             # or json, for the closing summary
 
 init: null               # start from this shipped net, checkpoint or run, and take its model
@@ -65,17 +65,19 @@ learner:
   threads: null
 
 evaluator:
-  share: 0.12            # of self-play's simulations: what gates may spend, and ratings likewise
+  share: 0.02            # of self-play's simulations: what gates may spend, and ratings likewise
   simulations: 16        # a move, in gates and ratings
   opening_plies: 4       # random moves; each opening is played from both sides
 
 gate:                    # an SPRT of the candidate against the champion
   enabled: true          # or else the newest net becomes the champion every 64 steps
-  elo0: -15              # a lead that should be rejected
-  elo1: 25               # a lead that should be promoted
+  margin: 80             # while the net improves, ask only "is it not this many Elo worse?"; or null
+  elo0: -15              # otherwise: a lead that should be rejected,
+  elo1: 25               # and a lead that should be promoted
   error_rate: 0.1
   round_games: 64        # between looks at the test
   max_games: 384         # here the likelier of the two decides
+  learn: true            # from a promoted net's games, if they have half of search.simulations or more
 
 rating:
   count: 10              # ratings spread over the run, and one more at its end

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from helpers import GPUS, endgames, solve, train_config
+from uttt_zero.training.evaluator import Evaluator, RatingHistory
 
 from uttt_zero import InputError, Position, load_net
 from uttt_zero.arena.batched_match import play_match
@@ -17,7 +18,6 @@ from uttt_zero.model.devices import create_backend
 from uttt_zero.players.batched_net import BatchedNet
 from uttt_zero.players.player import BatchPlayer
 from uttt_zero.players.spec import Conditions, load_anchor
-from uttt_zero.training.evaluator import Evaluator, RatingHistory
 
 
 def openings(count, plies=4):

@@ -64,7 +64,9 @@ def get(typing: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         element = context.get_value_type(array.dtype)
-        return builder.load(address_of(context, builder, signature, arguments, element), typ=element)
+        return builder.load(
+            address_of(context, builder, signature, arguments, element), typ=element
+        )
 
     return array.dtype(array, types.intp), generate
 

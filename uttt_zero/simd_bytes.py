@@ -11,7 +11,17 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from uttt_zero.simd import FLOATS, INTEGERS, LANES, address_of, call_llvm, floats, has_feature, integers, spread
+from uttt_zero.simd import (
+    FLOATS,
+    INTEGERS,
+    LANES,
+    address_of,
+    call_llvm,
+    floats,
+    has_feature,
+    integers,
+    spread,
+)
 
 LEVELS = 127
 _BYTE, _SHORT, _INT32 = ir.IntType(8), ir.IntType(16), ir.IntType(32)

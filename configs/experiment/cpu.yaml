@@ -18,10 +18,10 @@ replay:
 learner:
   learning_rate: 0.005
 evaluator:
-  share: 0.02
   simulations: 32
 gate:
-  enabled: false
+  margin: 50
+  round_games: 128
   max_games: 1024
 rating:
   count: 20

@@ -15,8 +15,6 @@ learner:
   batch_size: 8192
   reuse: 4.0
   learning_rate: 0.004
-evaluator:
-  share: 0.02
 gate:
   round_games: 1024
   max_games: 1024

@@ -4,5 +4,3 @@ budget:
   minutes: 10
 selfplay:
   restart_share: 0.5
-gate:
-  enabled: false         # in a run this short nearly every net is better than the last

@@ -17,6 +17,8 @@ learner:
   batch_size: 512
   reuse: 3.0
   learning_rate: 0.006
+evaluator:
+  share: 0.12
 gate:
   round_games: 32
   max_games: 96

@@ -1,5 +1,8 @@
 """A match with all its games at once, for a run's gates and ratings."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from uttt_zero.arena.openings import Openings
@@ -12,19 +15,27 @@ from uttt_zero.players.player import BatchPlayer
 def play_match(first: BatchPlayer, second: BatchPlayer, openings: Openings) -> Array:
     """The first player's scores, [opening, 2]: as X, then as O."""
     states = np.repeat(openings.states, 2)
+    return play_out(states, partial(_move, first, states), partial(_move, second, states))
+
+
+def play_out(
+    states: Array, first: Callable[[Array], None], second: Callable[[Array], None]
+) -> Array:
+    """The same from each opening twice. A player is given indices, and moves in those states."""
     first_side = np.arange(len(states)) % 2
     while (states["result"] == RUNNING).any():
-        for player, side in ((first, first_side), (second, 1 - first_side)):
+        for move, side in ((first, first_side), (second, 1 - first_side)):
             games = np.flatnonzero((states["result"] == RUNNING) & (states["side"] == side))
             if len(games):
-                states[games] = _after_turn(player, states[games])
+                move(games)
     scores = np.where(states["result"] == DRAWN, 0.5, states["result"] == X_WON + first_side)
     return scores.reshape(-1, 2)
 
 
-def _after_turn(player: BatchPlayer, states: Array) -> Array:
-    moves = player.choose(states)
-    if not legal_masks(states)[np.arange(len(states)), moves].all():
+def _move(player: BatchPlayer, states: Array, games: Array) -> None:
+    own = states[games]
+    moves = player.choose(own)
+    if not legal_masks(own)[np.arange(len(own)), moves].all():
         raise RunError(f"{type(player).__name__} chose an illegal move")
-    play_all(states, moves)
-    return states
+    play_all(own, moves)
+    states[games] = own

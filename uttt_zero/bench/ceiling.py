@@ -6,8 +6,6 @@ from uttt_zero.arrays import Array
 from uttt_zero.bench.timing import Workload
 from uttt_zero.jit import kernel
 from uttt_zero.model.fused import aligned
-from uttt_zero.simd import LANES, load, store
-from uttt_zero.simd_bytes import add_products, to_floats
 from uttt_zero.simd_packs import PACK, load_pack, store_pack
 
 _ROUNDS = 100_000

@@ -10,6 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from uttt_zero.cli.output import clock, command_line, console, elo_text, tally_text
+from uttt_zero.training.figures import verdict_text
 from uttt_zero.training.plan import Plan
 from uttt_zero.training.progress import Progress
 from uttt_zero.training.run_folder import RunFolder
@@ -121,8 +122,8 @@ def _learner_text(figures: dict[str, Any]) -> str:
 
 
 def _gate_text(line: dict[str, Any]) -> str:
-    verdict = "promoted" if line["gate/promoted"] else "rejected"
-    return f"step {line['candidate']:,} {verdict}, W-D-L {tally_text(line, 'gate/')}"
+    fields = (line[f"gate/{name}"] for name in ("promoted", "wins", "draws", "losses"))
+    return verdict_text(line["candidate"], *fields)
 
 
 def _rating_text(line: dict[str, Any]) -> str:

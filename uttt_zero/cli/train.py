@@ -29,6 +29,8 @@ def parse(job: Job) -> Training:
         job = job._replace(settings=_keeping_unnamed(defaults, job.settings, job))
     settings = job.typed(TrainConfig).model_dump()
     settings["run"]["dir"] = str(folder.path)
+    if stored:  # the presets of earlier releases had other gates
+        settings["gate"] = _with_stored_gate(settings["gate"], stored["gate"], job)
     if settings["init"] is not None:
         settings["model"] = _model_of_init(settings, stored, job)
     elif stored and _asks_for_the_same_preset(job.overrides, folder.first_command()):
@@ -54,6 +56,11 @@ def _keeping_unnamed(
         elif isinstance(value, dict) and isinstance(stored.get(name), dict):
             merged[name] = _keeping_unnamed(stored[name], value, job, f"{prefix}{name}.")
     return merged
+
+
+def _with_stored_gate(gate: dict[str, Any], stored: dict[str, Any], job: Job) -> dict[str, Any]:
+    kept = [name for name in ("enabled", "margin", "learn") if not job.names(f"gate.{name}")]
+    return gate if job.names("gate") else gate | {name: stored[name] for name in kept}
 
 
 def _asks_for_the_same_preset(*commands: list[str]) -> bool:

@@ -119,26 +119,14 @@ class PatternNet(Net):
         features, terms = encoded[:, :, : self.features], encoded[:, :, self.features :]
         forced = self.forced_one_hot[position[:, FORCED]].to(features.dtype)
         forced_features = (features * forced[:, :9, None]).sum(1, dtype=features.dtype)
-        by_board, by_cell, wdl = self._trunk(features.flatten(1), forced_features, forced)
-        return self._policy(terms, by_board, by_cell[:, None]).flatten(1), wdl
-
-    def _trunk(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The head by board [n, 9, terms + 1] and by cell [n, terms + 1, 9], then the value."""
-        head = self.head(self.blocks(self.stem(torch.cat(inputs, 1))).relu())
-        sizes = [9 * self.board_terms, 9 * (self.terms - self.board_terms + 1), 9, 3]
-        board_scales, by_cell, board, wdl = head.split(sizes, dim=1)
-        by_board = torch.cat([board_scales, board], 1).unflatten(1, (-1, 9)).transpose(1, 2)
-        return by_board, by_cell.unflatten(1, (-1, 9)), wdl
-
-    def _policy(self, terms: Tensor, by_board: Tensor, by_cell: Tensor) -> Tensor:
-        """A board's nine logits. The last of `by_board` and of `by_cell` is added, not a scale."""
-        plain, *scaled = terms.split(9, dim=-1)
-        *board_scales, board = by_board.split(1, dim=-1)
-        *cell_scales, destination = by_cell.unbind(-2)
-        policy = plain + destination + board
-        for term, scale in zip(scaled, board_scales + cell_scales, strict=True):
-            policy = policy + term * scale
-        return policy
+        trunk = self.stem(torch.cat([features.flatten(1), forced_features, forced], 1))
+        head = self.head(self.blocks(trunk).relu())
+        *scales, destination, board, wdl = head.split([9] * (self.terms + 2) + [3], dim=1)
+        plain, *scaled = terms.split(9, dim=2)
+        policy = plain + destination[:, None] + board[:, :, None]  # [n, board, cell]
+        for i, (term, scale) in enumerate(zip(scaled, scales, strict=True)):
+            policy = policy + term * scale.unsqueeze(2 if i < self.board_terms else 1)
+        return policy.flatten(1), wdl
 
     def for_inference(self) -> "PatternNet":
         folded = copy.deepcopy(self).eval()
@@ -164,12 +152,13 @@ class PatternNet(Net):
             head=joined(*[GRID] * (self.terms + 2), fixed(3)),
         )
 
-    def weight_orbits(self) -> dict[Tensor, Array]:
+    def symmetric_layers(self) -> list[tuple[nn.Linear, Array, Array]]:
+        """Each with the layouts of its inputs and outputs."""
         if not self.symmetric:
-            return {}
+            return []
         *inner, last = (m for m in self.encoder.modules() if isinstance(m, nn.Linear))
         encoding, units = hidden(last.in_features), self.unit_layouts()
-        layers = [
+        return [
             (inner[0], joined(GRID, GRID, fixed(3)), encoding),
             *((layer, encoding, encoding) for layer in inner[1:]),
             (last, encoding, joined(units.features, *[GRID] * (1 + self.terms))),
@@ -177,4 +166,7 @@ class PatternNet(Net):
             *((layer, units.trunk, units.trunk) for layer in self.block_layers()),
             (self.head, units.trunk, units.head),
         ]
+
+    def weight_orbits(self) -> dict[Tensor, Array]:
+        layers = self.symmetric_layers()
         return {weight: firsts for layer in layers for weight, firsts in orbits(*layer).items()}

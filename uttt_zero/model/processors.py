@@ -50,4 +50,6 @@ def _runs_on(architecture: str, major: int, minor: int) -> bool:
     built_for = int(its_major), int(its_minor)
     if only == "a":
         return built_for == (major, minor)
-    return built_for <= (major, minor) and (built_for[0] == major or (kind, only) == ("compute", ""))
+    return built_for <= (major, minor) and (
+        built_for[0] == major or (kind, only) == ("compute", "")
+    )

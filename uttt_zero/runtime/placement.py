@@ -11,7 +11,7 @@ from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.plan import Hardware, Plan, make_plan, size_plan
 from uttt_zero.training.runtime import Job, Seat
 
-# The replay buffer, learner and evaluator ask for slivers, and share cores with self-play.
+# The buffer, the learner, the gate and the rater ask for slivers, and share self-play's cores.
 _CPU_SLIVER, _GPU_SLIVER = 0.1, 0.001
 
 
@@ -72,7 +72,7 @@ def request(job: Job, seat: Seat | None, device: Device) -> dict[str, float]:
     if seat is None:
         needs_gpu = device == "cuda" and job != "replay"
         return {"num_cpus": _CPU_SLIVER, "num_gpus": _GPU_SLIVER * needs_gpu}
-    return {"num_cpus": seat.plan.tree_threads - 3.5 * _CPU_SLIVER, "num_gpus": seat.gpu_share}
+    return {"num_cpus": seat.plan.tree_threads - 4.5 * _CPU_SLIVER, "num_gpus": seat.gpu_share}
 
 
 def _plan_on(

@@ -20,7 +20,7 @@ from uttt_zero.search.tree import (
 from uttt_zero.simd import prefetch
 
 NOT_FINITE = -1
-_PREFETCH_AHEAD = 4
+_PREFETCH_AHEAD = 2
 
 
 @kernel
@@ -68,8 +68,10 @@ def advance(forest: Forest, logits: Array, wdl: Array, parameters: Parameters) -
     """Back up the batch and gather the next. Returns how many wait for the net, or NOT_FINITE."""
     waiting = 0
     for row in range(len(logits)):
+        if row + 3 * _PREFETCH_AHEAD < len(logits):
+            _prefetch_ends(forest, row + 3 * _PREFETCH_AHEAD, logits)
         if row + _PREFETCH_AHEAD < len(logits):
-            _prefetch_row(forest, row + _PREFETCH_AHEAD, logits)
+            _prefetch_middle(forest, forest.waiting[row + _PREFETCH_AHEAD], parameters)
         tree = forest.waiting[row]
         if not _absorb(forest, tree, logits[row], wdl[row]):
             return NOT_FINITE
@@ -130,16 +132,33 @@ def _absorb(forest: Forest, tree: int, logits: Array, wdl: Array) -> bool:
 
 
 @inline
-def _prefetch_row(forest: Forest, row: int, logits: Array) -> None:
+def _prefetch_ends(forest: Forest, row: int, logits: Array) -> None:
     """Thousands of trees do not fit in the cache, so ask early for what this one will read."""
     tree = forest.waiting[row]
     root, leaf = forest.nodes[tree], forest.trees[tree].leaf
     prefetch(forest.nodes, leaf)
-    for child in range(root.first_child, root.first_child + 9, 2):
-        prefetch(forest.nodes, child)
+    _prefetch_children(forest.nodes, root)
     first_logit = row * MOVES + 9 * forest.leaves[tree].forced
     prefetch(logits, first_logit)
     prefetch(logits, first_logit + 8)
+
+
+@inline
+def _prefetch_middle(forest: Forest, tree: int, parameters: Parameters) -> None:
+    """What lies next to the ends, which have arrived by now."""
+    nodes = forest.nodes
+    prefetch(nodes, nodes[forest.trees[tree].leaf].parent)
+    prefetch(nodes, forest.free[0] + 32)
+    if parameters.gumbel:
+        first, candidates = nodes[tree].first_child, forest.trees[tree].candidates
+        turn = (nodes[tree].visits - forest.trees[tree].round_end) % candidates
+        _prefetch_children(nodes, nodes[forest.ranking[first + (turn + 1) % candidates]])
+
+
+@inline
+def _prefetch_children(nodes: Array, node: Record) -> None:
+    for child in range(0, 9, 2):
+        prefetch(nodes, node.first_child + child)
 
 
 @inline

@@ -29,6 +29,10 @@ LAYOUT = {
         ],
         "Solved endgames: the raw net's accuracy": ["Multiline", ["endgames/"]],
         "Gate: promoted": ["Multiline", ["gate/promoted"]],
+        "Gate: the candidate's wins, draws and losses": [
+            "Multiline",
+            ["gate/wins", "gate/draws", "gate/losses"],
+        ],
     },
     "Learning": {
         "Policy loss": ["Multiline", ["loss/policy"]],
@@ -79,6 +83,9 @@ class Board:
 
     def add_scalars(self, figures: Mapping[str, float], games: int) -> None:
         self._write(*(Event(step=games, summary=summary.scalar(*one)) for one in figures.items()))
+
+    def add_text(self, tag: str, text: str, games: int) -> None:
+        self._write(Event(step=games, summary=summary.text(tag, text)))
 
     def add_first_moves(self, shares: Array, games: int) -> None:
         figure = Figure(figsize=(4.6, 4), layout="tight")

@@ -77,6 +77,8 @@ class LearnerConfig(Settings):
 
 class GateConfig(SprtSettings):
     enabled: bool
+    margin: Annotated[float, Field(gt=0, le=400)] | None
+    learn: bool
     round_games: GameCount
     max_games: GameCount
 
@@ -161,7 +163,7 @@ _BEFORE: dict[str, Any] = {
     "budget": {"cpu_minutes": None},
     "selfplay": {"restart_share": 0.0},
     "replay": {"policy_temperature": 1.0},
-    "gate": {"enabled": True},
+    "gate": {"enabled": True, "margin": None, "learn": False},
     "offline": {"run": None, "games": None, "then_selfplay": False},
     "keep": {"checkpoints": None, "games_gb": None},
     "faults": {"restarts": 5, "window_minutes": 10, "stall_seconds": 300},

@@ -68,3 +68,7 @@ class Figures:
     def _read_totals(self) -> dict[str, float]:
         names = ("seconds", "games", "positions", "simulations", "samples")
         return {name: getattr(self._counters, name) for name in names}
+
+
+def verdict_text(step: int, promoted: bool, wins: int, draws: int, losses: int) -> str:
+    return f"step {step:,} {'promoted' if promoted else 'rejected'}, W-D-L {wins}-{draws}-{losses}"

@@ -16,11 +16,12 @@ from uttt_zero.model.equivariance import SharedGradients
 from uttt_zero.model.pattern import PatternNet
 from uttt_zero.model.processors import processor_of
 from uttt_zero.model.spectral.autograd import SpectralForward
+from uttt_zero.model.spectral.blocks import blockwise_by_weight
 from uttt_zero.settings import Device
 from uttt_zero.training.config import LearnerConfig
 from uttt_zero.training.endgames import EndgameSuite
 from uttt_zero.training.loss_scaler import LossScaler
-from uttt_zero.training.losses import compute_losses, entropy
+from uttt_zero.training.losses import Forward, compute_losses, entropy
 from uttt_zero.training.muon import Muon
 from uttt_zero.training.replay import Lesson
 from uttt_zero.training.samples import Batch, empty_batch
@@ -55,19 +56,22 @@ class Learner:
         self._warm_up_from = 0 if start.optimizer else start.net.step
         processor = processor_of(device)
         self._launcher = processor.launcher(self._step)
-        # The spectral kernels find a batch's distinct boards, so their shapes vary.
-        is_spectral = type(self._net) is PatternNet and not self._launcher.needs_fixed_shapes
-        self._forward = SpectralForward(self._net) if is_spectral else self._net
-        self._type = torch.float32 if is_spectral else processor.learning_type
-        self._scaler = LossScaler([*self._net.parameters()]) if self._type == torch.float16 else None
-        # What a step reads and adds to.
-        self._batch = [t.to(device) for t in _tensors(empty_batch(config.batch_size))]
+        self._forward: Forward = self._net
+        self._type, shortcuts = processor.learning_type, {}
+        # The spectral kernels are for the CPU, where the sizes of a step may vary with its batch.
+        if type(self._net) is PatternNet and not self._launcher.needs_fixed_shapes:
+            self._forward, self._type = SpectralForward(self._net), torch.float32
+            shortcuts = blockwise_by_weight(self._net)
+        weights = list(self._net.parameters())
+        self._scaler = LossScaler(weights) if self._type == torch.float16 else None
+        # What a step reads, and what it adds to.
+        self._batch = [tensor.to(device) for tensor in _tensors(empty_batch(config.batch_size))]
         self._rate, self._losses = torch.zeros((), device=device), torch.zeros(2, device=device)
         hidden = self._net.hidden_weights() if config.optimizer == "muon" else []
         precision = torch.bfloat16 if processor.learning_type == torch.bfloat16 else torch.float32
-        self._muon = Muon(hidden, self._rate, config.weight_decay, precision)
+        self._muon = Muon(hidden, self._rate, config.weight_decay, precision, shortcuts)
         self._adamw = torch.optim.AdamW(
-            [weight for weight in self._net.parameters() if all(weight is not h for h in hidden)],
+            [weight for weight in weights if all(weight is not h for h in hidden)],
             lr=self._rate,
             betas=(0.9, 0.99),
             weight_decay=config.weight_decay,

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from uttt_zero.training.crew import Crew
+from uttt_zero.training.device_check import on_checked_device
 from uttt_zero.training.games import Games
 from uttt_zero.training.learner import Learner, LearnerState, Trained
 from uttt_zero.training.plan import Plan
@@ -31,9 +32,10 @@ class Learning:
             lambda serial: (Replay, config.replay, config.rules, [config.seed, 2, serial]),
             on_restart=self._refill,
         )
+        build = on_checked_device(Learner, config, plan.device)
         self._learner = crew.open(
             "learner",
-            lambda _: (Learner, config.learner, plan.device, self._run.learner),
+            lambda _: (build, config.learner, plan.device, self._run.learner),
             on_restart=self._run.rewind_to_learner,
         )
         self._refill()

@@ -33,7 +33,7 @@ class TrainingLoop:
         )
         self._learning = Learning(plan, crew, recorder, paced=runtime.call_seconds > 0)
         self._playing = Playing(runtime, crew, recorder, self._learning)
-        self._judging = Judging(plan, crew, recorder, self._learning)
+        self._judging = Judging(plan, crew, recorder, self._learning, self._playing)
 
     def run(self) -> None:
         try:

@@ -6,6 +6,7 @@ convolutions. This one batches matrices of one shape, and can be captured in a C
 
 import math
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor, nn
@@ -15,14 +16,17 @@ _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 ITERATIONS = 3  # the usual 5 learn no better here
 
 
-def orthogonalise(matrices: Tensor) -> Tensor:
-    """Bring the singular values of each of [n, rows, columns] near 1."""
-    if matrices.shape[1] > matrices.shape[2]:
-        return orthogonalise(matrices.mT).mT
+# Applies a function to a stack of matrices, in some cheaper way than whole.
+Shortcut = Callable[[Callable[[Tensor], Tensor], Tensor], Tensor]
+
+
+def orthogonalise(x: Tensor) -> Tensor:
+    """Bring the singular values of each of [n, rows, columns], which are at most 1, near 1."""
+    if x.shape[1] > x.shape[2]:
+        return orthogonalise(x.mT).mT
     a, b, c = _NEWTON_SCHULZ
-    x = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
     for _ in range(ITERATIONS):
-        gram = x @ x.mT
+        gram = torch.bmm(x, x.mT)
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x
 
@@ -36,11 +40,13 @@ class Muon:
         rate: Tensor,
         weight_decay: float,
         precision: torch.dtype = torch.float32,
+        shortcuts: Mapping[Tensor, Shortcut] | None = None,
     ) -> None:
-        by_shape: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
+        self._shortcuts = shortcuts or {}
+        alike = defaultdict(list)
         for weight in weights:
-            by_shape[weight.shape].append(weight)
-        self._groups = list(by_shape.values())
+            alike[weight.shape, self._shortcuts.get(weight)].append(weight)
+        self._groups = list(alike.values())
         self._momenta = [
             torch.zeros_like(torch.stack([*group]).flatten(2)) for group in self._groups
         ]
@@ -58,7 +64,11 @@ class Muon:
             gradients = torch.stack([weight.grad for weight in group]).flatten(2)  # type: ignore[misc]
             momentum.lerp_(gradients, 1 - MOMENTUM)
             updates = gradients.lerp_(momentum, MOMENTUM)  # Nesterov
-            updates = orthogonalise(updates.to(self._precision)).float()
+            updates /= torch.linalg.matrix_norm(updates, keepdim=True) + 1e-12
+            if shortcut := self._shortcuts.get(group[0]):
+                updates = shortcut(orthogonalise, updates)
+            else:
+                updates = orthogonalise(updates.to(self._precision)).float()
             # This scale matches the size of AdamW's updates, so that one rate serves both.
             updates *= -0.2 * math.sqrt(max(updates.shape[1:])) * self._rate
             kept = 1 - self._rate * self._weight_decay

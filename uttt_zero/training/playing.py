@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from uttt_zero.training.crew import Crew, Post
+from uttt_zero.training.device_check import on_checked_device
 from uttt_zero.training.games import Games
 from uttt_zero.training.learning import Learning
 from uttt_zero.training.offline import CHUNK_GAMES, borrowed_games
@@ -49,6 +50,11 @@ class Playing:
                 while self._crew.has_room(post):
                     self._order_games(seat, post)
 
+    def add_gate_games(self, games: Games) -> None:
+        """They count as self-play's, so they are dropped when that does not run."""
+        if self._needs_actors:
+            self._store(games, simulations=0)
+
     def stop(self) -> None:
         while self._actors:
             self._crew.close(self._actors.popitem()[1])
@@ -70,7 +76,8 @@ class Playing:
 
     def _recipe(self, seat: Seat, serial: int) -> tuple[Any, ...]:
         self._step_held[seat] = self._run.champion.step
-        return SelfPlay, self._config, seat.plan, serial, self._run.champion
+        build = on_checked_device(SelfPlay, self._config, seat.plan.device)
+        return build, self._config, seat.plan, serial, self._run.champion
 
     def _order_games(self, seat: Seat, post: Post) -> None:
         champion = self._run.champion

@@ -10,6 +10,8 @@ from uttt_zero.game.encoding import CODE_LENGTH
 from uttt_zero.model.architectures import build_net
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.devices import create_batch_backend
+from uttt_zero.model.pattern import PatternNet
+from uttt_zero.model.spectral.autograd import SpectralForward
 from uttt_zero.players.spec import load_anchor
 from uttt_zero.search.config import SearchConfig
 from uttt_zero.training.config import TrainConfig
@@ -60,6 +62,8 @@ def warm_kernels(config: TrainConfig) -> None:
         pass
     replay = Replay(config.replay, config.rules, config.seed)
     replay.add(games, 0)
-    replay.sample(2, 2, 2)
+    positions = torch.from_numpy(replay.sample(2, 2, 2).train.positions)
+    if type(module := net.build()) is PatternNet:
+        SpectralForward(module)(positions)[1].sum().backward()
     openings = distinct_openings(1, 4, config.rules, np.random.default_rng(0))
     play_match(load_anchor("uct@2", 0), load_anchor("random", 0), openings)

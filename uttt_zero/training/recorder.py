@@ -10,13 +10,14 @@ from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.archive import Archive
 from uttt_zero.training.board import Board
 from uttt_zero.training.config import TrainConfig
-from uttt_zero.training.evaluator import Rating, RatingHistory, Verdict
-from uttt_zero.training.figures import Figures
+from uttt_zero.training.figures import Figures, verdict_text
 from uttt_zero.training.games import Games
+from uttt_zero.training.gate import Verdict
 from uttt_zero.training.learner import LearnerState
 from uttt_zero.training.plan import Plan
 from uttt_zero.training.progress import Progress
 from uttt_zero.training.pruning import surplus_steps
+from uttt_zero.training.rating import Rating, RatingHistory
 from uttt_zero.training.run_folder import RunFolder, code_origin
 from uttt_zero.training.runtime import Job
 from uttt_zero.training.state import RunState
@@ -101,11 +102,16 @@ class Recorder:
             candidate=candidate.step,
             champion=self.state.champion.step,
             capped=verdict.capped,
+            elo0=verdict.sprt.elo0,
+            elo1=verdict.sprt.elo1,
         )
+        text = verdict_text(candidate.step, verdict.promoted, **verdict.tally)
+        self._board.add_text("gate/verdict", text, self._counters.games)
 
-    def add_rating(self, rating: Rating) -> None:
-        """Of the champion."""
-        self.state.ratings = RatingHistory(rating.results, self.state.champion)
+    def add_rating(self, rated: Checkpoint, rating: Rating) -> None:
+        if not self._folder.checkpoint(rated.step).exists():  # pruned since a later one was crowned
+            self.add_candidate(rated)
+        self.state.ratings = RatingHistory(rating.results, rated)
         self.state.last_rating = {
             **rating.elo._asdict(),
             "rating": {

@@ -11,10 +11,10 @@ from uttt_zero.errors import InputError, UnreadableHereError
 from uttt_zero.model.checkpoint import Checkpoint, load_init
 from uttt_zero.training.archive import Archive
 from uttt_zero.training.config import TrainConfig
-from uttt_zero.training.evaluator import RatingHistory, rated_name
 from uttt_zero.training.learner import LearnerState
 from uttt_zero.training.offline import choose_games
 from uttt_zero.training.progress import Counters
+from uttt_zero.training.rating import RatingHistory, rated_name
 from uttt_zero.training.run_folder import RunFolder, set_aside
 from uttt_zero.training.state import RunState
 

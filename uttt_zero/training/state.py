@@ -12,9 +12,9 @@ from uttt_zero.errors import InputError
 from uttt_zero.files import read_arrays, write_arrays
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.settings import Settings, naming_bad_keys
-from uttt_zero.training.evaluator import RatingHistory
 from uttt_zero.training.learner import LearnerState
 from uttt_zero.training.progress import Counters
+from uttt_zero.training.rating import RatingHistory
 
 VERSION = 1
 

@@ -6,25 +6,13 @@ import numpy as np
 
 from uttt_zero.arrays import Array, Prediction
 from uttt_zero.game.random_play import random_games
-from uttt_zero.game.rules import MOVES, RUNNING, list_moves, new_states, play
+from uttt_zero.game.rules import MOVES, RUNNING, new_states, play
 from uttt_zero.jit import kernel
 from uttt_zero.search.batched import BatchedSearch
-from uttt_zero.search.forest import SearchResult
 from uttt_zero.training.config import TrainConfig
-from uttt_zero.training.games import POLICY_LEVELS, WDL_LEVELS, Games
+from uttt_zero.training.games import Games
+from uttt_zero.training.sheets import SHEET, note_and_play, pack
 
-# What has been noted of one game so far.
-SHEET = np.dtype(
-    [
-        ("opening_length", np.uint8),
-        ("policy_length", np.int16),
-        ("moves", np.uint8, (MOVES,)),
-        ("wdls", np.uint8, (MOVES, 3)),
-        ("is_target", np.uint8, (MOVES,)),
-        ("policies", np.uint8, (MOVES * (MOVES + 1) // 2,)),
-    ],
-    align=True,
-)
 # In moves.
 _RESTART_AFTER, _RESTART_BEFORE_END = 8, 6
 
@@ -43,9 +31,10 @@ class Table:
         fast = self._rng.random() < self._config.search.fast_share
         result = yield from self._search.steps(self._states, fast)
         self.simulations += int(result.simulations.sum())
-        _note_and_play(self._states, self._sheets, result, not fast, np.empty(MOVES, np.int8))
+        every, legal = np.arange(len(self._states)), np.empty(MOVES, np.int8)
+        note_and_play(self._states, self._sheets, every, result, not fast, legal)
         over = np.flatnonzero(self._states["result"] != RUNNING)
-        games = _pack(self._states[over], self._sheets[over], step)
+        games = pack(self._states[over], self._sheets[over], step)
         restarts = self._rng.random(len(over)) < self._config.selfplay.restart_share
         self._restart(over[restarts])
         self._states[over[~restarts]], self._sheets[over[~restarts]] = self._new_games(
@@ -74,41 +63,7 @@ class Table:
 
 
 @kernel
-def _note_and_play(
-    states: Array, sheets: Array, result: SearchResult, is_target: bool, legal: Array
-) -> None:
-    for i in range(len(states)):
-        state, sheet = states[i], sheets[i]
-        sheet.moves[state.ply] = result.moves[i]
-        sheet.is_target[state.ply] = is_target
-        for outcome in range(3):
-            sheet.wdls[state.ply, outcome] = round(WDL_LEVELS * result.wdl[i, outcome])
-        if is_target:
-            for j in range(list_moves(state, legal)):
-                level = round(POLICY_LEVELS * np.sqrt(result.policy[i, legal[j]]))
-                sheet.policies[sheet.policy_length] = 1 + level
-                sheet.policy_length += 1
-        play(state, result.moves[i])
-
-
-@kernel
 def _play_openings(states: Array, sheets: Array) -> None:
     for i in range(len(states)):
         for ply in range(sheets[i].opening_length):
             play(states[i], sheets[i].moves[ply])
-
-
-def _pack(states: Array, sheets: Array, step: int) -> Games:
-    played = np.arange(MOVES) < states["ply"][:, None]
-    policies = sheets["policies"][:, : sheets["policy_length"].max(initial=0)]
-    return Games(
-        lengths=states["ply"].astype(np.uint8),
-        opening_lengths=sheets["opening_length"].copy(),
-        policy_lengths=sheets["policy_length"].copy(),
-        results=states["result"].copy(),
-        steps=np.full(len(states), step, np.int64),
-        moves=sheets["moves"][played],
-        wdls=sheets["wdls"][played],
-        is_target=sheets["is_target"][played].astype(np.bool_),
-        policies=policies[policies > 0],
-    )

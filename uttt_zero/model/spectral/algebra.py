@@ -63,7 +63,7 @@ def _apply(butterflies: Array, values: Array) -> None:
 def multiply(
     matrix: Array, inputs: Basis, x: Array, outputs: Basis, y: Array, addend: Array
 ) -> None:
-    """`y = addend + x @ matrix`, for spectra and a tiled matrix. An `addend` with no sheets is zero."""
+    """`y = addend + x @ matrix`, for spectra and a tiled matrix. An empty `addend` is zero."""
     _multiply(matrix, inputs.spans, x, outputs.spans, y, addend)
 
 

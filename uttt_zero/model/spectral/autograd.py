@@ -37,7 +37,9 @@ class SpectralForward:
         self._net, self._layout = net, Layout(net)
         self._weights = [weight for layer in linear_layers(net) for weight in layer.parameters()]
         self._tapes: list[Tape] = []
-        self._work = [self._layout.tape(SHEETS) for _ in range(torch.get_num_threads())]
+        self._work = [
+            self._layout.tape(SHEETS, keeps_blocks=False) for _ in range(torch.get_num_threads())
+        ]
         self._map = ThreadPoolExecutor(len(self._work)).map if len(self._work) > 1 else map
 
     def __call__(self, position: Tensor) -> tuple[Tensor, Tensor]:

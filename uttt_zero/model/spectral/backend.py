@@ -5,8 +5,8 @@ import torch
 
 from uttt_zero.arrays import Array
 from uttt_zero.errors import InputError
-from uttt_zero.model.fused import KernelLane, aligned
 from uttt_zero.model.backend import Backend, Lane
+from uttt_zero.model.fused import KernelLane, aligned
 from uttt_zero.model.net import Net
 from uttt_zero.model.pattern import PatternNet
 from uttt_zero.model.spectral.forward import predict

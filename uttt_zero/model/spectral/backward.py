@@ -6,7 +6,16 @@ from uttt_zero.arrays import Array
 from uttt_zero.game.encoding import FORCED, playable_boards
 from uttt_zero.game.rules import ANY_BOARD, COUNT, MOVES, NTH_BIT
 from uttt_zero.jit import helper, inline, kernel
-from uttt_zero.model.spectral.algebra import add_at, add_outer, clear, keep_positive, lane_start, multiply, to_spectrum, to_units
+from uttt_zero.model.spectral.algebra import (
+    add_at,
+    add_outer,
+    clear,
+    keep_positive,
+    lane_start,
+    multiply,
+    to_spectrum,
+    to_units,
+)
 from uttt_zero.model.spectral.basis import Basis
 from uttt_zero.model.spectral.forward import MOST_TERMS, policy_starts, scale_row, slot_starts
 from uttt_zero.model.spectral.layout import Matrices, Table, Tape, Wiring

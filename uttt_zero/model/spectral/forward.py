@@ -1,13 +1,18 @@
 """The forward pass of `PatternNet`, for a chunk of positions: one in each lane of a tape."""
 
-import numpy as np
-
 from uttt_zero.arrays import Array
 from uttt_zero.game.encoding import FORCED, playable_boards
 from uttt_zero.game.rules import ANY_BOARD, COUNT, MOVES, NTH_BIT
 from uttt_zero.jit import helper, inline, kernel
 from uttt_zero.model.pattern_kernel import write_wdl
-from uttt_zero.model.spectral.algebra import clear, keep_positive, lane_start, multiply, to_spectrum, to_units
+from uttt_zero.model.spectral.algebra import (
+    clear,
+    keep_positive,
+    lane_start,
+    multiply,
+    to_spectrum,
+    to_units,
+)
 from uttt_zero.model.spectral.basis import Basis
 from uttt_zero.model.spectral.layout import Matrices, Table, Tape, Wiring
 from uttt_zero.simd import get, prefetch, put
@@ -52,7 +57,10 @@ def forward(
     multiply(matrices.stem, wiring.inputs, tape.inputs, trunk, tape.trunks[0], nothing)
     for block in range(len(matrices.blocks)):
         layers, branches = matrices.blocks[block], tape.branches[block % len(tape.branches)]
-        before, after = (tape.trunks[block % len(tape.trunks)], tape.trunks[(block + 1) % len(tape.trunks)])
+        before, after = (
+            tape.trunks[block % len(tape.trunks)],
+            tape.trunks[(block + 1) % len(tape.trunks)],
+        )
         first, other, hidden = branches[0], branches[1], branches[2]
         if wiring.gated:
             multiply(layers[0], trunk, before, trunk, first, nothing)

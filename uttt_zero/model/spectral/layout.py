@@ -111,12 +111,14 @@ class Layout:
         return matrices
 
     def tape(self, sheets: int, keeps_blocks: bool = True) -> Tape:
+        """If no gradient is wanted, all blocks can share their room, which then stays in cache."""
         inputs, trunk, head = (basis.size for basis in self.wiring[:3])
+        trunks, branches = (self._blocks + 1, self._blocks) if keeps_blocks else (1, 1)
 
         def values(rows: int, *count: int) -> Array:
             return aligned(np.zeros((*count, sheets, rows, PACK)))
 
-        blocks = values(trunk, self._blocks + 1 if keeps_blocks else 1), values(trunk, self._blocks if keeps_blocks else 1, 3)
+        blocks = values(trunk, trunks), values(trunk, branches, 3)
         return Tape(values(inputs), *blocks, values(trunk), values(head))
 
     @property

@@ -1,4 +1,4 @@
-"""The evaluator role: it gates candidates against the champion, and rates champions."""
+"""The evaluator's ratings: champions play anchors and one another, and are fitted jointly."""
 
 from typing import NamedTuple
 
@@ -7,22 +7,15 @@ import numpy as np
 from uttt_zero.arena.batched_match import play_match
 from uttt_zero.arena.openings import Openings, distinct_openings
 from uttt_zero.arena.ratings import Result, fit_ratings
-from uttt_zero.arena.statistics import Elo, Sprt, match_elo, tally
+from uttt_zero.arena.statistics import Elo, tally
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.model.devices import create_backend
+from uttt_zero.model.devices import create_batch_backend
 from uttt_zero.players.batched_net import BatchedNet
 from uttt_zero.players.player import BatchPlayer
 from uttt_zero.players.spec import load_anchor
+from uttt_zero.search.config import SearchConfig
 from uttt_zero.settings import Device
 from uttt_zero.training.config import TrainConfig
-
-
-class Verdict(NamedTuple):
-    promoted: bool
-    capped: bool  # the test was still open at the cap on games
-    tally: dict[str, int]
-    elo: Elo  # against the champion; biased upward, because the match stops when it looks good
-    simulations: int
 
 
 class Rating(NamedTuple):
@@ -43,8 +36,14 @@ class RatingHistory(NamedTuple):
     def steps(self) -> set[int]:
         return {_step_of(result.a) for result in self.results}
 
+    @property
+    def is_rising(self) -> bool:
+        """False if the last champion rated did not beat the one before."""
+        scores = [result.score for result in self.results if result.b.startswith("#")]
+        return not scores or scores[-1] > 0.5
 
-class Evaluator:
+
+class Rater:
     """It remembers nothing between calls, so a new one can take over at any time."""
 
     def __init__(
@@ -52,11 +51,10 @@ class Evaluator:
     ) -> None:
         self._config = config
         self._rng = np.random.default_rng([config.seed, 3, serial])
-        self._sprt = Sprt(config.gate.elo0, config.gate.elo1, config.gate.error_rate)
         self._defender, self._challenger = (
             BatchedNet(
-                create_backend(example.build(), device, config.backend),
-                config.evaluator.simulations,
+                create_batch_backend(example.build(), device, config.backend),
+                SearchConfig(simulations=config.evaluator.simulations),
                 self._rng,
             )
             for _ in range(2)
@@ -66,20 +64,6 @@ class Evaluator:
             for spec in config.rating.anchors
         }
         self._reported_simulations = 0
-
-    def gate(self, candidate: Checkpoint, champion: Checkpoint) -> Verdict:
-        """Play rounds until the SPRT decides. At the cap, the likelier hypothesis wins."""
-        gate = self._config.gate
-        self._challenger.backend.load(candidate.build())
-        self._defender.backend.load(champion.build())
-        openings, pairs = self._openings(gate.max_games), gate.round_games // 2
-        scores, decision = np.empty((0, 2)), None
-        while not decision and scores.size < gate.max_games:
-            part = openings.part(len(scores), len(scores) + pairs)
-            scores = np.vstack([scores, play_match(self._challenger, self._defender, part)])
-            decision = self._sprt.decide(scores)
-        promoted = self._sprt.log_likelihood_ratio(scores) > 0
-        return Verdict(promoted, not decision, tally(scores), match_elo(scores), self._spent())
 
     def rate(self, champion: Checkpoint, history: RatingHistory) -> Rating:
         """Play fresh games against the nearest anchor and the last champion rated, and refit."""

@@ -1,0 +1,78 @@
+"""Before a role works on a GPU, hold a batch and a few learner steps there to the CPU's."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from uttt_zero.arrays import Array
+from uttt_zero.errors import RunError
+from uttt_zero.game.encoding import encode_all
+from uttt_zero.game.random_play import running_games
+from uttt_zero.game.rules import legal_masks
+from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.devices import create_backend
+from uttt_zero.model.parity import TOLERANCE, check_parity
+from uttt_zero.settings import Device
+from uttt_zero.training.config import TrainConfig
+from uttt_zero.training.learner import Learner, LearnerState
+from uttt_zero.training.replay import Lesson
+from uttt_zero.training.samples import Batch
+
+BATCH = 128
+STEPS = 8  # enough that some are replayed from a CUDA graph
+RATE = 0.003
+# Of the whole change in the weights. An optimizer magnifies the rounding of small gradients.
+STEP_TOLERANCE = 0.3
+
+
+def on_checked_device(
+    role: Callable[..., Any], config: TrainConfig, device: Device
+) -> Callable[..., Any]:
+    """`role`, built after the check. That runs in the worker, for only it sees its card."""
+    return role if device == "cpu" else partial(_check_and_build, role, config, device)
+
+
+def _check_and_build(
+    role: Callable[..., Any], config: TrainConfig, device: Device, *arguments: Any
+) -> Any:
+    check_device(config, device)
+    return role(*arguments)
+
+
+def check_device(config: TrainConfig, device: Device) -> None:
+    start, states = Checkpoint.untrained(config.model, config.rules, 0), running_games(BATCH)[0]
+    expected = _after_steps(config, "cpu", start, states)
+    try:
+        # New weights come as a champion's do. A fresh net's outputs would agree with anything.
+        backend = create_backend(start.build(), device, "torch")
+        lane = backend.lane(BATCH)
+        backend.load(net := expected.build())
+        check_parity("a batch", lane, net, states, TOLERANCE[device])
+        found = _after_steps(config, device, start, states)
+        error = _distance(found, expected) / _distance(expected, start)
+        if not error <= STEP_TOLERANCE:
+            raise RunError(f"the learner's steps differ from the CPU's by {error:.0%}")
+    except RuntimeError as error:  # ours, and all that torch raises
+        cause = str(error).strip().partition("\n")[0]
+        raise RunError(f"device={device} failed its check ({cause}): use device=cpu") from None
+
+
+def _after_steps(
+    config: TrainConfig, device: Device, start: Checkpoint, states: Array
+) -> Checkpoint:
+    """The targets are made up: each cell has its own share, and X always wins."""
+    policies = legal_masks(states) * np.resize(np.arange(10, 100, 10, np.uint8), 81)
+    wdls = np.eye(3, dtype=np.float32)[2 * states["side"]]
+    batch = Batch(encode_all(states), policies, wdls, np.zeros(len(states), np.int32))
+    lesson = Lesson(Batch(*(np.concatenate([array] * STEPS) for array in batch)), None, BATCH)
+    settings = config.learner.model_copy(update={"batch_size": BATCH, "learning_rate": RATE})
+    learner = Learner(settings, device, LearnerState(start))
+    learner.train(lesson, progress=0)
+    return learner.state().net
+
+
+def _distance(first: Checkpoint, second: Checkpoint) -> float:
+    gaps = [(weight - second.weights[name]).ravel() for name, weight in first.weights.items()]
+    return float(np.linalg.norm(np.concatenate(gaps)))
