@@ -5,7 +5,7 @@ PYTHON ?= $(firstword $(foreach name,python3 python3.13 python3.12 python3.11,$(
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: train test notebooks lint bench
+.PHONY: train test notebooks lint bench gpu-check
 
 train: .venv/installed
 	$(BIN)/uttt-zero train $(ARGS)
@@ -19,6 +19,10 @@ notebooks: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/uttt-zero bench $(ARGS)
+
+# For a GPU's owner. ARGS=mps checks a Mac's, and ARGS=cpu is a rehearsal.
+gpu-check: .venv/installed-dev
+	$(BIN)/python experiments/gpu_check.py $(ARGS)
 
 lint: .venv/installed-dev node_modules
 	$(BIN)/ruff check .

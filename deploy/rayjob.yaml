@@ -1,5 +1,6 @@
-# A KubeRay job. UNTRIED: it has never been applied to a Kubernetes cluster.
-# Fill in the image, which needs uttt-zero installed, and make the volume claim `uttt-zero-runs`.
+# A KubeRay job. It fits KubeRay's schema, but has NEVER BEEN APPLIED to a Kubernetes cluster.
+# Fill in the image, and make the volume claim `uttt-zero-runs`. The image needs uttt-zero with its
+# `cluster` extra, which has Ray's job server: the Dockerfile beside this file builds one.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:

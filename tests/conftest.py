@@ -3,6 +3,7 @@ import shutil
 import signal
 
 import pytest
+import stand_in
 import torch
 from browser import HOW_TO_GET_ONE, chromium, find_chromium, serving
 from hypothesis import settings
@@ -24,6 +25,12 @@ def pytest_collection_modifyitems(items):
         for device, is_present in present.items():
             if item.get_closest_marker(device) and not is_present:
                 item.add_marker(pytest.mark.skip(reason=f"no {device} device"))
+
+
+@pytest.fixture(autouse=True)
+def _stand_in_if_marked(request, monkeypatch):
+    if marker := request.node.get_closest_marker("stand_in"):
+        stand_in.install(monkeypatch, **marker.kwargs)
 
 
 def require(is_here, advice):

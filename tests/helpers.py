@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
+from stand_in import STAND_IN
 
 from uttt_zero import Position
 from uttt_zero.cli.compose import compose_jobs
@@ -16,7 +18,15 @@ from uttt_zero.training.selfplay import SelfPlay
 
 COMMAND = [sys.executable, "-m", "uttt_zero"]
 RULES = ["standard", "codingame"]
-GPUS = [pytest.param(name, marks=getattr(pytest.mark, name)) for name in ("cuda", "mps")]
+REAL_GPUS = [pytest.param(name, marks=getattr(pytest.mark, name)) for name in ("cuda", "mps")]
+GPUS = [pytest.param(STAND_IN, marks=pytest.mark.stand_in, id="stand-in"), *REAL_GPUS]
+HALF_GPUS = [
+    *(
+        pytest.param(STAND_IN, marks=pytest.mark.stand_in(plays=torch.float16, learns=t), id=name)
+        for name, t in (("like-t4", torch.float16), ("like-h100", torch.bfloat16))
+    ),
+    *REAL_GPUS,
+]
 
 
 def cli(*arguments, cwd=None, stdin=""):

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-from helpers import GPUS, endgames, solve, train_config
-from uttt_zero.training.evaluator import Evaluator, RatingHistory
+from helpers import REAL_GPUS, endgames, solve
 
 from uttt_zero import InputError, Position, load_net
 from uttt_zero.arena.batched_match import play_match
@@ -11,13 +10,12 @@ from uttt_zero.arena.referee import Fixture, Referee
 from uttt_zero.arena.statistics import Sprt, expected_score, match_elo
 from uttt_zero.arena.tournament import Tournament
 from uttt_zero.errors import RunError
-from uttt_zero.files import find_checkpoint
 from uttt_zero.game.position import states_of
-from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.model.devices import create_backend
+from uttt_zero.model.devices import create_backend, create_batch_backend
 from uttt_zero.players.batched_net import BatchedNet
 from uttt_zero.players.player import BatchPlayer
 from uttt_zero.players.spec import Conditions, load_anchor
+from uttt_zero.search.config import SearchConfig
 
 
 def openings(count, plies=4):
@@ -52,14 +50,20 @@ def test_a_won_opening_is_won_by_whoever_holds_its_colour():
     assert (tournament.scores(*tournament.specs) == expected).all()
 
 
-@pytest.mark.parametrize("device", ["cpu", *GPUS])
+@pytest.mark.parametrize("device", ["cpu", *REAL_GPUS])
 def test_the_shipped_net_is_strong_in_the_batched_search(device):
-    net = BatchedNet(create_backend(load_net(), device), 200, np.random.default_rng(0))
+    net = BatchedNet(
+        create_batch_backend(load_net(), device),
+        SearchConfig(simulations=200),
+        np.random.default_rng(0),
+    )
     assert play_match(net, load_anchor("uct@3000", seed=0), openings(20)).mean() > 0.8
 
 
 def test_equal_nets_split_every_pair():
-    net = BatchedNet(create_backend(load_net(), "cpu"), 4, np.random.default_rng(0))
+    net = BatchedNet(
+        create_backend(load_net(), "cpu"), SearchConfig(simulations=4), np.random.default_rng(0)
+    )
     assert (play_match(net, net, openings(600)).sum(axis=1) == 1).all()  # more than one batch
 
 
@@ -111,17 +115,3 @@ def test_a_joint_fit_finds_the_true_ratings():
     widths = {name: rating.elo_high - rating.elo_low for name, rating in ratings.items()}
     assert widths["anchor"] == 0
     assert widths["b"] > widths["a"] == pytest.approx(14.2, abs=0.1)
-
-
-@pytest.mark.parametrize("device", ["cpu", *GPUS])
-def test_the_gate_promotes_only_a_better_net_and_ratings_follow(device):
-    strong = Checkpoint.load(find_checkpoint("net"))
-    weak = Checkpoint.untrained(strong.model, "standard", 0)
-    evaluator = Evaluator(train_config(), device, weak, serial=0)
-    before = evaluator.rate(weak, RatingHistory())
-    assert not evaluator.gate(weak, weak).promoted
-    assert evaluator.gate(strong, weak)[:2] == (True, False)
-    assert evaluator.gate(weak, strong)[:2] == (False, False)
-    after = evaluator.rate(strong, RatingHistory(before.results, weak))
-    assert list(after.curve) == [0, strong.step]
-    assert after.elo.elo_low > before.elo.elo_high

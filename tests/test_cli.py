@@ -57,6 +57,8 @@ def test_numbers_are_read_as_people_type_them():
         ("train budget.minutes=null", "set one of budget.minutes"),
         ("train search.simulations=0", "search.simulations=0"),
         ("train model.width=-1", "model.width=-1"),
+        ("train gate.margin=0", "gate.margin=0"),
+        ("train model=conv backend=spectral", "backend=spectral"),
         ("train gate.elo0=99", "gate: elo0 should be less"),
         ("train evaluator.opening_plies=1", "evaluator.opening_plies=1"),
         ("train +rating.anchors.nobody=1", "rating.anchors"),
@@ -135,8 +137,23 @@ def test_bench_times_every_part_beside_openspiel():
     report = json.loads(cli("bench", "seconds=0.01", "device=cpu", "format=json").stdout)
     rates = {row["name"]: row["per_second"] for row in report["results"]}
     parts = {name.replace(":", " ").split()[0] for name in rates}
-    assert parts == {"rules", "tree", "net", "self-play", "learner", "single", "OpenSpiel"}
-    assert report["weights"] == "net-small"
+    assert parts == {
+        "rules",
+        "tree",
+        "net",
+        "self-play",
+        "learner",
+        "single",
+        "ceiling",
+        "OpenSpiel",
+    }
+    assert report["weights"] == "net-quick"
+    assert report["model"] == train_config("experiment=quick").model
+    assert report["parity"]["spectral on cpu"] < 1e-4
+    products = 26_780 * rates["net: spectral on cpu, batch 256"]
+    assert report["ceiling_share"] == pytest.approx(
+        products / rates["ceiling: float32 on one core"]
+    )
     assert 0 < report["parity"]["fused on cpu"] < 1e-4
     [selfplay] = [row for row in report["results"] if row["name"].startswith("self-play")]
     yardstick = rates["OpenSpiel: Python PUCT, free evaluator"]

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from helpers import GPUS, play_games, train_config, untrained
+from helpers import GPUS, HALF_GPUS, play_games, train_config, untrained
 
 from uttt_zero.errors import RunError
 from uttt_zero.training.learner import Learner, LearnerState, learning_rate
@@ -65,12 +65,12 @@ def test_a_new_learner_goes_on_from_a_state_as_the_old_one_would(lesson, model, 
         np.testing.assert_allclose(ours.net.weights[name], weight, atol=0.02 * (device != "cpu"))
 
 
-@pytest.mark.cuda
-def test_the_graphed_step_follows_the_cpu_through_a_change_of_rate(lesson):
-    on_cpu, on_cuda = learner(), learner(device="cuda")
+@pytest.mark.parametrize("device", HALF_GPUS)
+def test_the_graphed_step_follows_the_cpu_through_a_change_of_rate(lesson, device):
+    on_cpu, on_gpu = learner(), learner(device=device)
     for progress in (0, 0, 0, 1, 1):
         expected = on_cpu.train(lesson, progress).figures
-        assert on_cuda.train(lesson, progress).figures == pytest.approx(expected, abs=0.02)
+        assert on_gpu.train(lesson, progress).figures == pytest.approx(expected, abs=0.02)
 
 
 @pytest.mark.parametrize("shape", [(32, 32), (16, 48), (48, 16)])

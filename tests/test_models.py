@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import GPUS, untrained
+from helpers import HALF_GPUS, untrained
 from numba.core.codegen import get_host_cpu_features
 from safetensors.numpy import save_file
 
@@ -22,7 +22,7 @@ from uttt_zero.simd_bytes import instruction_set
 
 MODELS = sorted(path.stem for path in (shipped("configs") / "model").glob("*.yaml"))
 needs_int8 = pytest.mark.skipif(instruction_set() is None, reason="no x86 CPU with AVX2")
-KERNELS = [("fused", 1e-4), pytest.param("int8", 0.12, marks=needs_int8)]
+KERNELS = [("spectral", 1e-4), ("fused", 1e-4), pytest.param("int8", 0.12, marks=needs_int8)]
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +42,9 @@ def lively_net(model, seed=0):
 
 
 def truth(net, codes):
-    """The logits outside a forced board, which a back end may skip, are NaN."""
+    """The logits of boards that may not be played in, which a back end may skip, are NaN."""
     skipped = (codes[:, 9:] != 9) & (codes[:, 9:] != np.arange(81) // 9)
+    skipped |= np.repeat(codes[:, :9] >= 3**9, 9, axis=1)
     with torch.no_grad():
         logits, wdl = net(torch.tensor(codes).long())
     return np.where(skipped, np.nan, logits.numpy()), wdl.softmax(1).numpy()
@@ -105,7 +106,7 @@ def test_older_cpus_sum_bytes_as_numpy_does(missing):
     assert used == ("avxvnni" if "+avxvnni" in features else "avx2")
 
 
-@pytest.mark.parametrize("device", GPUS)
+@pytest.mark.parametrize("device", HALF_GPUS[1:])
 @pytest.mark.parametrize("model", MODELS)
 def test_gpu_back_ends_agree_with_the_net_at_any_batch_size(model, device, codes):
     check_backend(model, device, "auto", codes, 2e-2)
@@ -119,8 +120,9 @@ def test_a_cached_lane_asks_only_for_what_it_has_not_seen(codes):
         assert_close(lane(batch), truth(net, batch), 1e-4)
     lane.forget()
     lane(codes)
-    free_moves = (codes[:, 9] == 9).sum()
-    assert asked == [len(codes), pytest.approx(free_moves, abs=3), len(codes)]
+    assert (codes[:, 9] == 9).sum() > 10
+    assert asked[0] == asked[-1] == len(codes)
+    assert sum(asked[1:-1]) <= 3  # two may want the same entry
 
 
 @pytest.mark.parametrize("gated", [False, True])
@@ -132,7 +134,7 @@ def test_kernels_take_sizes_that_fill_no_vector(backend, tolerance, gated, codes
     assert_close(lane(codes), truth(net, codes), tolerance)
 
 
-@pytest.mark.parametrize("backend", ["fused", "int8"])
+@pytest.mark.parametrize("backend", ["spectral", "fused", "int8"])
 def test_kernels_refuse_a_conv_net(backend):
     with pytest.raises(InputError, match=f"backend={backend}"):
         create_backend(untrained("conv").build(), "cpu", backend)
@@ -152,7 +154,7 @@ def test_the_pattern_net_trains_on_what_it_plays_with(model, codes):
     assert_close(truth(net.train(), codes), truth(net.for_inference(), codes), 1e-5)
 
 
-def test_the_small_net_keeps_the_size_that_speeds_are_measured_with():
+def test_the_small_net_keeps_its_size():
     assert sum(weight.size for weight in untrained("small").weights.values()) == 97_216
 
 

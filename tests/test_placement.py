@@ -55,6 +55,6 @@ def test_any_node_has_room_for_its_actors_and_the_other_roles(sizes, device, act
         if shares := [ask["num_gpus"] for ask in asks if ask["num_gpus"]]:
             per_gpu = int(1 / shares[0])
             assert per_gpu == -(-len(shares) // node.gpus)
-            assert per_gpu * shares[0] + 2 * request("learner", None, device)["num_gpus"] <= 1
-        asks += [request(job, None, device) for job in ("replay", "learner", "evaluator")]
+            assert per_gpu * shares[0] + 3 * request("learner", None, device)["num_gpus"] <= 1
+        asks += [request(job, None, device) for job in ("replay", "learner", *["evaluator"] * 2)]
         assert sum(ask["num_cpus"] for ask in asks) <= node.cpus

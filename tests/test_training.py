@@ -53,6 +53,13 @@ def test_the_folder_holds_the_whole_run(folder):
     assert not list(folder.rglob("*.tmp"))
 
 
+def test_the_roles_of_one_process_are_busy_for_most_of_its_time(folder):
+    weights = {"selfplay": 1, "replay": 1, "learner": 1, "evaluator": 2}  # its actors
+    lines = metrics(folder, "progress")
+    busy = [sum(line[f"busy/{job}"] * count for job, count in weights.items()) for line in lines]
+    assert 0.5 < np.median(busy) < 1.01
+
+
 def test_the_learner_keeps_to_its_reuse(folder):
     target = train_config().learner.reuse * 49 / 50  # one game in 50 is held out
     assert metrics(folder, "progress")[-1]["data/reuse"] == pytest.approx(target, rel=0.01)

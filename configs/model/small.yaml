@@ -1,4 +1,4 @@
-# The pattern net, 97k weights. Speed figures are measured with this one.
+# The pattern net, 97k weights.
 architecture: pattern
 width: 128               # of the residual trunk
 blocks: 2

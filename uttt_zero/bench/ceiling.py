@@ -1,4 +1,4 @@
-"""The most products that one core can add up: loops that use nothing but registers and one line."""
+"""The most float32 products that one core can add up: a loop that uses nothing but registers."""
 
 import numpy as np
 

@@ -8,21 +8,25 @@ from typing import Any
 import torch
 
 from uttt_zero.arena.openings import Openings
-from uttt_zero.bench import openspiel, workloads
+from uttt_zero.bench import ceiling, openspiel, workloads
 from uttt_zero.bench.timing import measure
 from uttt_zero.errors import InputError
 from uttt_zero.files import shipped_nets
 from uttt_zero.game.random_play import running_games
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.model.devices import create_backend, resolve_device, use_threads
+from uttt_zero.model.devices import KERNELS, create_backend, resolve_device, use_threads
 from uttt_zero.model.parity import TOLERANCE, check_parity
 from uttt_zero.model.pattern import PatternNet
+from uttt_zero.model.spectral.backend import SpectralBackend
+from uttt_zero.simd import has_feature
 from uttt_zero.simd_bytes import instruction_set
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.plan import local_hardware, make_plan
 
 POSITIONS = 4096
+_INSTRUCTION_SETS = ("avx512f", "avx2", "neon")
 CPU_BATCH = 256
+CEILING = "ceiling: float32 on one core"
 
 
 def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
@@ -35,8 +39,9 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
 
     backends = {("torch", "cpu"): create_backend(net, "cpu", "torch")}
     if type(net) is PatternNet:
-        for kernel in ("fused", "int8") if instruction_set() else ("fused",):
-            backends[kernel, "cpu"] = create_backend(net, "cpu", kernel)
+        for name, kernel in KERNELS.items():
+            if name != "int8" or instruction_set():
+                backends[name, "cpu"] = kernel(net)
     if device != "cpu":
         backends["torch", device] = create_backend(net, device)
     parity = {
@@ -60,6 +65,7 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
             suite[f"net: {name} on {where}, batch {batch}"] = workloads.inference(
                 backend, states, batch
             )
+    suite[CEILING] = ceiling.in_floats()
     suite["single tree on cpu, net included"] = workloads.single_tree(
         create_backend(net, "cpu"), few
     )
@@ -78,8 +84,17 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
         compares = yardstick in suite and suite[name].unit == suite[yardstick].unit
         return rates[name] / rates[yardstick] if compares else None
 
+    ceiling_share = None
+    if isinstance(spectral := backends.get(("spectral", "cpu")), SpectralBackend):
+        products = spectral.layout.products * rates[f"net: spectral on cpu, batch {CPU_BATCH}"]
+        ceiling_share = products / rates[CEILING]
+
     return {
         "cpu": _cpu_name(),
+        "instruction_set": next(
+            (n for n in _INSTRUCTION_SETS if has_feature(n)), platform.machine()
+        ),
+        "ceiling_share": ceiling_share,
         "device": torch.cuda.get_device_name() if device == "cuda" else device,
         "model": config.model,
         "weights": weights,

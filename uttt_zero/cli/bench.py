@@ -45,17 +45,18 @@ def run(config: BenchConfig) -> None:
         ratios = (f"{row[key]:.1f}" if row[key] else "" for key in ("puct_ratio", "rollout_ratio"))
         table.add_row(row["name"], row["unit"], f"{row['per_second']:,.0f}", *ratios)
     out = console()
-    out.print(
-        "{cpu}; device: {device}; weights: {weights}; {simulations} simulations".format_map(report)
-    )
+    setting = "device: {device}; weights: {weights}; {simulations} simulations"
+    out.print(f"{report['cpu']} ({report['instruction_set']}); {setting.format_map(report)}")
     out.print(table)
+    if share := report["ceiling_share"]:
+        out.print(f"The spectral kernel's layers reach {share:.0%} of this core's ceiling")
     for name, error in report["parity"].items():
         out.print(f"{name} agrees with float32 torch to {error:.1g}")
 
 
 def _as_training(config: BenchConfig) -> TrainConfig:
-    """The default run in one process, of whole games, with the benchmark's settings."""
-    [job] = compose_jobs("train", ["runtime=inline", "selfplay.restart_share=0"], multirun=False)
+    """The default run in one process, with the benchmark's settings."""
+    [job] = compose_jobs("train", ["runtime=inline"], multirun=False)
     ours = config.model_dump(exclude={"seconds"})
     selfplay = job.settings["selfplay"] | ours["selfplay"]
     return TrainConfig.model_validate(job.settings | ours | {"selfplay": selfplay})

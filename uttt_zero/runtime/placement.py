@@ -1,7 +1,8 @@
 """Which actors go on which nodes, and what each asks Ray for. Together they always fit."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from uttt_zero.training.runtime import Job, Seat
 
 # The buffer, the learner, the gate and the rater ask for slivers, and share self-play's cores.
 _CPU_SLIVER, _GPU_SLIVER = 0.1, 0.001
+_APPLE_GPU = re.compile(r"accelerator_type:(M\d(-\w+)?|Apple-Silicon)")
 
 
 class Node(NamedTuple):
@@ -25,6 +27,11 @@ class Node(NamedTuple):
         """In a run on GPUs, a node with none plays on its cores."""
         own = "cpu" if device == "cuda" and not self.gpus else device
         return Hardware(self.cpus, self.gpus, self.memory, own)
+
+
+def cuda_cards(resources: Mapping[str, float]) -> int:
+    """Of a node. Ray counts a Mac's GPU too."""
+    return 0 if any(map(_APPLE_GPU.fullmatch, resources)) else int(resources.get("GPU", 0))
 
 
 def choose_home(nodes: Sequence[Node], device: Device) -> Node | None:

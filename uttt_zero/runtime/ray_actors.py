@@ -10,7 +10,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from uttt_zero.errors import InputError, RunError
 from uttt_zero.model.custom import custom_sources, define_models
-from uttt_zero.runtime.placement import Node, choose_home, place_actors, request
+from uttt_zero.runtime.placement import Node, choose_home, cuda_cards, place_actors, request
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.plan import Plan
 from uttt_zero.training.runtime import Fault, Job, Reply, Seat, Ticket, Worker, timed
@@ -24,7 +24,7 @@ def live_nodes() -> list[Node]:
     except RayError as error:
         raise RunError(f"Ray's head does not answer ({error})") from None
     return [
-        Node(name, *(int(own.get(kind, 0)) for kind in ("CPU", "GPU", "memory")))
+        Node(name, int(own.get("CPU", 0)), cuda_cards(own), int(own.get("memory", 0)))
         for name, own in sorted(resources.items())
     ]
 

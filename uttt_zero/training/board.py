@@ -54,6 +54,7 @@ LAYOUT = {
             ["speed/positions", "speed/samples"],
         ],
         "Share of CPU time": ["Multiline", ["time/"]],
+        "Share of the time that each role is busy": ["Multiline", ["busy/"]],
     },
 }
 _COMPARED_METRICS = dict.fromkeys(

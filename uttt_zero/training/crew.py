@@ -51,7 +51,7 @@ class Crew:
         config: FaultConfig,
         interrupts: Interrupts,
         start_number: int,
-        on_work: Callable[[Job, float], None],
+        on_work: Callable[[Job, float, float], None],
         on_fault: Callable[[Job, str], None],
     ) -> None:
         self._runtime, self._config, self._interrupts = runtime, config, interrupts
@@ -125,7 +125,8 @@ class Crew:
             call.on_lost()
             return
         if post.is_ready:
-            self._on_work(post.job, outcome.cpu_seconds)
+            colleagues = sum(other.job == post.job for other in self.posts)
+            self._on_work(post.job, outcome.cpu_seconds, outcome.seconds / colleagues)
         post.is_ready, post.last_call_seconds = True, outcome.seconds
         call.on_reply(outcome.value)
 

@@ -22,7 +22,7 @@ from uttt_zero.training.samples import Batch
 
 BATCH = 128
 STEPS = 8  # enough that some are replayed from a CUDA graph
-RATE = 0.003
+RATE = 0.02
 # Of the whole change in the weights. An optimizer magnifies the rounding of small gradients.
 STEP_TOLERANCE = 0.3
 
@@ -51,7 +51,9 @@ def check_device(config: TrainConfig, device: Device) -> None:
         backend.load(net := expected.build())
         check_parity("a batch", lane, net, states, TOLERANCE[device])
         found = _after_steps(config, device, start, states)
-        error = _distance(found, expected) / _distance(expected, start)
+        # Two tries on the CPU differ too, if the net has dropout.
+        chance = _distance(_after_steps(config, "cpu", start, states), expected)
+        error = (_distance(found, expected) - 2 * chance) / _distance(expected, start)
         if not error <= STEP_TOLERANCE:
             raise RunError(f"the learner's steps differ from the CPU's by {error:.0%}")
     except RuntimeError as error:  # ours, and all that torch raises
@@ -63,7 +65,7 @@ def _after_steps(
     config: TrainConfig, device: Device, start: Checkpoint, states: Array
 ) -> Checkpoint:
     """The targets are made up: each cell has its own share, and X always wins."""
-    policies = legal_masks(states) * np.resize(np.arange(10, 100, 10, np.uint8), 81)
+    policies = legal_masks(states) * np.resize(np.arange(10, 100, 10, dtype=np.uint8), 81)
     wdls = np.eye(3, dtype=np.float32)[2 * states["side"]]
     batch = Batch(encode_all(states), policies, wdls, np.zeros(len(states), np.int32))
     lesson = Lesson(Batch(*(np.concatenate([array] * STEPS) for array in batch)), None, BATCH)
@@ -74,5 +76,6 @@ def _after_steps(
 
 
 def _distance(first: Checkpoint, second: Checkpoint) -> float:
-    gaps = [(weight - second.weights[name]).ravel() for name, weight in first.weights.items()]
+    learned = dict(first.build().named_parameters())
+    gaps = [(first.weights[name] - second.weights[name]).ravel() for name in learned]
     return float(np.linalg.norm(np.concatenate(gaps)))

@@ -8,6 +8,7 @@ from uttt_zero.arrays import Array
 from uttt_zero.game.rules import DRAWN, MOVES, O_WON, X_WON
 from uttt_zero.training.games import Games
 from uttt_zero.training.progress import Counters
+from uttt_zero.training.runtime import Job
 
 # Variety is the share of distinct openings among a fixed number of games, so that runs compare.
 VARIETY_PLIES = 6
@@ -20,6 +21,7 @@ class Figures:
         self._totals = self._read_totals()
         self._results = np.zeros(DRAWN + 1, np.int64)
         self._moves = 0
+        self._busy = dict.fromkeys(counters.cpu_seconds, 0.0)
         self._learner: dict[str, list[float]] = defaultdict(list)
         # Of games from the empty board, so that they show the net's own taste.
         self._openings: deque[bytes] = deque(maxlen=VARIETY_GAMES)
@@ -33,6 +35,9 @@ class Figures:
         self._openings.extend(
             games.moves[start : start + VARIETY_PLIES].tobytes() for start in starts
         )
+
+    def add_work(self, job: Job, seconds: float) -> None:
+        self._busy[job] += seconds
 
     def add_learning(self, figures: dict[str, float]) -> None:
         for name, value in figures.items():
@@ -55,6 +60,8 @@ class Figures:
         if counters.positions:
             figures["data/reuse"] = counters.samples / counters.positions
         figures |= {f"time/{job}": share for job, share in counters.time_shares().items()}
+        figures |= {f"busy/{job}": spent / gained["seconds"] for job, spent in self._busy.items()}
+        self._busy = dict.fromkeys(self._busy, 0.0)
         if games := int(self._results.sum()):
             for name, result in (("x_wins", X_WON), ("draws", DRAWN), ("o_wins", O_WON)):
                 figures[f"games/{name}"] = int(self._results[result]) / games

@@ -145,8 +145,8 @@ class Learner:
 
     def _step(self) -> None:
         self._net.zero_grad()
-        is_half = self._type != torch.float32
-        with torch.autocast(self._device, self._type, enabled=is_half, cache_enabled=False):
+        kind, is_half = self._rate.device.type, self._type != torch.float32
+        with torch.autocast(kind, self._type, enabled=is_half, cache_enabled=False):
             losses = compute_losses(self._forward, *self._batch)
         loss = losses.policy + self._config.value_weight * losses.value
         if self._scaler:

@@ -6,7 +6,7 @@
 import torch
 from torch import Tensor, nn
 
-FIRST_SCALE = 2.0**14
+FIRST_SCALE = 2.0**12
 GROWTH = 2 ** (1 / 2000)  # at each step that does not overflow
 
 

@@ -62,7 +62,7 @@ def size_plan(config: TrainConfig, hardware: Hardware, has_learner: bool = True)
         threads = asked.threads or 1
         # One learner thread can share its core. Several must not, for they wait on each other.
         free_cpus = cpus - learner_threads if has_learner and learner_threads > 1 else cpus
-        actors = asked.actors or (1 if inline else max(1, free_cpus // threads))
+        actors = asked.actors or (1 if inline or device == "mps" else max(1, free_cpus // threads))
     games = asked.games or _GAMES_PER_TABLE[device]
     return Plan(device, actors, threads, 1 if device == "cpu" else 2, games, learner_threads)
 

@@ -60,8 +60,10 @@ class Recorder:
         self.progress.start()
         self._write_status("running")
 
-    def add_work(self, job: Job, cpu_seconds: float) -> None:
+    def add_work(self, job: Job, cpu_seconds: float, seconds_each: float) -> None:
+        """`seconds_each` is a call's length, spread over the job's actors."""
         self._counters.cpu_seconds[job] += cpu_seconds
+        self._figures.add_work(job, seconds_each)
 
     def add_fault(self, job: Job, cause: str) -> None:
         self._counters.restarts[job] += 1
