@@ -21,6 +21,7 @@ from uttt_zero.training.loss_scaler import FIRST_SCALE, LossScaler
 from uttt_zero.training.muon import Muon
 from uttt_zero.training.plan import Hardware, make_plan
 
+SHORT_MATCHES = ["rating.count=1", "evaluator.simulations=1", "evaluator.share=0.01"]
 RECENT_BUILD = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120", "compute_120"]
 
 
@@ -135,7 +136,7 @@ def runs_on_the_stand_in(monkeypatch):
 @pytest.mark.stand_in
 @pytest.mark.usefixtures("runs_on_the_stand_in")
 def test_a_whole_run_takes_the_gpu_path(tmp_path):
-    summary = train(tmp_path, *BRIEF, "search.simulations=4", "budget.steps=12", "rating.count=1")
+    summary = train(tmp_path, *BRIEF, "search.simulations=4", "budget.steps=12", *SHORT_MATCHES)
     assert json.loads((tmp_path / "run.json").read_text())["plan"]["tables"] == 2
     assert (summary["state"], summary["steps"]) == ("finished", 12)
     assert metrics(tmp_path, "gate")[-1]["candidate"] == 12

@@ -22,9 +22,9 @@ from uttt_zero.training.samples import Batch
 
 BATCH = 128
 STEPS = 8  # enough that some are replayed from a CUDA graph
-RATE = 0.02
-# Of the whole change in the weights. An optimizer magnifies the rounding of small gradients.
-STEP_TOLERANCE = 0.3
+RATE = 0.01
+# Wide, for an optimizer magnifies the rounding of small gradients.
+STEP_TOLERANCE = 0.5
 
 
 def on_checked_device(
@@ -52,8 +52,8 @@ def check_device(config: TrainConfig, device: Device) -> None:
         check_parity("a batch", lane, net, states, TOLERANCE[device])
         found = _after_steps(config, device, start, states)
         # Two tries on the CPU differ too, if the net has dropout.
-        chance = _distance(_after_steps(config, "cpu", start, states), expected)
-        error = (_distance(found, expected) - 2 * chance) / _distance(expected, start)
+        chance = _difference(_after_steps(config, "cpu", start, states), expected, start)
+        error = _difference(found, expected, start) - 2 * chance
         if not error <= STEP_TOLERANCE:
             raise RunError(f"the learner's steps differ from the CPU's by {error:.0%}")
     except RuntimeError as error:  # ours, and all that torch raises
@@ -75,7 +75,11 @@ def _after_steps(
     return learner.state().net
 
 
-def _distance(first: Checkpoint, second: Checkpoint) -> float:
-    learned = dict(first.build().named_parameters())
-    gaps = [(first.weights[name] - second.weights[name]).ravel() for name in learned]
-    return float(np.linalg.norm(np.concatenate(gaps)))
+def _difference(found: Checkpoint, expected: Checkpoint, start: Checkpoint) -> float:
+    """For each weight, as a share of its expected change. Then the mean, by their sizes."""
+    shares, sizes = [], []
+    for name, _ in start.build().named_parameters():
+        ours, right, first = (net.weights[name] for net in (found, expected, start))
+        shares.append(np.linalg.norm(ours - right) / (np.linalg.norm(right - first) + 1e-12))
+        sizes.append(first.size)
+    return float(np.average(shares, weights=sizes))
