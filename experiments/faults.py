@@ -59,7 +59,10 @@ class Victim:
         notice = f"restarting the {target} actor"
         self._wait_for(lambda: actors_of(self.driver, target))
         before = self._log.read_text().count(notice)
-        self._rng.choice(actors_of(self.driver, target)).kill()
+        # The rater's death would show only at its next rating, so the gate dies with it.
+        actors = actors_of(self.driver, target)
+        for actor in actors if target == "evaluator" else [self._rng.choice(actors)]:
+            actor.kill()
         self._wait_for(lambda: self._log.read_text().count(notice) > before)
 
     def kill_driver(self) -> None:

@@ -68,8 +68,8 @@ def time_parts(games: Games) -> None:
         return len(ring.sample(lesson_size, ring.added, rng).positions)
 
     def learn(learner: Learner) -> int:
-        learner.train(replay.sample(4096, 2, len(rows)), progress=0)
-        return 4096
+        learner.train(replay.sample(8192, 2, len(rows)), progress=0)
+        return 8192
 
     suite = {"buffer: add": Workload("games", add)}
     for capacity in CAPACITIES:
@@ -79,7 +79,7 @@ def time_parts(games: Games) -> None:
         each = (psutil.Process().memory_info().rss - before) / capacity
         name = f"buffer: sample from {capacity:,} ({each:.0f} bytes each; a row is {ROW.itemsize})"
         suite[name] = Workload("samples", partial(sample, ring))
-    for model in ("small", "medium", "large"):
+    for model in ("gated", "wide", "large"):
         net = Checkpoint.untrained(config_of(f"model={model}").model, "standard", 0)
         learner = Learner(config.learner, "cpu", LearnerState(net))
         suite[f"learner: model={model}"] = Workload("samples", partial(learn, learner))

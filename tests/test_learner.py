@@ -3,9 +3,10 @@ import math
 import numpy as np
 import pytest
 import torch
-from helpers import GPUS, HALF_GPUS, play_games, train_config, untrained
+from helpers import GPUS, HALF_GPUS, play_games, train_config
 
 from uttt_zero.errors import RunError
+from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.learner import Learner, LearnerState, learning_rate
 from uttt_zero.training.losses import compute_losses
 from uttt_zero.training.muon import ITERATIONS, Muon
@@ -18,6 +19,11 @@ def lesson():
     replay = Replay(config.replay, "standard", 0)
     replay.add(play_games(config, 12))
     return replay.sample(16 * 64, 64, window=9999)
+
+
+def untrained(model):
+    sizes = {"channels": 8, "blocks": 1} if model == "conv" else {}
+    return Checkpoint.untrained(train_config(f"model={model}").model | sizes, "standard", 0)
 
 
 def learner(*overrides, model="tiny", device="cpu", state=None):

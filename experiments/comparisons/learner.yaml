@@ -12,7 +12,7 @@ variants:
   reuse 1.25: learner.reuse=1.25
   rate 0.024: learner.learning_rate=0.024
   AdamW: learner.optimizer=adamw
-  first recipe: model=small gate.enabled=true learner.learning_rate=0.0035
+  first recipe: model=small gate.enabled=true gate.margin=null gate.learn=false evaluator.share=0.12 learner.learning_rate=0.0035
   conv: model=conv learner.learning_rate=0.0035 learner.batch_size=256 selfplay.games=32
 cpu_minutes: [1.5]
 seeds: [0]

@@ -1,5 +1,5 @@
 # The quick preset's choices at two budgets, as short runs favour whatever is cheap.
-base: ""
+base: gate.enabled=false
 variants:
   baseline: ""
   width 192: model.width=192

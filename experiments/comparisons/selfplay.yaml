@@ -6,7 +6,7 @@ base: >-
   backend=fused selfplay.games=256 ++search.value_scale=0.25
 variants:
   baseline: ""
-  gate on: gate.enabled=true
+  gate on: gate.enabled=true gate.margin=null gate.learn=false evaluator.share=0.12
   16 simulations: search.simulations=16 search.considered_moves=6
   64 simulations: search.simulations=64
   PUCT, 32 simulations: search=puct search.simulations=32
