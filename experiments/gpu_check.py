@@ -4,6 +4,7 @@ DEVICE is cuda, mps, or cpu for a rehearsal. The report goes to standard output.
 """
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -48,18 +49,20 @@ def run_training(device: Device) -> list[str]:
             while process.poll() is None:
                 status = folder.read_status() if folder.status.exists() else {}
                 if device == "cuda" and 0.25 < status.get("share", 0) < 1:
-                    uses.append(card_use())
+                    uses += card_use()
                 time.sleep(1)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         return describe_run(folder.read_metrics()[0], mean(uses) if uses else None)
 
 
-def card_use() -> float:
-    """The share of the last moment in which the busiest card ran a kernel."""
+def card_use() -> list[float]:
+    """The share of the last moment in which the busiest card ran a kernel. MIG does not tell."""
     query = ["nvidia-smi", "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits"]
-    percents = subprocess.check_output(query, text=True).split()
-    return max(map(int, percents)) / 100
+    if not shutil.which(query[0]):
+        return []
+    words = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
+    return sorted(int(word) / 100 for word in words if word.isdecimal())[-1:]
 
 
 def describe_run(lines: list[dict[str, Any]], use: float | None) -> list[str]:

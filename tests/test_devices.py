@@ -99,10 +99,20 @@ def test_loss_scaling_saves_small_gradients_and_drops_those_that_overflow():
     assert [gradient(scaler.backward, 100) for _ in range(4)][-1] == pytest.approx(100, rel=1e-3)
 
 
-@pytest.mark.parametrize("model", ["tiny", "gated"])
+@pytest.mark.parametrize("model", ["large model.blocks=1", "conv model.channels=8 model.blocks=1"])
 @pytest.mark.parametrize("device", HALF_GPUS)
 def test_a_sound_device_passes_its_check(device, model):
-    assert check_device(train_config(f"model={model}"), device) is None
+    assert check_device(train_config(*f"model={model}".split()), device) is None
+
+
+@pytest.mark.stand_in
+def test_a_full_card_is_a_fault_to_try_again_after(monkeypatch):
+    def wait(_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(StandInLauncher, "wait", wait)
+    with pytest.raises(torch.OutOfMemoryError):
+        check_device(train_config(), STAND_IN)
 
 
 @pytest.mark.parametrize(
@@ -187,6 +197,15 @@ def test_the_report_names_the_part_that_limits_a_run(selfplay, replay, learner, 
     *_, card, limit = gpu_check.describe_run(lines, use)
     assert card.endswith(f"{use:.0%}")
     assert limit.startswith(f"limited by {part}")
+
+
+@pytest.mark.parametrize(("answer", "use"), [("7\\n93", [0.93]), ("[N/A]", [])])
+def test_the_cards_use_is_read_where_it_is_told(tmp_path, monkeypatch, answer, use):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert gpu_check.card_use() == []
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\nprintf '{answer}'")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    assert gpu_check.card_use() == use
 
 
 def test_gpu_check_does_not_pass_by_skipping_everything(monkeypatch):

@@ -1,5 +1,6 @@
 """Run the same work again and again on a device. This is all that differs between devices."""
 
+import gc
 from collections.abc import Callable
 
 import torch
@@ -58,6 +59,7 @@ class CudaLauncher(Launcher):
     def launch(self, *copies: Copy) -> None:
         self._launches += 1
         if self._launches == self.warm_up_launches:
+            gc.collect()  # to free an old graph in the middle of a recording would spoil it
             with torch.cuda.graph(self._graph, stream=self._stream):
                 self._work()
         self._stream.wait_stream(torch.cuda.current_stream())  # for new weights, above all

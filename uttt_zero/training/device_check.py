@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
 from uttt_zero.arrays import Array
 from uttt_zero.errors import RunError
@@ -56,7 +57,9 @@ def check_device(config: TrainConfig, device: Device) -> None:
         error = _difference(found, expected, start) - 2 * chance
         if not error <= STEP_TOLERANCE:
             raise RunError(f"the learner's steps differ from the CPU's by {error:.0%}")
-    except RuntimeError as error:  # ours, and all that torch raises
+    except torch.OutOfMemoryError:
+        raise  # a fault to try again after: the actor that this one replaces may still hold some
+    except RuntimeError as error:  # ours, and all else that torch raises
         cause = str(error).strip().partition("\n")[0]
         raise RunError(f"device={device} failed its check ({cause}): use device=cpu") from None
 
