@@ -1,4 +1,4 @@
-"""What one driver, buffer and learner can take: `python experiments/throughput.py`. Needs 5 GB."""
+"""What one driver and one buffer can take: `python experiments/throughput.py`. Needs 5 GB."""
 
 import contextlib
 import io
@@ -19,7 +19,6 @@ from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.devices import use_threads
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.games import Games
-from uttt_zero.training.learner import Learner, LearnerState
 from uttt_zero.training.learning import STEPS_PER_CALL
 from uttt_zero.training.plan import Plan
 from uttt_zero.training.replay import Replay, Ring
@@ -67,10 +66,6 @@ def time_parts(games: Games) -> None:
     def sample(ring: Ring) -> int:
         return len(ring.sample(lesson_size, ring.added, rng).positions)
 
-    def learn(learner: Learner) -> int:
-        learner.train(replay.sample(8192, 2, len(rows)), progress=0)
-        return 8192
-
     suite = {"buffer: add": Workload("games", add)}
     for capacity in CAPACITIES:
         before, ring = psutil.Process().memory_info().rss, Ring(capacity)
@@ -79,10 +74,6 @@ def time_parts(games: Games) -> None:
         each = (psutil.Process().memory_info().rss - before) / capacity
         name = f"buffer: sample from {capacity:,} ({each:.0f} bytes each; a row is {ROW.itemsize})"
         suite[name] = Workload("samples", partial(sample, ring))
-    for model in ("gated", "wide", "large"):
-        net = Checkpoint.untrained(config_of(f"model={model}").model, "standard", 0)
-        learner = Learner(config.learner, "cpu", LearnerState(net))
-        suite[f"learner: model={model}"] = Workload("samples", partial(learn, learner))
     for name, rate in measure(suite, seconds=3).items():
         print(f"{name}: {rate:,.0f} {suite[name].unit} a second")
 
