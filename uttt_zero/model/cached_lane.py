@@ -1,4 +1,4 @@
-"""Remember a net's answers. A third of self-play's positions were in the last move's tree too."""
+"""Remember a net's answers. A third of self-play's positions have been seen just before."""
 
 import numpy as np
 
