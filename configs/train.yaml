@@ -80,7 +80,7 @@ gate:                    # an SPRT of the candidate against the champion
   learn: true            # from a promoted net's games, if they have half of search.simulations or more
 
 rating:
-  count: 10              # ratings spread over the run, and one more at its end
+  count: 10              # ratings spread over the run, as far as its share allows, and one at its end
   games: 300             # against the last champion rated
   anchor_games: 60       # against the nearest anchor
   anchors:               # fixed Elo, measured by experiments/anchors.py
