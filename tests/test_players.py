@@ -240,3 +240,9 @@ def test_a_net_that_gives_nan_is_an_error():
     with pytest.raises(RunError, match="not finite"):
         search.think(Position(), Budget(5))
     assert search.tree.nodes["proof"][0] == UNPROVEN
+
+
+def test_openspiel_moves_even_if_its_time_ends_before_its_second_simulation():
+    player = load_player("openspiel@100", seed=0)
+    for position in (Position(), Position().play("e5")):
+        assert player.move(position, seconds=1e-7) in position.legal_moves

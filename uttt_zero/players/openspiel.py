@@ -66,8 +66,16 @@ class OpenSpielPlayer(Player):
         budget = self._budget.within(seconds)
         if board is None:
             budget = budget.within(budget.seconds / 2)
-        bot = rollout_bot(self._game, budget, int(self._rng.integers(2**31)))
+        seed = int(self._rng.integers(2**31))
+        bot = rollout_bot(self._game, budget, seed)
+
+        def step() -> int:
+            root = bot.mcts_search(state)
+            if not root.children:  # out of time after one simulation: OpenSpiel's `step` crashes
+                root = rollout_bot(self._game, Budget(effort=2), seed).mcts_search(state)
+            return root.best_child().action
+
         if board is None:
-            board = bot.step(state)
+            board = step()
             state.apply_action(board)
-        return 9 * board + bot.step(state)
+        return 9 * board + step()
