@@ -3,3 +3,4 @@ rules: null              # standard or codingame: which net `net` is; null is st
 port: 8000               # on 127.0.0.1; 0 is any free one
 browser: true            # open the page, when run in a terminal
 cdn: false               # if the net needs ONNX Runtime, load it from a public CDN, not with npm
+book: null               # a file from `uttt-zero book`, true for the shipped one, or false; null is true for `net`

@@ -1,11 +1,12 @@
 player: net@2000         # a net and its budget; its own settings, as in net@2000:exploration=1, are the start
 games: 4000              # in all; a larger number extends a tuning
 steps:                   # each side of a pair differs this much from the centre; null leaves one alone
-  exploration: 0.25
+  exploration: 0.2
   exploration_growth: 0.06
   deep_exploration: null # it shows only from some 10,000 simulations
   first_play_reduction: 0.12
   policy_temperature: 0.3
+  caution: 0.4
 opening_plies: 4         # random moves; each opening is played from both sides
 rules: standard          # or codingame
 dead_draws: true         # end a standard game once neither side can make a line of boards

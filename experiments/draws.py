@@ -1,135 +1,182 @@
-"""Calibrate a net's draw chance, and check it: `python experiments/draws.py NET FOLDER [GAMES]`.
+"""Teach a net its forecast, and check it: `python experiments/draws.py NET FOLDER [GAMES]`.
 
-The net plays itself at 5,000 simulations a move from four random moves. A third of the games fit
-the calibration, and the others test it. FOLDER gets the calibrated net and a plot.
+The net plays itself on all cores, at 2,000 simulations a move. Half of the games teach the
+forecast, and the others test it. FOLDER gets the net with its forecast, and a plot.
 """
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from matplotlib.figure import Figure
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 
-from uttt_zero.analysis.position import Analyst
-from uttt_zero.arena.openings import distinct_openings
+from uttt_zero.analysis.position import wdl_of
 from uttt_zero.arena.referee import final_result
 from uttt_zero.arena.statistics import Z_95
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import find_checkpoint
+from uttt_zero.base.hardware import usable_cpus
 from uttt_zero.base.settings import naming_bad_keys
-from uttt_zero.game.position import Position
-from uttt_zero.model.calibration import ORIGIN_KEY, DrawCalibration
+from uttt_zero.game.encoding import encode_all
+from uttt_zero.game.position import Position, states_of
+from uttt_zero.model.calibration import FORECAST_KEY
 from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.forecast import CONTEXTS, TERMS, Forecast, inputs_of
+from uttt_zero.players.net import SearchPlayer
+from uttt_zero.players.spec import load_player
+from uttt_zero.search.budget import Budget
+from uttt_zero.search.endgame import empty_cells_left
+from uttt_zero.search.tree import UNPROVEN
 
-SIMULATIONS = 5000
-OPENING_PLIES = 4
-FEWEST_GAMES = 30
-PHASES = {"1 to 15": (1, 15), "16 to 30": (16, 30), "31 on": (31, 81)}
+SIMULATIONS = 2000
+RANDOM_PLIES, VARIED_PLIES = 6, 6  # a game starts with up to this many of each
+FEWEST_GAMES = 30  # in all, and in a tenth that is reported
+OUTCOMES = ("Win", "Draw", "Loss")
+NET_ALONE, FULL_SEARCH = 0, 3
+_RIDGE = 1e-5
+
+# One look at a position, for its mover. A search's is at its best move, unless that is proven.
+SEEN = np.dtype(
+    [(name, np.int32) for name in ("game", "stage", "empty_cells", "visits", "outcome")]
+    + [("wdl", np.float64, 3)]
+)
 
 
-class Seen(NamedTuple):
-    """One position."""
-
-    game: int
-    move: int  # that is about to be made, from 1
-    chance: float  # of a draw, by the search alone
-    drawn: bool
+class Tenth(NamedTuple):
+    predicted: float
+    real: float
+    margin: float  # of their difference, at 95%
 
 
-def with_calibration(net: Checkpoint, calibration: DrawCalibration) -> Checkpoint:
-    return replace(net, origin=net.origin | {ORIGIN_KEY: calibration.model_dump()})
+def play(source: Path, games: int, simulations: int = SIMULATIONS) -> Array:
+    """SEEN [n]."""
+    rules, threads = Checkpoint.load(source).rules, usable_cpus()
+    players = [load_player(f"{source}@{simulations}", rules=rules) for _ in range(threads)]
+
+    def play_share(thread: int) -> list[Array]:
+        player = cast(SearchPlayer, players[thread])
+        return [_play_game(player, game) for game in range(thread, games, threads)]
+
+    with ThreadPoolExecutor(threads) as pool:
+        return np.concatenate(
+            [game for share in pool.map(play_share, range(threads)) for game in share]
+        )
 
 
-def play(net: Checkpoint, games: int, simulations: int = SIMULATIONS) -> list[Seen]:
-    with TemporaryDirectory() as folder:
-        with_calibration(net, DrawCalibration()).save(path := Path(folder, "plain.safetensors"))
-        analyst = Analyst(f"{path}@{simulations}", net.rules, True, "cpu")
-    openings = distinct_openings(games, OPENING_PLIES, net.rules, np.random.default_rng(0))
-    seen = []
-    for game, moves in enumerate(openings.histories):
-        position, chances = Position(net.rules).play(*moves[:OPENING_PLIES].tolist()), []
-        while not (result := final_result(position, dead_draws=True)):
-            analysis = analyst.analyze(position)
-            assert analysis.best is not None
-            chances.append(analysis.wdl[1])
-            position = position.play(analysis.best)
-        seen += [
-            Seen(game, move, chance, result == "draw")
-            for move, chance in enumerate(chances, OPENING_PLIES + 1)
-        ]
+def _play_game(player: SearchPlayer, game: int) -> Array:
+    rng, search, lane = np.random.default_rng(game), player.search, player.net.backend.lane(1)
+    position, full = Position(player.net.rules), int(player.budget.effort)
+    for _ in range(rng.integers(RANDOM_PLIES + 1)):
+        position = position.play(int(rng.choice(position.legal_moves)))
+    player.new_game(game)
+    looks, sides, turn = [], list[str](), 0
+    while not (result := final_result(position, dead_draws=True)):
+        states = states_of(position)
+        cells = empty_cells_left(states)
+        looks.append((game, NET_ALONE, cells, 1, 0, lane(encode_all(states)).wdl[0].copy()))
+        search.forget()
+        for stage, more in enumerate(np.diff([0, full // 100, full // 10, full]), start=1):
+            search.think(position, Budget(effort=max(1, more)))
+            best = search.tree.nodes[search.ranked_children()[0]]
+            if best["proof"] == UNPROVEN and best["visits"]:
+                wdl = wdl_of(-best["value"], best["draw"])
+                looks.append((game, stage, cells, int(best["visits"]), 0, wdl))
+        sides += [position.side] * (len(looks) - len(sides))
+        move = player.near_equal_move() if turn < VARIED_PLIES else search.best_move()
+        position, turn = position.play(move), turn + 1
+    seen = np.array(looks, SEEN)
+    seen["outcome"] = [1 if result == "draw" else 0 if result == side else 2 for side in sides]
     return seen
 
 
-def fit(seen: list[Seen]) -> DrawCalibration:
-    """Logistic regression by Newton's method, without the positions that were all but proven."""
-    _, _, chances, drawn = np.transpose([one for one in seen if 0.01 < one.chance < 0.99])
-    inputs = np.column_stack([np.log(chances / (1 - chances)), np.ones(len(chances))])
-    line = np.zeros(2)
-    for _ in range(20):
-        fitted = 1 / (1 + np.exp(-inputs @ line))
-        curvature = inputs.T * (fitted * (1 - fitted)) @ inputs
-        line += np.linalg.solve(curvature, inputs.T @ (drawn - fitted))
+def fit(seen: Array, simulations: int = SIMULATIONS) -> Forecast:
+    """Multinomial logistic regression."""
+    inputs = inputs_of(seen["wdl"], seen["empty_cells"], seen["visits"], simulations)
+    rows, targets = inputs.reshape(-1, CONTEXTS * TERMS), np.eye(3)[seen["outcome"]]
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        logs = log_softmax((rows @ weights).reshape(-1, 3), axis=1)
+        gradient = (np.exp(logs) - targets).ravel() @ rows / len(seen) + 2 * _RIDGE * weights
+        return -(logs * targets).sum() / len(seen) + _RIDGE * weights @ weights, gradient
+
+    weights = minimize(loss, np.zeros(CONTEXTS * TERMS), jac=True, method="BFGS").x
     with naming_bad_keys("the fit"):
-        return DrawCalibration(slope=round(line[0], 3), shift=round(line[1], 3))
+        return Forecast(
+            simulations=simulations, weights=weights.reshape(CONTEXTS, TERMS).round(4).tolist()
+        )
 
 
-def table(seen: list[Seen], calibration: DrawCalibration) -> str:
-    games, moves, chances, drawn = np.transpose(seen)
-    lines = ["| Moves | Drawn (95%) | Calibrated | The search alone |", "|---|---|---|---|"]
-    for name, (first, last) in PHASES.items():
-        rows = (first <= moves) & (moves <= last)
-        rate = drawn[rows].mean()
-        # The positions of one game share its result, so the error is by game.
-        by_game = np.bincount(games[rows].astype(int), drawn[rows] - rate)
-        margin = Z_95 * np.linalg.norm(by_game) / rows.sum()
-        means = f"{calibration.draw_chance(chances[rows]).mean():.0%} | {chances[rows].mean():.0%}"
-        lines.append(f"| {name} | {rate:.0%} ± {100 * margin:.0f} | {means} |")
-    return "\n".join(lines)
+def tenths(seen: Array, chances: Array, outcome: int) -> list[Tenth]:
+    """Those that enough games reach. A game's positions share its result, so errors are by game."""
+    predicted, real, found = chances[:, outcome], seen["outcome"] == outcome, []
+    for tenth in range(10):
+        rows = np.minimum(10 * predicted, 9).astype(int) == tenth
+        if len(np.unique(seen["game"][rows])) >= FEWEST_GAMES:
+            errors = real[rows] - predicted[rows]
+            by_game = np.bincount(seen["game"][rows], errors - errors.mean())
+            margin = Z_95 * float(np.linalg.norm(by_game)) / rows.sum()
+            found.append(Tenth(predicted[rows].mean(), real[rows].mean(), margin))
+    return found
 
 
-def plot(seen: list[Seen], calibration: DrawCalibration) -> Figure:
-    _, moves, searched, drawn = np.transpose(seen)
+def curves(seen: Array, forecast: Forecast) -> dict[str, list[list[Tenth]]]:
+    """By outcome."""
+    found = {}
+    for name, stage in {"The net alone": NET_ALONE, "A search": FULL_SEARCH}.items():
+        own = seen[seen["stage"] == stage]
+        taught = forecast.chances(own["wdl"], own["empty_cells"], own["visits"])
+        for label, chances in {f"{name}, forecast": taught, f"{name}, raw": own["wdl"]}.items():
+            found[label] = [tenths(own, chances, outcome) for outcome in range(3)]
+    return found
 
-    def means(values: Array, groups: Array) -> list[float]:
-        """Of the groups that are large enough to tell."""
-        names, counts = np.unique(groups, return_counts=True)
-        return [values[groups == name].mean() for name in names[counts >= 30]]
 
-    figure = Figure(figsize=(9, 3.6), dpi=100, layout="constrained")
-    by_move, by_chance = figure.subplots(1, 2)
-    by_move.plot(means(moves, moves), means(drawn, moves), color="0.2", label="Games drawn")
-    by_chance.plot([0, 1], [0, 1], color="0.2")
-    curves = {"Calibrated": calibration.draw_chance(searched), "The search alone": searched}
-    for label, chances in curves.items():
-        by_move.plot(means(moves, moves), means(chances, moves), label=label)
-        tenths = np.minimum(10 * chances, 9).astype(int)
-        by_chance.plot(means(chances, tenths), means(drawn, tenths), marker="o")
-    by_move.set(xlabel="Move", ylabel="Chance of a draw", ylim=(0, 1))
-    by_move.legend(frameon=False)
-    by_chance.set(xlabel="Predicted chance of a draw", ylabel="Games drawn")
+def table(found: dict[str, list[list[Tenth]]]) -> str:
+    def worst(own: list[Tenth]) -> str:
+        gaps = [(abs(tenth.real - tenth.predicted), tenth.margin) for tenth in own]
+        return "{:.1f} ± {:.1f}".format(*np.multiply(max(gaps), 100)) if gaps else "too few games"
+
+    rows = [f"| {label} | {' | '.join(map(worst, own))} |" for label, own in found.items()]
+    heading = f"| The worst tenth's error, in points | {' | '.join(OUTCOMES)} |"
+    return "\n".join([heading, "|---|---|---|---|", *rows])
+
+
+def plot(found: dict[str, list[list[Tenth]]]) -> Figure:
+    figure = Figure(figsize=(10, 3.4), dpi=90, layout="constrained")
+    charts = figure.subplots(1, 3, sharey=True)
+    for outcome, axes in enumerate(charts):
+        axes.fill_between([0, 1], [-0.05, 0.95], [0.05, 1.05], color="0.9")
+        for number, (label, own) in enumerate(found.items()):
+            predicted, real, _ = np.reshape(own[outcome], (-1, 3)).T
+            style = ":" if label.endswith("raw") else "o-"
+            axes.plot(predicted, real, style, color=f"C{number // 2}", label=label, markersize=4)
+        axes.set(title=OUTCOMES[outcome], xlabel="Predicted", xlim=(0, 1), ylim=(0, 1))
+    charts[0].set_ylabel("In held-back games")
+    charts[0].legend(frameon=False, fontsize="small")
     return figure
 
 
-def calibrate(source: str, folder: Path, games: int) -> None:
-    net = Checkpoint.load(find_checkpoint(source))
-    folder.mkdir(parents=True, exist_ok=True)
-    seen = play(net, games)
-    calibration = fit([one for one in seen if one.game % 3 == 0])
-    held_out = [one for one in seen if one.game % 3]
-    print(f"{calibration}\n\n{table(held_out, calibration)}")
-    with_calibration(net, calibration).save(folder / "calibrated.safetensors")
-    plot(held_out, calibration).savefig(folder / "draws.png")
+def teach(source: Path, seen: Array, folder: Path) -> None:
+    net, forecast = Checkpoint.load(source), fit(seen[seen["game"] % 2 == 0])
+    taught = replace(net, origin=net.origin | {FORECAST_KEY: forecast.model_dump()})
+    taught.save(path := folder / "calibrated.safetensors")
+    found = curves(seen[seen["game"] % 2 == 1], forecast)
+    plot(found).savefig(folder / "draws.png")
+    print(f"{table(found)}\n\nWrote {path}")
 
 
-def main(source: str = "", folder: str = "", games: str = "300") -> None:
+def main(net: str = "", folder: str = "", games: str = "2000") -> None:
     if not (folder and games.isdecimal() and int(games) >= FEWEST_GAMES):
         sys.exit(f"{__doc__}GAMES is at least {FEWEST_GAMES}.")
     try:
-        calibrate(source, Path(folder), int(games))
+        Checkpoint.load(source := find_checkpoint(net))
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        teach(source, play(source, int(games)), Path(folder))
     except (InputError, OSError) as error:
         sys.exit(f"error: {error}")
 

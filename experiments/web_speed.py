@@ -43,7 +43,7 @@ def main(net: str = "net") -> None:
     upcoming = cycle(position.digits for position in workloads.middle_games(games))
     with tempfile.TemporaryDirectory() as name, chromium() as browser:
         site = Path(name)
-        write_site(checkpoint, site, cdn=False)
+        write_site(checkpoint, site, cdn=False, book=None)
         with serving(site) as address:
             page = browser.new_page()
             page.goto(f"{address}site.json")

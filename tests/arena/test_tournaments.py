@@ -148,7 +148,8 @@ def test_only_a_later_game_gets_the_first_turns_clock_for_loading_has_spent_it()
     player = Mock(**{"move.return_value": 40})
     keys = {"rules": "codingame", "dead_draws": True, "seed": 0, "device": "cpu", "side": None}
     lines = 2 * write_turn(Turn(None, Position().legal_moves)).splitlines()
-    list(answer_turns(iter(lines), player, EngineConfig(player="", clock_share=0.5, **keys)))
+    config = EngineConfig(player="", clock_share=0.5, ponder=False, book=False, **keys)
+    list(answer_turns(iter(lines), player, {}, config))
     assert [call.args[1] for call in player.move.call_args_list] == [0.05, 0.5]
 
 

@@ -170,10 +170,10 @@ def test_nothing_is_replaced_unasked(exports, site):
 
 @pytest.mark.parametrize("fault", ["other weights", "frozen batch"])
 def test_an_export_that_fails_its_check_leaves_the_old_one(tmp_path, monkeypatch, fault):
-    def faulty(checkpoint, path):
+    def faulty(checkpoint, path, forecast):
         if fault == "other weights":
-            return net_files.write_safetensors(untrained(), path)
-        predict = net_files.write_safetensors(checkpoint, path)
+            return net_files.write_safetensors(untrained(), path, forecast)
+        predict = net_files.write_safetensors(checkpoint, path, forecast)
         return lambda codes: predict(codes[:2])
 
     monkeypatch.setitem(net_files.WRITERS, "safetensors", faulty)

@@ -1,45 +1,97 @@
-"""The draw calibration: what it changes, what it leaves, and its fit."""
+"""The forecast, and the draw calibration of a net without one."""
 
 import math
+from dataclasses import replace
 
 import draws
 import numpy as np
+import onnxruntime
 import pytest
-from helpers import random_game
+import torch
+from helpers import RULES, random_game
 
-from uttt_zero import Position, analyze
+from uttt_zero import InputError, Position, analyze, export_net
 from uttt_zero.base.files import find_checkpoint
-from uttt_zero.cli.main import run
-from uttt_zero.model.calibration import DrawCalibration
+from uttt_zero.game.position import states_of
+from uttt_zero.model.calibration import DrawCalibration, calibration_of
 from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.forecast import Forecast
+from uttt_zero.search.endgame import empty_cells_left
 
 TRIPLED = DrawCalibration(shift=math.log(3))
+NOTHING = [0, 0, 0, 0]
+SAME = [1, -1, 0, 0]  # the log-odds of a win against a draw
+HALVED = Forecast(simulations=100, weights=[[1, -1, 0, -math.log(2)], *[NOTHING] * 5])
+VARYING = Forecast(
+    simulations=100,
+    weights=[SAME, [0.5, 0, 0, 1], [0, 0.3, 0, -1], [0, 0, -0.4, 0], NOTHING, [0, 0, 0, 1]],
+)
 
 
-@pytest.fixture(scope="module")
-def plain():
-    return Checkpoint.load(find_checkpoint("net-small"))
+def saved_with(path, **origin):
+    net = Checkpoint.load(find_checkpoint("net-small"))
+    replace(net, origin=net.origin | {k: v.model_dump() for k, v in origin.items()}).save(path)
+    return path
 
 
-def test_it_moves_the_draw_chance_and_keeps_certainties():
-    assert TRIPLED.apply(0.2, 0.5) == pytest.approx((0.1, 0.75))
-    assert DrawCalibration(slope=2).apply(0, 0.25) == pytest.approx((0, 0.1))
-    assert DrawCalibration().apply(-0.3, 0.4) == pytest.approx((-0.3, 0.4))
-    for certain in ((1, 0), (0, 1), (-1, 0)):
-        assert TRIPLED.apply(*certain) == certain
+def test_a_draw_calibration_moves_the_draw_chance_and_keeps_certainties():
+    def moved(calibration, *wdl):
+        return pytest.approx(calibration.chances(np.array(wdl), 40, 1).tolist())
+
+    assert moved(TRIPLED, 0.35, 0.5, 0.15) == [0.175, 0.75, 0.075]
+    assert moved(DrawCalibration(slope=2), 0.375, 0.25, 0.375) == [0.45, 0.1, 0.45]
+    for certain in np.eye(3).tolist():
+        assert moved(TRIPLED, *certain) == certain
 
 
+def test_a_forecast_treats_both_sides_alike_and_counts_visits_up_to_its_own():
+    wdl = np.array([0.5, 0.3, 0.2])
+    assert HALVED.chances(wdl, 40, 1) == pytest.approx(np.array([5, 6, 2]) / 13, abs=0.002)
+    assert VARYING.chances(wdl[::-1], 40, 9) == pytest.approx(VARYING.chances(wdl, 40, 9)[::-1])
+    few, many, more = (VARYING.chances(wdl, 40, visits).tolist() for visits in (10, 100, 10**6))
+    assert few != many == more
+
+
+@pytest.mark.parametrize(
+    ("origin", "odds"),
+    [({"draw_calibration": TRIPLED}, 3), ({"draw_calibration": TRIPLED, "forecast": HALVED}, 2)],
+)
 @pytest.mark.slow
-def test_an_analysis_reports_it_but_searches_as_before(plain, tmp_path):
-    draws.with_calibration(plain, TRIPLED).save(path := tmp_path / "net.safetensors")
-    run(["export", f"checkpoint={path}", f"out={tmp_path}/net.onnx"])
-    position = random_game(0)[10]
+def test_an_analysis_reports_either_but_searches_as_before(origin, odds, tmp_path):
+    path, position = saved_with(tmp_path / "net.safetensors", **origin), random_game(0)[10]
+    export_net(path, out=tmp_path / "net.onnx")
     before, after = analyze(position, "net-small@50"), analyze(position, f"{path}@50")
     assert [move.visits for move in after.moves] == [move.visits for move in before.moves]
-    weighted = np.multiply(before.wdl, (1, 3, 1))
-    assert after.wdl == after.moves[0].wdl == pytest.approx(weighted / weighted.sum(), abs=1e-5)
+    weighted = np.multiply(before.wdl, (1, odds, 1))
+    assert after.wdl == after.moves[0].wdl == pytest.approx(weighted / weighted.sum(), abs=0.003)
     assert analyze(position, f"{tmp_path}/net.onnx@50").wdl == pytest.approx(after.wdl, abs=0.03)
     assert analyze(position, f"{path}@0") == analyze(position, "net-small@0")
+
+
+@pytest.mark.parametrize("to", ["onnx", "pt2"])
+@pytest.mark.slow
+def test_an_export_gains_the_forecast_as_a_third_output(to, tmp_path):
+    path, out = saved_with(tmp_path / "mine", forecast=VARYING), tmp_path / f"net.{to}"
+    export_net(path, out=out, forecast=True)
+    positions = random_game(0)[:-1]
+    codes = np.array([position.encode() for position in positions])
+    if to == "onnx":
+        session = onnxruntime.InferenceSession(out)
+        wdl, forecast = session.run(["wdl", "forecast"], {"position": codes})
+    else:
+        outputs = torch.export.load(out).module()(torch.tensor(codes))
+        _, wdl, forecast = (output.detach().numpy() for output in outputs)
+    cells = [empty_cells_left(states_of(position)) for position in positions]
+    assert forecast == pytest.approx(VARYING.chances(wdl, cells, 1), abs=1e-5)
+    with pytest.raises(InputError, match="no forecast"):
+        export_net("net-small", out=tmp_path / f"small.{to}", forecast=True)
+
+
+@pytest.mark.parametrize("rules", RULES)
+def test_the_shipped_nets_have_a_forecast(rules):
+    assert isinstance(
+        calibration_of(Checkpoint.load(find_checkpoint("net", rules)).origin), Forecast
+    )
 
 
 def test_the_shipped_net_expects_most_strong_games_to_be_drawn():
@@ -47,28 +99,35 @@ def test_the_shipped_net_expects_most_strong_games_to_be_drawn():
     assert analyze(position, "net@200").wdl[1] > analyze(position, "net@0").wdl[1] + 0.15
 
 
-def test_the_fit_finds_the_line_behind_the_games():
-    rng = np.random.default_rng(0)
-    chances = rng.uniform(0, 1, 20_000)
-    drawn = rng.random(len(chances)) < DrawCalibration(slope=1.5, shift=1).draw_chance(chances)
-    fitted = draws.fit([draws.Seen(0, 1, *pair) for pair in zip(chances, drawn, strict=True)])
-    assert (fitted.slope, fitted.shift) == pytest.approx((1.5, 1), abs=0.07)
+def test_the_fit_finds_the_forecast_behind_the_games():
+    rng, seen = np.random.default_rng(0), np.zeros(30_000, draws.SEEN)
+    seen["wdl"] = rng.dirichlet([2, 2, 2], len(seen))
+    seen["empty_cells"], seen["visits"] = rng.integers(1, [82, 101], (len(seen), 2)).T
+    looks = seen["wdl"], seen["empty_cells"], seen["visits"]
+    truth = VARYING.chances(*looks)
+    seen["outcome"] = rng.multinomial(1, truth).argmax(1)
+    assert (
+        abs(draws.fit(seen, 100).chances(*looks) - truth).mean()
+        < 0.01
+        < abs(looks[0] - truth).mean()
+    )
 
 
-@pytest.mark.slow
-def test_the_games_for_a_fit_ignore_an_earlier_one(plain):
-    again = draws.play(draws.with_calibration(plain, TRIPLED), 1, simulations=8)
-    assert again == draws.play(plain, 1, simulations=8) != []
+def test_the_games_for_a_fit_have_each_movers_result():
+    seen = draws.play(find_checkpoint("net-small"), 12, simulations=100)
+    for game in range(12):
+        outcomes = seen["outcome"][(seen["game"] == game) & (seen["stage"] == draws.NET_ALONE)]
+        assert (outcomes[1:] + outcomes[:-1] == 2).all()
+    for stage in (draws.NET_ALONE, draws.FULL_SEARCH):
+        sure = seen[(seen["wdl"][:, 0] > 0.8) & (seen["stage"] == stage)]
+        assert (sure["outcome"] == 0).mean() > 0.7
 
 
-def test_the_report_counts_positions_by_phase_and_errors_by_game():
-    seen = [
-        draws.Seen(game, move, chance=move / 100, drawn=game % 4 == 0)
-        for game in range(100)
-        for move in (10, 15, 16, 30, 31)
-    ]
-    assert draws.table(seen, TRIPLED).splitlines()[2:] == [
-        "| 1 to 15 | 25% ± 8 | 30% | 12% |",
-        "| 16 to 30 | 25% ± 8 | 46% | 23% |",
-        "| 31 on | 25% ± 8 | 57% | 31% |",
-    ]
+def test_the_report_takes_errors_by_game_and_leaves_out_thin_tenths():
+    seen = np.zeros(510, draws.SEEN)
+    seen["game"] = np.arange(510) // 5
+    seen["outcome"] = seen["game"] % 4 == 0
+    chances = np.where(seen["game"][:, None] < 100, [0.6, 0.35, 0.05], [0, 1, 0])
+    [tenth] = draws.tenths(seen, chances, 1)
+    assert tenth == pytest.approx((0.35, 0.25, 1.96 * math.sqrt(0.25 * 0.75 / 100)), abs=1e-4)
+    assert draws.table({"It": [[], [tenth], []]}).endswith("| 10.0 ± 8.5 | too few games |")

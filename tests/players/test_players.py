@@ -3,7 +3,17 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from helpers import GPUS, RULES, endgames, outcome, random_game, solve, untrained, wins_at_once
+from helpers import (
+    GPUS,
+    RULES,
+    check_tree,
+    endgames,
+    outcome,
+    random_game,
+    solve,
+    untrained,
+    wins_at_once,
+)
 
 from uttt_zero import InputError, Position, analyze, load_net, load_player
 from uttt_zero.base.errors import RunError
@@ -14,6 +24,7 @@ from uttt_zero.players.levels import levels
 from uttt_zero.search.alphabeta import AlphaBeta
 from uttt_zero.search.alphabeta_kernel import MATE, TO_THE_END
 from uttt_zero.search.budget import Budget
+from uttt_zero.search.play_settings import PLAYING
 from uttt_zero.search.timed import TimedSearch, simulator
 from uttt_zero.search.tree import UNPROVEN
 
@@ -48,22 +59,8 @@ def score_of(first, second, openings):
 
 
 def timed_search(device="cpu", backend="auto", **settings):
-    return TimedSearch(
-        fastest_simulator(create_backend(load_net(), device, backend)), True, **settings
-    )
-
-
-def check_tree(search):
-    """Every link goes both ways, and no visit is still pending."""
-    nodes = search.tree.nodes[: search.tree.free[0]]
-    parents = nodes[nodes["parent"][1:]]
-    places = np.arange(1, len(nodes)) - parents["first_child"]
-    assert ((places >= 0) & (places < parents["children"])).all()
-    assert nodes["children"].sum() == len(nodes) - 1
-    assert not nodes["pending"].any()
-    assert (
-        np.bincount(nodes["parent"][1:], nodes["visits"][1:], len(nodes)) <= nodes["visits"]
-    ).all()
+    simulate = fastest_simulator(create_backend(load_net(), device, backend))
+    return TimedSearch(simulate, True, PLAYING["standard"], **settings)
 
 
 @pytest.mark.parametrize("rules", RULES)
@@ -241,7 +238,7 @@ def test_a_net_that_gives_nan_is_an_error():
     def broken_net(codes):
         return np.full((len(codes), 81), np.nan, np.float32), np.ones((len(codes), 3), np.float32)
 
-    search = TimedSearch(simulator(broken_net), dead_draws=True)
+    search = TimedSearch(simulator(broken_net), True, PLAYING["standard"])
     with pytest.raises(RunError, match="not finite"):
         search.think(Position(), Budget(5))
     assert search.tree.nodes["proof"][0] == UNPROVEN

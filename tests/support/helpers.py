@@ -125,3 +125,16 @@ def play_games(config, count, *, actor=0, plan=None, champion=None):
 def move_lists(games):
     pieces = np.split(games.moves, games.starts)[1:]
     return [tuple(moves.tolist()) for moves in pieces]
+
+
+def check_tree(search):
+    """Every link goes both ways, and no visit is still pending."""
+    nodes = search.tree.nodes[: search.tree.free[0]]
+    parents = nodes[nodes["parent"][1:]]
+    places = np.arange(1, len(nodes)) - parents["first_child"]
+    assert ((places >= 0) & (places < parents["children"])).all()
+    assert nodes["children"].sum() == len(nodes) - 1
+    assert not nodes["pending"].any()
+    assert (
+        np.bincount(nodes["parent"][1:], nodes["visits"][1:], len(nodes)) <= nodes["visits"]
+    ).all()

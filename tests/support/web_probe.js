@@ -39,7 +39,7 @@
     async analyse([text, rules, simulations]) {
       search.forget();
       await search.study(stateOf(text, rules), { simulations });
-      return web.analysisOf(search, site.drawCalibration);
+      return web.analysisOf(search, site);
     },
     move([text, name]) {
       const level = site.levels.find((one) => one.name === name);

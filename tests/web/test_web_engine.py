@@ -46,8 +46,8 @@ def kernel(site):
 def rounded(kernel, monkeypatch):
     """The name of a Python player that has the page's own net, so that only the searches differ."""
     backend = SimpleNamespace(lane=lambda capacity: DirectLane(kernel.predict))
-    opened = spec.open_backend(shipped_nets()["net"], "cpu", True)
-    monkeypatch.setattr(spec, "open_backend", lambda *_: (backend, *opened[1:]))
+    opened = spec.open_net(shipped_nets()["net"], "cpu", exact=True, in_batches=False)
+    monkeypatch.setattr(spec, "open_net", lambda *_: opened._replace(backend=backend))
     return "net-standard"
 
 
@@ -170,15 +170,19 @@ def test_another_model_runs_on_onnx_runtime_as_in_torch(browser, onnx_site):
     check_parity("it", lambda _: ours, load_net(onnx_site.parent / "conv"), states_of(*positions))
 
 
-def test_the_search_spends_its_visits_as_python_does(ask, rounded):
+@pytest.mark.parametrize("simulations", [128, 384])
+def test_the_search_spends_its_visits_as_python_does(ask, rounded, simulations):
     positions = [position for seed in range(5) for position in random_game(seed)[2:32:5]]
-    answers = ask("analyse", [[position.digits, "standard", 128] for position in positions])
+    answers = ask("analyse", [[position.digits, "standard", simulations] for position in positions])
     same = 0
     for position, answer in zip(positions, answers, strict=True):
-        ours = analyze(position, f"{rounded}@128")
+        ours = analyze(position, f"{rounded}@{simulations}")
         assert answer["chances"] == pytest.approx(ours.x_draw_o, abs=0.05)
         visits = [(line["moves"][0], line["visits"]) for line in answer["lines"]]
-        same += visits == [(move.move, move.visits) for move in ours.moves]
+        if visits == [(move.move, move.visits) for move in ours.moves]:
+            same += 1
+            assert answer["chances"] == pytest.approx(ours.x_draw_o, abs=1e-3)
+            assert answer["lines"][0]["prior"] == pytest.approx(ours.moves[0].prior, abs=1e-4)
     assert same >= 0.8 * len(positions)  # rounding may break a near tie the other way
 
 
@@ -231,6 +235,24 @@ def test_in_a_solved_position_a_move_has_a_proof_or_no_score(ask):
             assert all((move.proven is None) == (move.wdl is None) for move in ours.moves)
             shallow["python"] += sum(move.visits > 0 and not move.wdl for move in ours.moves)
     assert min(shallow["page"], shallow["python"]) > 0
+
+
+def test_a_move_after_pondering_starts_from_that_tree(browser, address):
+    page = browser.new_page()
+    page.goto(f"{address}site.json")
+    simulations = page.evaluate("""async () => {
+        const { Engine } = await import("./engine/client.js");
+        const { State } = await import("./game/rules.js");
+        const site = await (await import("./engine/site.js")).loadSite();
+        const engine = await new Promise((done) => {
+            const engine = new Engine(site, ({ kind }) => kind === "ready" && done(engine));
+        });
+        engine.ponder(new State().play(40));
+        await new Promise((done) => setTimeout(done, 500));
+        const state = new State().play(40).play(36);
+        return new Promise((done) => engine.analyse(state, { simulations: 1 }, done));
+    }""")["simulations"]
+    assert simulations > 10
 
 
 def test_random_plays_without_the_worker(browser, address):

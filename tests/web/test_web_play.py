@@ -34,6 +34,7 @@ from visitor import (
 
 from uttt_zero import Position
 from uttt_zero.game.notation import move_name
+from uttt_zero.players.book import open_book
 
 pytestmark = pytest.mark.slow
 
@@ -371,3 +372,27 @@ def test_when_the_ai_has_failed_random_takes_over(context, address):
     press(page, "Use in this game")
     expect(headline(page)).to_have_text("Your move")
     assert len(Position().play(*played(page)).moves) == 2
+
+
+NOTE_QUESTIONS = """globalThis.asked = [];
+globalThis.Worker = class { postMessage({ kind }) { if (kind !== "stop") asked.push(kind); } }"""
+
+
+def test_the_expert_has_a_book_and_thinks_on_your_time_each_by_a_switch(live_page):
+    page = live_page
+    page.context.add_init_script(NOTE_QUESTIONS)
+    load(page)
+    expect(page.locator("#aids")).to_be_hidden()
+    choose(page, "Expert")
+    page.get_by_label("Thinks on your time").check()
+    play(page, "e5")
+    page.wait_for_function("asked.includes('ponder')")
+    assert Position().play(*played(page)).moves[1] == open_book(True, "standard").moves[(40,)]
+    assert page.evaluate("asked") == ["load", "ponder"]
+
+    page.get_by_label("Opening book").uncheck()
+    page.get_by_label("Thinks on your time").uncheck()
+    reload(page)
+    press(page, "Undo")
+    play(page, "e5")
+    assert page.evaluate("asked") == ["load", "move"]

@@ -1,20 +1,21 @@
 """Analyse one position."""
 
 from dataclasses import asdict, dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 import numpy as np
 
-from uttt_zero.base.arrays import Record
+from uttt_zero.base.arrays import Array, Record
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.settings import Device, Rules, Side
 from uttt_zero.game.notation import move_name
 from uttt_zero.game.parsing import parse_position
-from uttt_zero.game.position import Position, Result
-from uttt_zero.model.calibration import DrawCalibration
+from uttt_zero.game.position import Position, Result, states_of
+from uttt_zero.model.calibration import Calibration
 from uttt_zero.players.net import PolicyPlayer, SearchPlayer
 from uttt_zero.players.spec import load_player
+from uttt_zero.search.endgame import empty_cells_left
 from uttt_zero.search.tree import DRAW, LOSS, UNPROVEN, WIN
 
 DEFAULT_PLAYER = "net@20000"
@@ -63,10 +64,14 @@ class Analysis:
 
 
 class Analyst:
-    def __init__(self, spec: str, rules: Rules, dead_draws: bool, device: Device) -> None:
+    def __init__(
+        self, spec: str, rules: Rules, dead_draws: bool, device: Device, threads: int = 1
+    ) -> None:
         player = load_player(spec, rules=rules, dead_draws=dead_draws, device=device)
         if not isinstance(player, SearchPlayer | PolicyPlayer):
             raise InputError(f"player={spec}: only a net can analyse, such as {DEFAULT_PLAYER}")
+        if threads > 1 and isinstance(player, SearchPlayer):
+            player.use_threads(threads)
         self._player, self._dead_draws = player, dead_draws
 
     def analyze(self, position: Position) -> Analysis:
@@ -75,18 +80,19 @@ class Analyst:
             return _finished(position)
         if isinstance(self._player, PolicyPlayer):
             return _raw(self._player, position)
-        search, calibration = self._player.search, self._player.calibration
+        search, cells = self._player.search, empty_cells_left(states_of(position))
+        chances = partial(_reported, self._player.net.calibration, cells)
         search.forget()
         simulations = search.think(position, self._player.budget)
         root = search.tree.nodes[0]
         children = search.tree.nodes[search.ranked_children()]
         proof = int(root["proof"])
         moves = tuple(
-            _move(child, prior, calibration, proof != UNPROVEN)
+            _move(child, prior, chances(child, -1), proof != UNPROVEN)
             for child, prior in zip(children, search.net_priors(children), strict=True)
         )
         # The root's own mean counts the bad moves that were tried, so the best move speaks for it.
-        wdl = moves[0].wdl or _wdl(*calibration.apply(root["value"], root["draw"]))
+        wdl = moves[0].wdl or chances(root, 1)
         return Analysis(
             position=position.digits,
             side=position.side,
@@ -129,18 +135,26 @@ def analyze(
     return analyst.analyze(position)
 
 
-def _wdl(value: float, draw: float) -> Wdl:
-    chances = (1 - draw + value) / 2, draw, (1 - draw - value) / 2
-    win, draw, loss = (round(max(0.0, float(chance)), 6) for chance in chances)
+def wdl_of(value: float, draw: float) -> Array:
+    """From win minus loss, and the chance of a draw."""
+    value, draw = float(value), float(draw)
+    return np.maximum([(1 - draw + value) / 2, draw, (1 - draw - value) / 2], 0)
+
+
+def _reported(calibration: Calibration, empty_cells: int, node: Record, sign: int) -> Wdl:
+    wdl = wdl_of(sign * node["value"], node["draw"])
+    is_proven = node["proof"] != UNPROVEN
+    return _rounded(wdl if is_proven else calibration.chances(wdl, empty_cells, node["visits"]))
+
+
+def _rounded(wdl: Array) -> Wdl:
+    win, draw, loss = (round(float(chance), 6) for chance in wdl)
     return win, draw, loss
 
 
-def _move(
-    child: Record, prior: float, calibration: DrawCalibration, is_solved: bool
-) -> MoveAnalysis:
+def _move(child: Record, prior: float, wdl: Wdl, is_solved: bool) -> MoveAnalysis:
     """A proof ends the search, and leaves the other moves' means too shallow to stand beside it."""
     is_proven = child["proof"] != UNPROVEN
-    wdl = _wdl(*calibration.apply(-child["value"], child["draw"]))
     return MoveAnalysis(
         move=int(child["move"]),
         name=move_name(int(child["move"])),
@@ -153,15 +167,15 @@ def _move(
 
 
 def _raw(player: PolicyPlayer, position: Position) -> Analysis:
-    log_priors, (win, draw, loss) = player.opinion(position)
+    log_priors, raw = player.opinion(position)
     ranked = sorted(zip(np.exp(log_priors), position.legal_moves, strict=True), key=lambda p: -p[0])
     moves = tuple(MoveAnalysis(m, move_name(m), round(float(prior), 6)) for prior, m in ranked)
-    best, wdl = moves[0].move, _wdl(win - loss, draw)
+    best, wdl = moves[0].move, _rounded(raw)
     return Analysis(position.digits, position.side, None, wdl, best=best, pv=(best,), moves=moves)
 
 
 def _finished(position: Position) -> Analysis:
     result = position.result
     proof = DRAW if result == "draw" else WIN if result == position.side else LOSS
-    wdl, distance = _wdl(proof, proof == DRAW), None if proof == DRAW else 0
+    wdl, distance = _rounded(wdl_of(proof, proof == DRAW)), None if proof == DRAW else 0
     return Analysis(position.digits, position.side, result, wdl, _PROVEN[proof], distance)

@@ -19,10 +19,10 @@ def usable_cpus() -> int:
     return min(cpus, _slurm_cpus() or cpus, *(max(1, quota // period) for quota, period in quotas))
 
 
-def check_workers(workers: int | None) -> None:
+def check_workers(workers: int | None, key: str = "workers") -> None:
     """For a config's `check`."""
     if workers and workers > usable_cpus():
-        raise ValueError(f"workers={workers}, but there are {usable_cpus()} cores")
+        raise ValueError(f"{key}={workers}, but there are {usable_cpus()} cores")
 
 
 def usable_memory() -> int:

@@ -11,14 +11,18 @@ from uttt_zero.game.perft import perft
 from uttt_zero.game.position import Position
 from uttt_zero.game.random_play import Openings
 from uttt_zero.inference.backend import Backend, empty_prediction
+from uttt_zero.inference.cpu.spectral.backend import SpectralBackend
 from uttt_zero.inference.devices import create_backend
+from uttt_zero.inference.opening import spectral_is_quicker
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.net import Net
+from uttt_zero.model.pattern import PatternNet
 from uttt_zero.players.fused_search import fastest_simulator
 from uttt_zero.players.uct import UctPlayer
 from uttt_zero.search.batched import BatchedSearch
 from uttt_zero.search.budget import Budget
 from uttt_zero.search.config import SearchConfig
+from uttt_zero.search.play_settings import PLAYING
 from uttt_zero.search.timed import TimedSearch
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.driver.learner_calls import STEPS_PER_CALL
@@ -67,7 +71,10 @@ def middle_games(positions: Openings) -> list[Position]:
 
 def single_tree(net: Net, positions: Openings) -> Workload:
     """A fresh tree for each position, as large as a move of 100 ms makes it. Solver time counts."""
-    search = TimedSearch(fastest_simulator(create_backend(net, "cpu")), dead_draws=False)
+    weights = {name: weight.numpy() for name, weight in net.state_dict().items()}
+    is_suited = type(net) is PatternNet and spectral_is_quicker(net.sizes, weights, exact=False)
+    backends = create_backend(net, "cpu"), SpectralBackend(net) if is_suited else None
+    search = TimedSearch(fastest_simulator(*backends), False, PLAYING["standard"])
     upcoming = cycle(middle_games(positions))
 
     def run() -> int:

@@ -6,8 +6,11 @@ from dataclasses import asdict
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from pydantic import PositiveInt
+
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import user_path
+from uttt_zero.base.hardware import check_workers, usable_cpus
 from uttt_zero.base.job import parser
 from uttt_zero.base.settings import Device, Format, Notation, Rules, Settings
 from uttt_zero.base.terminal import console
@@ -27,12 +30,14 @@ class AnalyzeConfig(Settings):
     player: str
     rules: Rules | None
     dead_draws: bool
+    threads: PositiveInt | None
     device: Device
     format: Format
 
     def check(self) -> None:
         if self.position is not None and self.file is not None:
             raise ValueError("give position= or file=, not both")
+        check_workers(self.threads, "threads")
 
 
 parse = parser(AnalyzeConfig)
@@ -80,7 +85,8 @@ def _review_fault(position: Position, config: AnalyzeConfig) -> str:
 def _analyst(config: AnalyzeConfig, rules: Rules) -> "Analyst":
     from uttt_zero.analysis.position import Analyst  # slow to import, so after the quick checks
 
-    return Analyst(config.player, rules, config.dead_draws, config.device)
+    threads = config.threads or usable_cpus()
+    return Analyst(config.player, rules, config.dead_draws, config.device, threads)
 
 
 def _show(

@@ -4,6 +4,7 @@ import gc
 import sys
 
 from uttt_zero.base.job import parser
+from uttt_zero.players.book import open_book
 from uttt_zero.players.protocol import EngineConfig, answer_turns
 from uttt_zero.players.spec import load_player
 
@@ -12,9 +13,11 @@ parse = parser(EngineConfig)
 
 def run(config: EngineConfig) -> None:
     keys = config.model_dump(include={"rules", "seed", "device", "dead_draws"})
+    book = open_book(config.book, config.rules)
+    book_moves = book.with_images() if book else {}
     player = load_player(config.player, **keys)
     gc.freeze()  # a full collection of Numba's objects would take most of a turn
     print("ready", file=sys.stderr, flush=True)
     lines = (line for raw in sys.stdin if (line := raw.strip("\ufeff \t\r\n")))
-    for reply in answer_turns(lines, player, config):
+    for reply in answer_turns(lines, player, book_moves, config):
         print(reply, flush=True)

@@ -21,6 +21,7 @@ COMMANDS = {
     "play": "play in the terminal, or watch two machines",
     "analyze": "analyse positions, or review games",
     "engine": "speak the CodinGame protocol",
+    "book": "search the likeliest openings, and write an opening book",
     "export": "write a net as ONNX, a torch program, safetensors, a site, a JS module or a bot",
     "serve": "play and analyse in a browser",
     "bench": "time the rules, the tree, the back ends and self-play",

@@ -24,6 +24,7 @@ class ServeConfig(Settings):
     port: Annotated[int, Field(ge=0, le=65_535)]
     browser: bool
     cdn: bool
+    book: bool | str | None
 
 
 parse = parser(ServeConfig)
@@ -35,6 +36,8 @@ def run(config: ServeConfig) -> None:
         needs_export = config.checkpoint in shipped_nets() or not is_site(folder)
         if config.rules and not needs_export:
             raise InputError(f"{folder} is a site, whose rules are set: leave rules= out")
+        if config.book is not None and not needs_export:
+            raise InputError(f"{folder} is a site, whose book is set: leave book= out")
         if needs_export:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="uttt-zero-")))
         server = stack.enter_context(open_server(folder, config.port))
@@ -51,10 +54,11 @@ def run(config: ServeConfig) -> None:
 
 
 def _export(config: ServeConfig, folder: Path) -> None:
-    from uttt_zero.export.site import write_site  # imports torch
+    from uttt_zero.export.site import site_book, write_site  # imports torch
     from uttt_zero.model.checkpoint import load_for_rules
 
     checkpoint = load_for_rules(config.checkpoint, config.rules)
+    book = site_book(config.book, config.checkpoint, checkpoint.rules)
     print(f"Exporting {config.checkpoint}", file=sys.stderr)
     with writing(folder, "Nothing is served: TMPDIR can name another place."):
-        write_site(checkpoint, folder, config.cdn)
+        write_site(checkpoint, folder, config.cdn, book)

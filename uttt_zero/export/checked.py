@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Prediction
+from uttt_zero.base.errors import RunError
 from uttt_zero.export.destination import examples_path
+from uttt_zero.export.forecast_head import EMPTY_CELLS, forecast_of
 from uttt_zero.export.net_files import WRITERS
 from uttt_zero.export.wasm.net_file import WasmNet, net_bytes
+from uttt_zero.game.constants import FORCED
 from uttt_zero.game.position import Position
 from uttt_zero.game.random_play import running_games
 from uttt_zero.inference.onnx_backend import EXPORT_VERSION
@@ -19,6 +22,7 @@ from uttt_zero.model.net import Net
 
 BATCH_SIZES = (1, 2, 7, 64, 256)
 _BATCH_STARTS = np.cumsum(BATCH_SIZES)[:-1]
+_FORECAST_TOLERANCE = 2e-5
 # An example for each thing that a port can get wrong.
 _CASES = {
     "O to move": lambda position: position.side == "O",
@@ -36,8 +40,18 @@ class Checked(NamedTuple):
     is_rounded: bool = False  # to 8 bits
 
 
-def write_checked(checkpoint: Checkpoint, to: str, path: Path) -> Checked:
-    net, predict = checkpoint.build(), WRITERS[to](checkpoint, path)
+def write_checked(checkpoint: Checkpoint, to: str, path: Path, forecast: bool = False) -> Checked:
+    third = forecast_of(checkpoint) if forecast else None
+    net, outputs = checkpoint.build(), WRITERS[to](checkpoint, path, third)
+
+    def predict(codes: Array) -> Prediction:
+        logits, wdl, *rest = outputs(codes)
+        if third:
+            expected = third.chances(wdl, EMPTY_CELLS[codes[:, :FORCED]].sum(1), 1)
+            if not np.allclose(rest[0], expected, atol=_FORECAST_TOLERANCE):
+                raise RunError(f"the {to} export's forecast differs from the net's")
+        return Prediction(logits, wdl)
+
     batches = np.split(running_games(sum(BATCH_SIZES), checkpoint.rules).states, _BATCH_STARTS)
     error = max(check_parity(f"the {to} export", predict, net, batch) for batch in batches)
     write_examples(checkpoint, path)

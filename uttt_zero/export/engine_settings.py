@@ -3,9 +3,13 @@
 import math
 from typing import Any
 
+from pydantic.alias_generators import to_camel
+
 from uttt_zero.analysis.review import MARKS
-from uttt_zero.model.calibration import DrawCalibration
+from uttt_zero.base.settings import Rules
+from uttt_zero.model.calibration import DrawCalibration, calibration_of
 from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.forecast import Forecast
 from uttt_zero.players.levels import Level, levels
 from uttt_zero.players.spec import net_budget
 from uttt_zero.search.play_settings import PLAYING
@@ -13,18 +17,23 @@ from uttt_zero.search.play_settings import PLAYING
 
 def engine_settings(checkpoint: Checkpoint) -> dict[str, Any]:
     """`Settings`, in `web/engine/site.js`."""
+    calibration = calibration_of(checkpoint.origin)
+    is_forecast = isinstance(calibration, Forecast)
     return {
         "rules": checkpoint.rules,
         "weights": sum(weight.size for weight in checkpoint.weights.values()),
         "origin": checkpoint.origin,
-        "search": {
-            "exploration": PLAYING.exploration,
-            "firstPlayReduction": PLAYING.first_play_reduction,
-        },
-        "drawCalibration": DrawCalibration.of(checkpoint.origin).model_dump(),
+        "search": search_settings(checkpoint.rules),
+        "drawCalibration": (DrawCalibration() if is_forecast else calibration).model_dump(),
+        "forecast": calibration.model_dump() if is_forecast else None,
         "levels": [_level(name, level) for name, level in levels().items()],
         "marks": [{"name": name, "cost": cost} for name, cost in MARKS.items()],
     }
+
+
+def search_settings(rules: Rules) -> dict[str, float]:
+    """The JavaScript search has no contempt."""
+    return {to_camel(key): value for key, value in PLAYING[rules] if key != "contempt"}
 
 
 def _level(name: str, level: Level) -> dict[str, Any]:

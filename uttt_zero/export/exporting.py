@@ -23,6 +23,8 @@ class ExportConfig(Settings):
     out: str | None
     overwrite: bool
     cdn: bool
+    book: bool | str | None
+    forecast: bool
     format: Format
 
 
@@ -46,6 +48,10 @@ def export_request(job: Job) -> ExportRequest:
     to = (config.to or "onnx") if is_folder else target_for(out, config.to)
     if to == "codingame" and config.rules == "standard":
         raise InputError("to=codingame plays rules=codingame: leave rules= out")
+    if config.book and to != "web":
+        raise InputError(f"book= is for to=web, not to={to}")
+    if config.forecast and to not in ("onnx", "pt2"):
+        raise InputError(f"forecast=true is for to=onnx and to=pt2, not to={to}")
     rules = config.rules or ("codingame" if to == "codingame" else "standard")
     source = find_checkpoint(config.checkpoint, rules)
     if not source.is_file():
@@ -64,13 +70,14 @@ def write_export(request: ExportRequest) -> dict[str, Any]:
     # Here, so that a mistyped setting does not wait for torch.
     from uttt_zero.export.checked import BATCH_SIZES, write_checked
     from uttt_zero.export.javascript import write_bot, write_module
-    from uttt_zero.export.site import write_site
+    from uttt_zero.export.site import site_book, write_site
     from uttt_zero.model.checkpoint import Checkpoint, load_for_rules
 
     config, source, to, out = request
     checkpoint = (
         load_for_rules(config.checkpoint, config.rules) if config.rules else Checkpoint.load(source)
     )
+    book = site_book(config.book, config.checkpoint, checkpoint.rules) if to == "web" else None
     # Again, as a sweep's earlier job may have been here.
     check_free(out, source, to, config.overwrite)
     home, earlier = (out, site_files(out)) if to == "web" else (out.parent, set())
@@ -78,13 +85,13 @@ def write_export(request: ExportRequest) -> dict[str, Any]:
     kept = "The earlier export is as it was." if has_earlier else "No part of it was kept."
     with staged(home) as folder, writing(out, kept):
         if to == "web":
-            net = write_site(checkpoint, folder, config.cdn)
+            net = write_site(checkpoint, folder, config.cdn, book)
         elif to == "js":
             net = write_module(checkpoint, folder / out.name)
         elif to == "codingame":
             net = write_bot(checkpoint, folder / out.name)
         else:
-            net = write_checked(checkpoint, to, folder / out.name)
+            net = write_checked(checkpoint, to, folder / out.name, config.forecast)
     remove_leftovers(home, earlier)
     paths = {"out": str(out), "examples": str(examples_path(home / net.path.name))}
     checks = {"batch_sizes": list(BATCH_SIZES), "difference": net.difference}

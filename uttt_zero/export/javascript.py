@@ -13,7 +13,7 @@ from uttt_zero.base.errors import InputError, RunError
 from uttt_zero.export.bundle import STANDALONE, bundle
 from uttt_zero.export.checked import Checked, checked_kernel, write_examples
 from uttt_zero.export.destination import types_path
-from uttt_zero.export.engine_settings import engine_settings
+from uttt_zero.export.engine_settings import engine_settings, search_settings
 from uttt_zero.export.wasm.net_file import MOST_WEIGHTS, has_kernel
 from uttt_zero.model.checkpoint import Checkpoint
 
@@ -38,7 +38,7 @@ def write_module(checkpoint: Checkpoint, path: Path) -> Checked:
 
 def write_bot(checkpoint: Checkpoint, path: Path) -> Checked:
     content, difference = _kernel(checkpoint, "codingame")
-    settings = {"search": engine_settings(checkpoint)["search"]}
+    settings = {"search": search_settings("codingame")}
     code = bundle("codingame.js", {"SETTINGS": settings, "NET": _packed(content)})
     text = f'{_heading(checkpoint, "codingame")}"use strict";\n{_COMMENT_OR_INDENT.sub("", code)}'
     if len(text) > MOST_CHARACTERS:

@@ -4,7 +4,7 @@ import io
 import json
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from pathlib import Path
@@ -14,16 +14,18 @@ import torch
 from torch import Tensor, nn
 
 from uttt_zero import __version__
-from uttt_zero.base.arrays import Array, Prediction
+from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import RunError
+from uttt_zero.export.forecast_head import ForecastHead
 from uttt_zero.game.encoding import CODE_LENGTH
 from uttt_zero.inference.onnx_backend import EXPORT_VERSION, INPUT, OUTPUTS, OnnxBackend
 from uttt_zero.inference.parity import reference_prediction
 from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.forecast import Forecast
 from uttt_zero.model.net import Net
 from uttt_zero.model.pattern import PatternNet
 
-Predict: TypeAlias = Callable[[Array], Prediction]
+Predict: TypeAlias = Callable[[Array], Sequence[Array]]  # gives each of a file's outputs
 
 ONNX_OPSET = 18
 ENCODING = (
@@ -33,7 +35,8 @@ ENCODING = (
     "closed one is 19683 (the mover's), 19684 (the opponent's) or 19685 (drawn). Element 9 is the "
     "board that the move must be in, or 9 for any. Output policy_logits: float32 [batch, 81], by "
     "9 * board + cell, with illegal moves not masked. Output wdl: float32 [batch, 3], the "
-    "probabilities that the mover wins, draws and loses."
+    "probabilities that the mover wins, draws and loses. Output forecast, if there is one: the "
+    "same between strong players."
 )
 
 
@@ -48,7 +51,9 @@ def metadata(checkpoint: Checkpoint) -> dict[str, str]:
     }
 
 
-def write_onnx(checkpoint: Checkpoint, path: Path, compact: bool = False) -> Predict:
+def write_onnx(
+    checkpoint: Checkpoint, path: Path, forecast: Forecast | None, compact: bool = False
+) -> Predict:
     """A `compact` pattern net leaves its table for the runtime to work out as it loads."""
     net = checkpoint.build()
     if compact and type(net) is PatternNet:
@@ -57,10 +62,10 @@ def write_onnx(checkpoint: Checkpoint, path: Path, compact: bool = False) -> Pre
         net = net.for_inference()
     with _tracing("ONNX"):
         program = torch.onnx.export(
-            _trace(net),
+            _trace(net, forecast),
             dynamic_shapes=({0: "batch"},),
             input_names=[INPUT],
-            output_names=OUTPUTS,
+            output_names=[*OUTPUTS, "forecast"] if forecast else OUTPUTS,
             opset_version=ONNX_OPSET,
             verbose=False,
         )
@@ -69,12 +74,12 @@ def write_onnx(checkpoint: Checkpoint, path: Path, compact: bool = False) -> Pre
         node.metadata_props.clear()  # stack traces, with the exporting machine's paths
     program.model.metadata_props.update(metadata(checkpoint))
     program.save(path, external_data=False)
-    return OnnxBackend(path).predict
+    return OnnxBackend(path).outputs
 
 
-def write_pt2(checkpoint: Checkpoint, path: Path) -> Predict:
+def write_pt2(checkpoint: Checkpoint, path: Path, forecast: Forecast | None) -> Predict:
     with _tracing("torch.export"):
-        program = _trace(checkpoint.build().for_inference())
+        program = _trace(checkpoint.build().for_inference(), forecast)
     program.example_inputs = None  # they would be stored as a pickle
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)
@@ -84,16 +89,16 @@ def write_pt2(checkpoint: Checkpoint, path: Path) -> Predict:
     with path.open("rb") as written, _tracing("torch.export"):
         module = torch.export.load(written).module()
     run = torch.no_grad()(module.__call__)
-    return lambda codes: Prediction(*(part.numpy() for part in run(torch.tensor(codes).long())))
+    return lambda codes: [part.numpy() for part in run(torch.tensor(codes).long())]
 
 
-def write_safetensors(checkpoint: Checkpoint, path: Path) -> Predict:
+def write_safetensors(checkpoint: Checkpoint, path: Path, forecast: Forecast | None) -> Predict:
     checkpoint.save(path, metadata(checkpoint))
     net = Checkpoint.load(path).build()
     return lambda codes: reference_prediction(net, codes)
 
 
-WRITERS: dict[str, Callable[[Checkpoint, Path], Predict]] = {
+WRITERS: dict[str, Callable[[Checkpoint, Path, Forecast | None], Predict]] = {
     "onnx": write_onnx,
     "web": partial(write_onnx, compact=True),
     "pt2": write_pt2,
@@ -113,19 +118,20 @@ class _TableFromWeights(nn.Module):
 
 
 class _Exported(nn.Module):
-    def __init__(self, net: Net) -> None:
+    def __init__(self, net: Net, forecast: Forecast | None) -> None:
         super().__init__()
-        self.net = net
+        self.net, self.head = net, ForecastHead(forecast) if forecast else None
 
-    def forward(self, position: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, position: Tensor) -> tuple[Tensor, ...]:
         logits, wdl_logits, *_ = self.net(position)
-        return logits, wdl_logits.softmax(1)
+        wdl = wdl_logits.softmax(1)
+        return (logits, wdl, self.head(position, wdl)) if self.head else (logits, wdl)
 
 
-def _trace(net: Net) -> torch.export.ExportedProgram:
+def _trace(net: Net, forecast: Forecast | None) -> torch.export.ExportedProgram:
     example = torch.zeros((2, CODE_LENGTH), dtype=torch.int64)  # a batch of 1 would be frozen
     shapes = ({0: torch.export.Dim("batch")},)
-    return torch.export.export(_Exported(net).eval(), (example,), dynamic_shapes=shapes)
+    return torch.export.export(_Exported(net, forecast).eval(), (example,), dynamic_shapes=shapes)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from uttt_zero.base.errors import RunError
+from uttt_zero.base.settings import Rules
 from uttt_zero.export import web_runtime
 from uttt_zero.export.bundle import STANDALONE, WEB
 from uttt_zero.export.checked import Checked, checked_kernel, write_checked, write_examples
@@ -15,12 +16,13 @@ from uttt_zero.export.engine_settings import engine_settings
 from uttt_zero.export.site_files import KERNEL_FILE, ONNX_FILE, SITE_MANIFEST
 from uttt_zero.export.wasm.net_file import has_kernel
 from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.players.book import Book, by_name, open_book
 
 VERSION = 2
 SERVICE_WORKER = "service-worker.js"
 
 
-def write_site(checkpoint: Checkpoint, folder: Path, cdn: bool) -> Checked:
+def write_site(checkpoint: Checkpoint, folder: Path, cdn: bool, book: Book | None) -> Checked:
     """Fill an empty folder."""
     runtime: dict[str, Any] = {"script": None, "binary": None}
     if not (net := _write_kernel(checkpoint, folder / KERNEL_FILE)):
@@ -35,6 +37,7 @@ def write_site(checkpoint: Checkpoint, folder: Path, cdn: bool) -> Checked:
     manifest = {
         "version": VERSION,
         **engine_settings(checkpoint),
+        "book": by_name(book.with_images()) if book else None,
         "net": {"url": net.path.name, "bytes": net.path.stat().st_size},
         **runtime,
         "files": [path.relative_to(folder).as_posix() for path in paths],
@@ -42,6 +45,11 @@ def write_site(checkpoint: Checkpoint, folder: Path, cdn: bool) -> Checked:
     (folder / SITE_MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
     _stamp(folder / SERVICE_WORKER, [*paths, folder / SITE_MANIFEST])
     return net
+
+
+def site_book(source: str | bool | None, checkpoint: str, rules: Rules) -> Book | None:
+    """Unless it is named, the shipped book goes only with the net that made it."""
+    return open_book(checkpoint in ("net", f"net-{rules}") if source is None else source, rules)
 
 
 def _stamp(service_worker: Path, paths: list[Path]) -> None:

@@ -13,7 +13,7 @@ from uttt_zero.base.files import check_version
 from uttt_zero.base.settings import Rules, check_rules
 from uttt_zero.game.encoding import CODE_LENGTH
 from uttt_zero.inference.backend import Backend, DirectLane, Lane
-from uttt_zero.model.calibration import DrawCalibration
+from uttt_zero.model.calibration import calibration_of
 
 if TYPE_CHECKING:
     from uttt_zero.model.net import Net
@@ -41,7 +41,7 @@ class OnnxBackend(Backend):
         check_rules(metadata.get("rules"))
         self.rules = cast(Rules, metadata["rules"])
         try:
-            self.calibration = DrawCalibration.of(dict(json.loads(metadata.get("origin", "{}"))))
+            self.calibration = calibration_of(dict(json.loads(metadata.get("origin", "{}"))))
         except (InputError, TypeError, ValueError) as error:
             raise InputError(f"{path} has an origin that cannot be used: {error}") from None
         try:
@@ -59,3 +59,7 @@ class OnnxBackend(Backend):
 
     def predict(self, positions: Array) -> Prediction:
         return Prediction(*self._session.run(OUTPUTS, {INPUT: positions.astype(np.int64)}))
+
+    def outputs(self, positions: Array) -> list[Array]:
+        """All that the file has."""
+        return self._session.run(None, {INPUT: positions.astype(np.int64)})

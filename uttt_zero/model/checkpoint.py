@@ -14,7 +14,7 @@ from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import find_checkpoint, is_onnx, read_arrays, write_arrays
 from uttt_zero.base.settings import Rules, Settings, check_rules, naming_bad_keys
-from uttt_zero.model.calibration import DrawCalibration
+from uttt_zero.model.calibration import calibration_of
 from uttt_zero.model.pattern_arrays import PatternSizes
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class Checkpoint:
         try:
             with naming_bad_keys():
                 header = _Header(**fields)
-            DrawCalibration.of(header.origin)
+            calibration_of(header.origin)
             expected = _blank_weights(header.model)
         except InputError as error:
             raise type(error)(f"{path} has a header that cannot be used: {error}") from None

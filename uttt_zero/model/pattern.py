@@ -4,25 +4,17 @@ A board has only 3^9 + 3 patterns, so for inference the encoder is folded into a
 """
 
 import copy
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from uttt_zero.base.arrays import Array
 from uttt_zero.game.constants import FORCED
-from uttt_zero.model.equivariance import GRID, SymmetricLayer, crossed, fixed, hidden, joined
+from uttt_zero.model.equivariance import SymmetricLayer
+from uttt_zero.model.layouts import layer_layouts
 from uttt_zero.model.net import Net, pattern_features
-from uttt_zero.model.pattern_arrays import PATTERN_FEATURES, PatternArrays, PatternSizes
-
-
-class UnitLayouts(NamedTuple):
-    """How the symmetries move the units of a symmetric net: see `equivariance`."""
-
-    features: Array  # of one board
-    inputs: Array  # of the stem
-    trunk: Array
-    head: Array
+from uttt_zero.model.pattern_arrays import PATTERN_FEATURES, Linear, PatternArrays, PatternSizes
 
 
 class BoardEncoder(nn.Module):
@@ -121,37 +113,31 @@ class PatternNet(Net):
             return None
         return PatternArrays.of(self.sizes, {n: w.numpy() for n, w in self.state_dict().items()})
 
+    @torch.no_grad()
+    def encoded(self, patterns: Array) -> Array:
+        """The encoder's outputs for some patterns."""
+        return self.encoder(torch.from_numpy(patterns).long()).numpy()
+
     def block_layers(self) -> list[nn.Linear]:
         return [layer for layer in self.blocks.modules() if isinstance(layer, nn.Linear)]
+
+    def trunk_layers(self) -> list[nn.Linear]:
+        """All but the encoder's."""
+        return [self.stem, *self.block_layers(), self.head]
+
+    def trunk_arrays(self) -> list[Linear]:
+        layers = self.trunk_layers()
+        return [Linear(one.weight.detach().numpy(), one.bias.detach().numpy()) for one in layers]
 
     def hidden_weights(self) -> list[nn.Parameter]:
         encoder = [layer for layer in self.encoder.modules() if isinstance(layer, nn.Linear)]
         layers = (*encoder[1:-1], self.stem, *self.block_layers())
         return [layer.weight for layer in layers]  # type: ignore[misc]
 
-    def unit_layouts(self) -> UnitLayouts:
-        by_cell = self.features >= 9
-        features = joined(*[GRID] * by_cell, fixed(self.features - 9 * by_cell))
-        return UnitLayouts(
-            features=features,
-            inputs=joined(crossed(GRID, features), features, GRID, fixed(1)),
-            trunk=hidden(self.stem.out_features),
-            head=joined(*[GRID] * (self.terms + 2), fixed(3)),
-        )
-
     def symmetric_layers(self) -> list[SymmetricLayer]:
-        if not self.symmetric:
-            return []
-        *inner, last = (m for m in self.encoder.modules() if isinstance(m, nn.Linear))
-        encoding, units = hidden(last.in_features), self.unit_layouts()
-        return [
-            SymmetricLayer(inner[0], joined(GRID, GRID, fixed(3)), encoding),
-            *(SymmetricLayer(layer, encoding, encoding) for layer in inner[1:]),
-            SymmetricLayer(last, encoding, joined(units.features, *[GRID] * (1 + self.terms))),
-            SymmetricLayer(self.stem, units.inputs, units.trunk),
-            *(SymmetricLayer(layer, units.trunk, units.trunk) for layer in self.block_layers()),
-            SymmetricLayer(self.head, units.trunk, units.head),
-        ]
+        layouts = layer_layouts(self.sizes) if self.symmetric else {}
+        linear: dict[str, Any] = dict(self.named_modules())
+        return [SymmetricLayer(linear[name], *pair) for name, pair in layouts.items()]
 
     def weight_orbits(self) -> dict[Tensor, Array]:
         return {w: firsts for layer in self.symmetric_layers() for w, firsts in layer.orbits()}

@@ -1,6 +1,7 @@
 """What a player is, and the simplest one."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
@@ -27,6 +28,9 @@ class Player(ABC):
     def varied_move(self, position: Position) -> int:
         """A random one of the moves that are nearly as good as the best."""
         return self.move(position)
+
+    def ponder(self, position: Position, is_due: Callable[[], bool]) -> None:  # noqa: B027
+        """Think on the opponent's time, until their move `is_due`. Only a net's search can."""
 
     def close(self) -> None:  # noqa: B027
         """End any process that the player has started. It can still play another game."""

@@ -5,7 +5,10 @@ A turn is the opponent's `row col` (`-1 -1` for the game's first move), a count,
 """
 
 import re
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +18,7 @@ from uttt_zero.base.errors import InputError
 from uttt_zero.base.settings import Device, Rules, Seed, Settings, Side
 from uttt_zero.game.notation import MOVE_AT
 from uttt_zero.game.position import Position
+from uttt_zero.players.book import Line
 from uttt_zero.players.player import Player
 
 FIRST_TURN_SECONDS = 1.0
@@ -57,15 +61,22 @@ class EngineConfig(Settings):
     player: str
     side: Side | None
     clock_share: float = Field(gt=0, le=1)
+    ponder: bool
+    book: bool | str
     rules: Rules
     dead_draws: bool
     seed: Seed | None
     device: Device
 
 
-def answer_turns(lines: Iterator[str], player: Player, config: EngineConfig) -> Iterator[str]:
+def answer_turns(
+    lines: Iterator[str], player: Player, book: Mapping[Line, int], config: EngineConfig
+) -> Iterator[str]:
     position, seconds = Position(config.rules), TURN_SECONDS  # loading has spent the longer clock
-    for first_line in lines:
+    while True:
+        with _pondering(player, position) if config.ponder and position.moves else nullcontext():
+            if (first_line := next(lines, None)) is None:
+                return
         turn = read_turn(first_line, lines)
         if turn.last_move is not None:
             position = position.play(turn.last_move)
@@ -78,6 +89,19 @@ def answer_turns(lines: Iterator[str], player: Player, config: EngineConfig) -> 
             )
         if set(turn.legal_moves) != set(position.legal_moves):
             raise InputError("the referee's legal moves are not those of the game so far")
-        move = player.move(position, config.clock_share * seconds)
+        if (move := book.get(position.moves or ())) is None:
+            move = player.move(position, config.clock_share * seconds)
         yield write_move(move)
         position, seconds = position.play(move), TURN_SECONDS
+
+
+@contextmanager
+def _pondering(player: Player, position: Position) -> Iterator[None]:
+    is_due = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        thinking = pool.submit(player.ponder, position, is_due.is_set)
+        try:
+            yield
+        finally:
+            is_due.set()
+    thinking.result()

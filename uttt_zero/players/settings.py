@@ -10,9 +10,9 @@ from omegaconf import OmegaConf
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import find_checkpoint
 from uttt_zero.base.own_code import admit
-from uttt_zero.base.settings import naming_bad_keys
+from uttt_zero.base.settings import Rules, naming_bad_keys
 from uttt_zero.search.config import RULE_KEYS, SearchConfig, warn_of_ignored_keys
-from uttt_zero.search.play_settings import PlaySettings
+from uttt_zero.search.play_settings import PLAYING, PlaySettings
 
 _RULE_KEYS = ("root", "exploration", "first_play_reduction", *chain(*RULE_KEYS.values()))
 
@@ -33,13 +33,13 @@ def split_settings(spec: str) -> tuple[str, dict[str, Any]]:
     return spec[: found.start()], values
 
 
-def play_settings_of(spec: str, settings: dict[str, Any]) -> PlaySettings:
+def play_settings_of(spec: str, settings: dict[str, Any], rules: Rules) -> PlaySettings:
     for rule, keys in RULE_KEYS.items():
         if theirs := [key for key in settings if key in keys]:
             raise InputError(f"player {spec}: {theirs[0]} needs :root={rule}")
     _check_keys(spec, settings, [*PlaySettings.model_fields, "root"])
     with naming_bad_keys(within=f"player {spec}"):
-        return PlaySettings(**settings)
+        return PlaySettings(**PLAYING[rules].model_dump() | settings)
 
 
 def rule_search_of(spec: str, settings: dict[str, Any], simulations: int) -> SearchConfig:

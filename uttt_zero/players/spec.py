@@ -10,7 +10,7 @@ from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import find_checkpoint, shipped_nets
 from uttt_zero.base.settings import MOST_SIMULATIONS, Device, Rules, Settings, check_rules
 from uttt_zero.game.position import Position
-from uttt_zero.inference.opening import open_backend
+from uttt_zero.inference.opening import open_net
 from uttt_zero.players.engine import EngineLimits, EnginePlayer
 from uttt_zero.players.levels import find_level
 from uttt_zero.players.minimax import MinimaxPlayer
@@ -22,6 +22,7 @@ from uttt_zero.players.uct import UctPlayer
 from uttt_zero.search.budget import LONGEST_SECONDS, Budget
 from uttt_zero.search.config import SearchConfig
 from uttt_zero.search.play_settings import PlaySettings
+from uttt_zero.search.single_tree import BATCH_VISITS
 
 
 class _Counts(NamedTuple):
@@ -123,7 +124,7 @@ def _create(
     search = (
         rule_search_of(spec, settings, int(budget.effort))
         if "root" in settings
-        else play_settings_of(spec, settings)
+        else play_settings_of(spec, settings, conditions.rules)
     )
     path = find_checkpoint(name, conditions.rules)
     return _net_player(path, budget, conditions, temperature, search)
@@ -153,11 +154,12 @@ def _net_player(
 ) -> Player:
     # A count gives the same moves on every CPU. On a clock, speed comes first.
     exact = math.isinf(budget.seconds)
-    backend, rules, calibration = open_backend(path, conditions.device, exact)
-    if rules != conditions.rules:
-        warnings.warn(f"{path} learned rules={rules}, not {conditions.rules}")
+    in_batches = budget.effort > BATCH_VISITS and isinstance(search, PlaySettings)
+    net = open_net(path, conditions.device, exact, in_batches)
+    if net.rules != conditions.rules:
+        warnings.warn(f"{path} learned rules={net.rules}, not {conditions.rules}")
     if budget.effort == 0:
-        return PolicyPlayer(backend, temperature)
+        return PolicyPlayer(net.backend, temperature)
     if isinstance(search, SearchConfig):
-        return RulePlayer(backend, search, conditions.dead_draws)
-    return SearchPlayer(backend, budget, conditions.dead_draws, calibration, search)
+        return RulePlayer(net.backend, search, conditions.dead_draws)
+    return SearchPlayer(net, budget, conditions.dead_draws, search)

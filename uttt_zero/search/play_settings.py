@@ -5,18 +5,22 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from uttt_zero.base.settings import Settings
+from uttt_zero.base.settings import Rules, Settings
+
+_Weight = Annotated[float, Field(ge=0, le=100)]
 
 
 class PlaySettings(Settings):
     """`docs/tuning.md` explains each one."""
 
-    exploration: Annotated[float, Field(ge=0.01, le=100)] = 0.7
-    exploration_growth: Annotated[float, Field(ge=0, le=100)] = 0.0
-    deep_exploration: Annotated[float, Field(ge=0, le=100)] = 1.0
-    first_play_reduction: Annotated[float, Field(ge=0, le=100)] = 0.15
+    exploration: Annotated[float, Field(ge=0.01, le=100)]
+    exploration_growth: _Weight
+    deep_exploration: _Weight = 1.0
+    first_play_reduction: _Weight
     # Below this, a prior could round to zero.
-    policy_temperature: Annotated[float, Field(ge=0.5, le=10)] = 1.0
+    policy_temperature: Annotated[float, Field(ge=0.5, le=10)]
+    caution: _Weight
+    contempt: Annotated[float, Field(ge=-0.9, le=0.9)] = 0.0
 
 
 class Constants(NamedTuple):
@@ -27,10 +31,27 @@ class Constants(NamedTuple):
     deep_exploration: np.float32
     first_play_reduction: np.float32
     policy_temperature: np.float32
+    contempt: np.float32
 
     @classmethod
     def of(cls, settings: PlaySettings) -> "Constants":
-        return cls(**{key: np.float32(value) for key, value in settings})
+        return cls(*(np.float32(getattr(settings, key)) for key in cls._fields))
 
 
-PLAYING = PlaySettings()
+# Most standard games are drawn, so their values lie closer together.
+PLAYING: dict[Rules, PlaySettings] = {
+    "standard": PlaySettings(
+        exploration=0.5,
+        exploration_growth=0.04,
+        first_play_reduction=0.08,
+        policy_temperature=1.4,
+        caution=0.5,
+    ),
+    "codingame": PlaySettings(
+        exploration=0.7,
+        exploration_growth=0.08,
+        first_play_reduction=0.12,
+        policy_temperature=1.5,
+        caution=0.8,
+    ),
+}

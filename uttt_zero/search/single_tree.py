@@ -27,6 +27,7 @@ from uttt_zero.search.tree import (
 MOST_LEAVES = 32
 # A small tree takes its leaves one by one, as every virtual loss would distort it.
 _VISITS_PER_LEAF = 32
+BATCH_VISITS = 256  # from here on it takes at least half of `MOST_LEAVES`
 _DEEP_VISITS = np.float32(19_652)  # AlphaZero's
 _KEPT = -1  # in `pending`, while the pool is compacted
 
@@ -39,6 +40,7 @@ class Tree(NamedTuple):
     leaf_nodes: Array  # int64 [MOST_LEAVES]
     batch: Array  # int16 [MOST_LEAVES, 10]
     constants: Constants
+    lock: Array  # int32 [1], for threads that share the nodes
 
 
 def new_tree(capacity: int, settings: PlaySettings) -> Tree:
@@ -46,11 +48,19 @@ def new_tree(capacity: int, settings: PlaySettings) -> Tree:
         nodes=np.empty(capacity, NODE),
         free=np.zeros(1, np.int64),
         root=np.zeros(1, STATE),
-        leaves=np.zeros(MOST_LEAVES, STATE),
-        leaf_nodes=np.zeros(MOST_LEAVES, np.int64),
-        batch=np.zeros((MOST_LEAVES, CODE_LENGTH), np.int16),
         constants=Constants.of(settings),
+        lock=np.zeros(1, np.int32),
+        **new_batch(),
     )
+
+
+def new_batch() -> dict[str, Array]:
+    """The fields of a `Tree` that each thread needs for itself."""
+    return {
+        "leaves": np.zeros(MOST_LEAVES, STATE),
+        "leaf_nodes": np.zeros(MOST_LEAVES, np.int64),
+        "batch": np.zeros((MOST_LEAVES, CODE_LENGTH), np.int16),
+    }
 
 
 @kernel
@@ -61,13 +71,16 @@ def clear(tree: Tree) -> None:
 
 @kernel
 def gather(tree: Tree, last_visit: int) -> int:
-    """Make a batch's worth of descents, up to this many root visits. Returns the leaves waiting."""
+    """Descend until a batch is full, or the root is due this many visits. Returns its leaves."""
     nodes, root, waiting = tree.nodes, tree.nodes[0], 0
-    for _ in range(min(1 + root.visits // _VISITS_PER_LEAF, MOST_LEAVES, last_visit - root.visits)):
+    wanted = _batch_size(root.visits)
+    while waiting < wanted and root.visits + root.pending < last_visit:
         tree.leaves[waiting] = tree.root[0]
         index, state = 0, tree.leaves[waiting]
         while nodes[index].children > 0 and nodes[index].proof == UNPROVEN:
-            index = _select(tree, nodes[index])
+            contempt = tree.constants.contempt
+            is_ours = state.side == tree.root[0].side
+            index = _select(tree, nodes[index], -contempt if is_ours else contempt)
             if index == NO_NODE:
                 return waiting
             play(state, nodes[index].move)
@@ -134,18 +147,26 @@ def prove_move(tree: Tree, child: int, proof: int, distance: int) -> None:
 
 
 @inline
-def _select(tree: Tree, node: Record) -> int:
+def _batch_size(visits: int) -> int:
+    """The larger ones fill the spectral kernel's lanes."""
+    if visits < BATCH_VISITS:
+        return 1 + visits // _VISITS_PER_LEAF
+    return MOST_LEAVES if visits >= MOST_LEAVES * _VISITS_PER_LEAF else MOST_LEAVES // 2
+
+
+@inline
+def _select(tree: Tree, node: Record, draw_value: np.float32) -> int:
     """PUCT, with each pending visit counted as a loss. NO_NODE if every choice already waits."""
     constants, visits = tree.constants, np.float32(node.visits + node.pending)
     exploration = constants.exploration + constants.exploration_growth * np.sqrt(np.sqrt(visits))
     if node.visits > 1000:  # below that this is nil, and a logarithm is dear
         exploration += constants.deep_exploration * np.log1p(visits / _DEEP_VISITS)
     exploration *= np.sqrt(visits)
-    unvisited_value = node.value - constants.first_play_reduction
+    unvisited_value = node.value + draw_value * node.draw - constants.first_play_reduction
     best, best_score = NO_NODE, np.float32(-np.inf)
     for index in children_of(node):
         child = tree.nodes[index]
-        value = -child.value if child.visits > 0 else unvisited_value
+        value = draw_value * child.draw - child.value if child.visits > 0 else unvisited_value
         tries = np.float32(child.visits + child.pending)
         if child.pending > 0:
             if child.children == 0:

@@ -12,7 +12,7 @@ from uttt_zero.game.rules import MOVES
 from uttt_zero.search.batched import Evaluate
 from uttt_zero.search.budget import Budget, is_past
 from uttt_zero.search.endgame import Endgame
-from uttt_zero.search.play_settings import PLAYING, Constants, PlaySettings
+from uttt_zero.search.play_settings import Constants, PlaySettings
 from uttt_zero.search.single_tree import Tree, absorb, clear, gather, keep_subtree, new_tree
 from uttt_zero.search.tree import DRAW, LOSS, UNPROVEN, WIN
 
@@ -20,7 +20,8 @@ from uttt_zero.search.tree import DRAW, LOSS, UNPROVEN, WIN
 Simulate: TypeAlias = Callable[[Tree, int], bool]
 
 POOL_NODES = 6_000_000  # 192 MB when it is full
-_SLICE = 128  # simulations between looks at the clock
+SLICE = 128  # simulations between looks at the clock
+_CHOICE_SHARE = 0.1  # of the most visits: a move with fewer is never chosen for its value
 
 
 def simulator(evaluate: Evaluate) -> Simulate:
@@ -38,10 +39,10 @@ class TimedSearch:
         self,
         simulate: Simulate,
         dead_draws: bool,
+        settings: PlaySettings,
         pool_nodes: int = POOL_NODES,
-        settings: PlaySettings = PLAYING,
     ) -> None:
-        self._simulate, self._dead_draws = simulate, dead_draws
+        self.simulate, self.slice, self._dead_draws = simulate, SLICE, dead_draws
         self.tree = new_tree(pool_nodes, settings)
         self.settings = settings
         self._endgame = Endgame(self.tree)
@@ -64,23 +65,30 @@ class TimedSearch:
         before = int(root["visits"])
         self._endgame.prove(budget, deadline)
         while root["proof"] == UNPROVEN and (done := int(root["visits"]) - before) < budget.effort:
-            self._grow(before + int(min(done + _SLICE, budget.effort)))
+            self._grow(before + int(min(done + self.slice, budget.effort)))
             if is_past(deadline):
                 break
         return int(root["visits"]) - before
 
     def ranked_children(self, index: int = 0) -> Array:
-        """A node's children, best first: wins by distance, the rest by visits, then losses."""
+        """A node's children: wins by distance, the surest move, the rest by visits, then losses."""
         node = self.tree.nodes[index]
         first = int(node["first_child"])
         children = self.tree.nodes[first : first + int(node["children"])]
         proof, distance = children["proof"], children["distance"].astype(int)
         verdict = (proof == LOSS) * (distance - 100) + (proof == WIN) * (100 - distance)
+        visits = children["visits"]
+        likely = np.lexsort((-children["prior"], children["value"], -visits, verdict))
+        if verdict[likely[0]] != 0:
+            return first + likely
+        draw_value = -self.settings.contempt * (-1) ** self._depth(index)
+        worth = draw_value * children["draw"] - children["value"]
+        bounds = worth - self.settings.caution / np.sqrt(visits + 1)
+        bounds[(verdict != 0) | (visits < _CHOICE_SHARE * visits[likely[0]])] = -np.inf
+        surest = likely[np.argmax(bounds[likely])]
         # A draw from the solver has no visits yet, and beats any move that looks worse.
-        likely = np.lexsort((-children["prior"], children["value"], -children["visits"], verdict))
-        if verdict[likely[0]] == 0 and children["value"][likely[0]] > 0:
-            likely = likely[np.argsort(proof[likely] != DRAW, kind="stable")]
-        return first + likely
+        is_better = (proof[likely] == DRAW) & (worth[surest] < draw_value)
+        return first + likely[np.lexsort((likely != surest, ~is_better))]
 
     def net_priors(self, children: Array) -> Array:
         """Of all of one node's children, as they were before the search softened them."""
@@ -110,14 +118,17 @@ class TimedSearch:
                     return moves + rest
         return moves
 
+    def _depth(self, index: int) -> int:
+        return 1 + self._depth(int(self.tree.nodes["parent"][index])) if index else 0
+
     def _grow(self, last_visit: int) -> None:
         tree, least_visits = self.tree, 2
-        room = (_SLICE + 1) * MOVES
+        room = (self.slice + 1) * MOVES
         if tree.free[0] + room > len(tree.nodes):
             while tree.free[0] > (len(tree.nodes) - room) // 2:  # shed the least visited branches
                 keep_subtree(tree, 0, least_visits)
                 least_visits *= 2
-        if not self._simulate(tree, last_visit):
+        if not self.simulate(tree, last_visit):
             self._position = None
             raise RunError("the net gave the search a value that is not finite")
 

@@ -95,7 +95,7 @@ def test_muon_takes_the_same_step_block_by_block(sizes):
 
 def test_a_symmetric_net_needs_under_a_quarter_of_the_products():
     def products(symmetric):
-        return Layout(build("gated", {"symmetric": symmetric})).products
+        return Layout(build("gated", {"symmetric": symmetric}).sizes).products
 
     assert products(False) == 171 * 129 + 6 * 129 * 129 + 129 * 49
     assert products(True) < products(False) / 4

@@ -14,15 +14,13 @@ from uttt_zero.base.arrays import Array
 from uttt_zero.base.simd_bytes import LEVELS
 from uttt_zero.game.constants import PATTERNS
 from uttt_zero.inference.cpu.int8_kernel import MIDDLE, TINY
-from uttt_zero.model.equivariance import crossed, fixed, joined
+from uttt_zero.model.layouts import DRIFT, crossed, fixed, joined
 from uttt_zero.model.pattern import PatternNet
-
-_DRIFT = 1e-3  # training lets shared weights part by far less
 
 
 class Matrix(NamedTuple):
     values: Array  # int8 or float32 [output, input]
-    outputs: Array  # a layout: see `equivariance`
+    outputs: Array  # a layout: see `layouts`
     inputs: Array
 
     def firsts(self) -> Array:
@@ -107,7 +105,7 @@ def _matrices(net: PatternNet) -> dict[nn.Module, Matrix]:
                 values, layer.outputs, joined(fixed(1), layer.inputs)
             ).shared()
     drifts = [np.abs(m.values - plain[linear].values).max() for linear, m in symmetric.items()]
-    return symmetric if drifts and max(drifts) < _DRIFT else plain
+    return symmetric if drifts and max(drifts) < DRIFT else plain
 
 
 def _input_sizes(net: PatternNet, codes: Array) -> dict[nn.Module, Array]:

@@ -8,7 +8,7 @@ import { randomMove } from "../search/levels.js";
 /** @import { Budget } from "../search/search.js" */
 /** @import { Site } from "./site.js" */
 /**
- * @typedef {{kind: "load", site: Site} | {kind: "stop"}
+ * @typedef {{kind: "load", site: Site} | {kind: "stop"} | {kind: "ponder", state: State}
  *   | {kind: "move", state: State, level: Level}
  *   | {kind: "analyse", state: State, budget: Budget}} Question
  * @typedef {Question & {id: number}} Request
@@ -58,6 +58,11 @@ export class Engine {
   analyse(state, budget, onAnalysis) {
     this.#ask({ kind: "analyse", state, budget });
     this.#onValue = onAnalysis;
+  }
+
+  /** Think on the person's time. @param {State} state */
+  ponder(state) {
+    this.#ask({ kind: "ponder", state });
   }
 
   stop() {

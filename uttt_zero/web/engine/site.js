@@ -1,5 +1,6 @@
 // The site's manifest, which `uttt-zero export` writes, and the files that it names.
 
+/** @import { Calibration } from "../search/calibration.js" */
 /** @typedef {{games?: number, init?: Origin}} Origin `init` is of the net that its run began with */
 /** @typedef {{url: string, bytes: number}} Download */
 /**
@@ -8,13 +9,15 @@
  * @property {number} weights
  * @property {Origin} origin
  * @property {import("../search/search.js").SearchSettings} search
- * @property {import("../search/analysis.js").DrawCalibration} drawCalibration
+ * @property {Calibration["forecast"]} forecast
+ * @property {Calibration["drawCalibration"]} drawCalibration
  * @property {import("../search/levels.js").Level[]} levels
  * @property {import("../search/analysis.js").Mark[]} marks
  */
 /**
  * `script` and `binary` are ONNX Runtime's, and null for a net with a kernel of its own.
- * @typedef {Settings & {net: Download, files: string[]}
+ * `book` has a move's name for the names of the moves so far.
+ * @typedef {Settings & {net: Download, files: string[], book: Record<string, string> | null}
  *   & ({script: string, binary: Download} | {script: null, binary: null})} Site
  */
 

@@ -12,6 +12,8 @@ import { messageOf } from "./site.js";
 /** @import { Site } from "./site.js" */
 
 const REPORT_MS = 200;
+// It leaves room in the tree for the move itself, and lets an idle page rest.
+const PONDERING = { simulations: 150_000, seconds: 20 };
 
 /** @param {Reply} reply */
 const send = (reply) => postMessage(reply);
@@ -49,7 +51,11 @@ async function answer(request) {
     return;
   }
   const { search, site } = engine;
-  const analysis = () => analysisOf(search, site.drawCalibration);
+  if (request.kind === "ponder") {
+    await search.think(state, PONDERING, mayGoOn);
+    return;
+  }
+  const analysis = () => analysisOf(search, site);
   const report = every(REPORT_MS, () => send({ kind: "interim", id, value: analysis() }));
   await search.study(state, request.budget, () => {
     report();

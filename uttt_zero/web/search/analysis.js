@@ -1,6 +1,8 @@
 // What a search makes of a position, and of a move that was played.
 
 import { X } from "../game/rules.js";
+import { calibrated } from "./calibration.js";
+import { emptyCellsLeft } from "./endgame.js";
 import { DRAW, ROOT, UNPROVEN } from "./tree.js";
 
 /** @import { State } from "../game/rules.js" */
@@ -17,22 +19,24 @@ import { DRAW, ROOT, UNPROVEN } from "./tree.js";
  */
 /** @typedef {{chances: Chances, proof: number, lines: Line[], simulations: number}} Analysis */
 /** @typedef {{name: string, cost: number}} Mark */
-/** @typedef {{slope: number, shift: number}} DrawCalibration a line in a draw's log-odds */
 
 /**
  * @param {import("./search.js").Search} search
- * @param {DrawCalibration} calibration
+ * @param {import("./calibration.js").Calibration} calibration
  * @returns {Analysis}
  */
 export function analysisOf({ tree, root }, calibration) {
-  const chancesAt = (/** @type {number} */ node, /** @type {number} */ side) =>
-    chancesOf(...calibrated(tree.value[node], tree.draw[node], calibration), side);
+  const chancesAt = (/** @type {number} */ node, /** @type {number} */ side) => {
+    const chances = chancesOf(tree.value[node], tree.draw[node], side);
+    if (tree.proof[node] !== UNPROVEN) return chances;
+    return calibrated(calibration, chances, emptyCellsLeft(root), tree.visits[node]);
+  };
   // A proof ends the search, and leaves the other moves' means too shallow to stand beside it.
   const hasScore = (/** @type {number} */ child) =>
     tree.proof[ROOT] === UNPROVEN ? isKnown(tree, child) : tree.proof[child] !== UNPROVEN;
   const lines = tree.rankedChildren(ROOT).map((child) => ({
     moves: hasScore(child) ? mainLine(tree, child) : [tree.move[child]],
-    prior: tree.prior[child],
+    prior: tree.netPrior(child),
     visits: tree.visits[child],
     chances: hasScore(child) ? chancesAt(child, 1 - root.side) : null,
     proof: tree.proof[child] === UNPROVEN ? UNPROVEN : 0 - tree.proof[child],
@@ -66,18 +70,6 @@ export function judge(move, side, before, after, marks) {
   if (before.lines[0]?.moves[0] === move) return undefined;
   const cost = expectedScore(before.chances, side) - expectedScore(after.chances, side);
   return marks.find((mark) => cost >= mark.cost);
-}
-
-/**
- * Win minus loss, and the draw chance, as between strong players.
- * @param {number} value @param {number} draw @param {DrawCalibration} calibration
- * @returns {[number, number]}
- */
-function calibrated(value, draw, { slope, shift }) {
-  if (draw >= 1) return [0, 1];
-  const drawn = Math.exp(shift) * Math.max(0, draw) ** slope;
-  const corrected = drawn / (drawn + (1 - draw) ** slope);
-  return [(value * (1 - corrected)) / (1 - draw), corrected];
 }
 
 /** @param {number} value @param {number} draw @param {number} side @returns {Chances} */

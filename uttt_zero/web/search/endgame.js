@@ -42,8 +42,7 @@ export class Endgame {
     const seconds = (TIME_SHARE * (limits.deadline - performance.now())) / 1000;
     // The most empty cells with which this many nodes often solve a position.
     const reach = 2 * Math.log2(Math.min(nodes, seconds * NODES_PER_SECOND)) - 11;
-    const open = bitsOf(FULL ^ root.closed);
-    if (open.reduce((sum, board) => sum + COUNT[root.emptyCells(board)], 0) <= reach) {
+    if (emptyCellsLeft(root) <= reach) {
       await this.#solve(
         root,
         limits,
@@ -119,6 +118,11 @@ export class Endgame {
     const { visits, prior } = this.#tree;
     return this.#tree.children(ROOT).sort((a, b) => visits[b] - visits[a] || prior[b] - prior[a]);
   }
+}
+
+/** In the open boards. @param {State} state */
+export function emptyCellsLeft(state) {
+  return bitsOf(FULL ^ state.closed).reduce((sum, one) => sum + COUNT[state.emptyCells(one)], 0);
 }
 
 /** @param {State} state */

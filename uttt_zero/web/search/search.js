@@ -9,24 +9,28 @@ import { NO_NODE, ROOT, Tree, UNPROVEN, WIN } from "./tree.js";
 
 /** @typedef {{logits: Float32Array, wdl: Float32Array}} Prediction */
 /** @typedef {(codes: Int32Array) => Prediction | Promise<Prediction>} Net up to `MOST_LEAVES` */
-/** @typedef {{exploration: number, firstPlayReduction: number}} SearchSettings */
+/**
+ * @typedef {Record<"exploration" | "explorationGrowth" | "deepExploration" | "firstPlayReduction"
+ *   | "policyTemperature" | "caution", number>} SearchSettings as `docs/tuning.md` explains them
+ */
 /** @typedef {{simulations?: number, seconds?: number}} Budget the first limit reached ends it */
 /** @typedef {{simulations: number, deadline: number, mayGoOn: () => Promise<boolean>}} Limits */
 
 export const MOST_LEAVES = 32;
 // A small tree takes its leaves one by one, as every virtual loss would distort it.
 const VISITS_PER_LEAF = 32;
-// AlphaZero's: exploration grows by 1 for each factor of e in visits beyond this.
-const EXPLORATION_BASE = 19_652;
+const BATCH_VISITS = 256; // from here on it takes at least half of `MOST_LEAVES`
+const DEEP_VISITS = 19_652; // AlphaZero's
+const MOST_DESCENTS = 128; // for one batch, as proven leaves do not fill it
 const POOL_NODES = 3_000_000; // 87 MB when it is full, which ends a search
 
 export class Search {
-  tree = new Tree(POOL_NODES);
+  tree;
   root = new State();
   #hasRoot = false;
   #net;
   #settings;
-  #endgame = new Endgame(this.tree);
+  #endgame;
   #leaves = Array.from({ length: MOST_LEAVES }, () => new State());
   #leafNodes = new Int32Array(MOST_LEAVES);
   #batch = new Int32Array(MOST_LEAVES * CODE_LENGTH);
@@ -35,6 +39,8 @@ export class Search {
   constructor(net, settings) {
     this.#net = net;
     this.#settings = settings;
+    this.tree = new Tree(POOL_NODES, settings);
+    this.#endgame = new Endgame(this.tree);
   }
 
   forget() {
@@ -102,8 +108,7 @@ export class Search {
   /** One batch, of at most this many descents. @param {number} most */
   async #simulate(most) {
     const { tree } = this;
-    const descents = 1 + Math.floor(tree.visits[ROOT] / VISITS_PER_LEAF);
-    const waiting = this.#gather(Math.min(descents, MOST_LEAVES, most));
+    const waiting = this.#gather(batchSize(tree.visits[ROOT]), Math.min(most, MOST_DESCENTS));
     if (waiting === 0) return;
     this.#hasRoot = false; // until the batch is in: a failure would leave the tree half done
     const { logits, wdl } = await this.#net(this.#batch.subarray(0, waiting * CODE_LENGTH));
@@ -115,11 +120,11 @@ export class Search {
     this.#hasRoot = true;
   }
 
-  /** Returns how many leaves wait for the net. @param {number} descents */
-  #gather(descents) {
+  /** Returns how many leaves wait for the net. @param {number} wanted @param {number} descents */
+  #gather(wanted, descents) {
     const { tree } = this;
     let waiting = 0;
-    for (let i = 0; i < descents && tree.proof[ROOT] === UNPROVEN; i++) {
+    for (let i = 0; i < descents && waiting < wanted && tree.proof[ROOT] === UNPROVEN; i++) {
       const state = this.#leaves[waiting].copyFrom(this.root);
       let node = ROOT;
       while (tree.childCount[node] > 0 && tree.proof[node] === UNPROVEN) {
@@ -143,9 +148,13 @@ export class Search {
   #select(node) {
     const { visits, pending, value, prior, proof, firstChild, childCount } = this.tree;
     const total = visits[node] + pending[node];
-    const growth = visits[node] > 1000 ? Math.log1p(total / EXPLORATION_BASE) : 0;
-    const exploration = (this.#settings.exploration + growth) * Math.sqrt(total);
-    const unvisitedValue = value[node] - this.#settings.firstPlayReduction;
+    const settings = this.#settings;
+    const root = Math.sqrt(total);
+    let exploration = settings.exploration + settings.explorationGrowth * Math.sqrt(root);
+    if (visits[node] > 1000)
+      exploration += settings.deepExploration * Math.log1p(total / DEEP_VISITS);
+    exploration *= root;
+    const unvisitedValue = value[node] - settings.firstPlayReduction;
     let best = NO_NODE;
     let bestScore = -Infinity;
     const end = firstChild[node] + childCount[node];
@@ -162,4 +171,10 @@ export class Search {
     }
     return best;
   }
+}
+
+/** @param {number} visits the root's */
+function batchSize(visits) {
+  if (visits < BATCH_VISITS) return 1 + Math.floor(visits / VISITS_PER_LEAF);
+  return visits >= MOST_LEAVES * VISITS_PER_LEAF ? MOST_LEAVES : MOST_LEAVES / 2;
 }

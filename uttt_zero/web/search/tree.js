@@ -9,12 +9,15 @@ export const [LOSS, DRAW, WIN, UNPROVEN] = [-1, 0, 1, 2];
 export const ROOT = 0;
 export const NO_NODE = -1;
 const LOWEST_LOGIT = -40;
+const CHOICE_SHARE = 0.1; // of the most visits: a move with fewer is never chosen for its value
 const KEPT = -1; // in `pending`, while the pool is compacted
 
 export class Tree {
-  /** @param {number} capacity */
-  constructor(capacity) {
+  /** @param {number} capacity @param {{policyTemperature: number, caution: number}} settings */
+  constructor(capacity, { policyTemperature, caution }) {
     this.capacity = capacity;
+    this.temperature = policyTemperature;
+    this.caution = caution;
     this.free = 0;
     this.prior = new Float32Array(capacity);
     this.visits = new Int32Array(capacity);
@@ -59,7 +62,7 @@ export class Tree {
     for (let child = first; child < end; child++) top = Math.max(top, logits[move[child]]);
     for (let child = first; child < end; child++) {
       this.#reset(child, node);
-      prior[child] = Math.exp(Math.max(logits[move[child]] - top, LOWEST_LOGIT));
+      prior[child] = Math.exp(Math.max(logits[move[child]] - top, LOWEST_LOGIT) / this.temperature);
       total += prior[child];
     }
     for (let child = first; child < end; child++) prior[child] /= total;
@@ -155,7 +158,14 @@ export class Tree {
     if (this.childCount[ROOT] > 0) this.proveFromChildren(ROOT);
   }
 
-  /** Best first: wins by distance, the rest by visits, then losses. @param {number} node */
+  /** As the net gave it, before the search softened it. @param {number} child */
+  netPrior(child) {
+    const sharpened = (/** @type {number} */ one) => this.prior[one] ** this.temperature;
+    const siblings = this.children(this.parent[child]);
+    return sharpened(child) / siblings.reduce((sum, one) => sum + sharpened(one), 0);
+  }
+
+  /** Wins by distance, the surest move, the rest by visits, then losses. @param {number} node */
   rankedChildren(node) {
     const { proof, distance, visits, value, prior } = this;
     /** @param {number} child */
@@ -168,8 +178,15 @@ export class Tree {
         value[a] - value[b] ||
         prior[b] - prior[a],
     );
+    if (ranked.length === 0 || verdict(ranked[0]) !== 0) return ranked;
+    const bound = (/** @type {number} */ child) =>
+      -value[child] - this.caution / Math.sqrt(visits[child] + 1);
+    const surest = ranked
+      .filter((child) => verdict(child) === 0 && visits[child] >= CHOICE_SHARE * visits[ranked[0]])
+      .reduce((best, child) => (bound(child) > bound(best) ? child : best));
+    ranked.sort((a, b) => Number(b === surest) - Number(a === surest));
     // A draw from the solver has no visits yet, and beats any move that looks worse.
-    if (verdict(ranked[0]) === 0 && value[ranked[0]] > 0) {
+    if (value[surest] > 0) {
       ranked.sort((a, b) => Number(proof[b] === DRAW) - Number(proof[a] === DRAW));
     }
     return ranked;

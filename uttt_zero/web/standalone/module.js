@@ -44,7 +44,7 @@ async function open() {
       const [state, { signal, onProgress, ...limits }] = [stateOf(position), checked(options)];
       const budget = budgetOf(limits);
       if (position.result) return reportOf(position, finalAnalysis(state));
-      const report = () => reportOf(position, analysisOf(search, SETTINGS.drawCalibration));
+      const report = () => reportOf(position, analysisOf(search, SETTINGS));
       return inTurn(signal, async (mayGoOn) => {
         const tell = every(REPORT_MS, () => onProgress?.(report()));
         search.forget(); // so that the answer does not depend on what came before

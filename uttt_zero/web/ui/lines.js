@@ -11,7 +11,7 @@ import { counted, ending, percentages, sentences, whereToPlay, worth } from "./w
 const LINES_SHOWN = 4;
 const MOVES_OF_A_LINE = 12;
 const BY_SHARE =
-  "Ranked by share of the search, a surer guide than the score. Proven losses come last.";
+  "The search's choice, then the rest by their share of the search. Proven losses come last.";
 const DRAW_FIRST = "The proven draw comes first, as the rest look no better. They follow by share.";
 /** Of a solved position, by its proof. */
 const BY_PROOF = {

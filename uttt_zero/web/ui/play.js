@@ -5,6 +5,7 @@ import { GameTree } from "../game/game-tree.js";
 import { BOTH, isPerson, isSameLineup, lineupOf, Match } from "../game/match.js";
 import { NAMES, SIDES } from "../game/notation.js";
 import { COUNT, X_WON } from "../game/rules.js";
+import { Aids } from "./aids.js";
 import { Board } from "./board.js";
 import { all, find, keepingFocus, setEnabled, setText } from "./dom.js";
 import { LineupForm } from "./lineup.js";
@@ -34,6 +35,7 @@ export class PlayView {
   #board = new Board(find("#play-board"), (move) => this.#pick(move));
   #moves = new MoveList(find("#play-moves"));
   #form;
+  #aids;
   #shelf;
   /** The game before "New game", which Undo brings back. */
   #abandonedId = "";
@@ -49,6 +51,7 @@ export class PlayView {
     this.#engine = engine;
     this.#onReview = onReview;
     this.#form = new LineupForm(site, () => (this.#match.isBlank ? this.#begin() : this.#show()));
+    this.#aids = new Aids(site, () => this.open());
     const revive = (/** @type {any} */ stored) => Match.revive(stored, site.rules);
     const blank = Match.begin(site.rules, this.#form.chosen);
     this.#shelf = new Shelf(`match ${site.rules}`, MOST_GAMES, revive, blank);
@@ -76,11 +79,18 @@ export class PlayView {
     this.close();
     keepingFocus(this.root, () => this.#show());
     const [match, level] = [this.#match, this.#thinker];
+    const { state, moves } = match.game;
+    if (match.isPersonToMove && !match.isBlank && this.#aids.ponders(this.#levelOf(match.lineup))) {
+      this.#engine.ponder(state);
+    }
     if (!level) return;
     const due = performance.now() + LEAST_REPLY_MS;
-    this.#engine.move(match.game.state, level, (move) => {
+    const reply = (/** @type {number} */ move) => {
       this.#replyTimer = setTimeout(() => this.#change(match.play(move)), due - performance.now());
-    });
+    };
+    const known = this.#aids.bookMove(level, moves);
+    if (known === undefined) this.#engine.move(state, level, reply);
+    else reply(known);
   }
 
   refresh() {
@@ -100,9 +110,14 @@ export class PlayView {
   /** The level whose turn it is, if it can move. */
   get #thinker() {
     const { game, lineup, isPersonToMove } = this.#match;
-    const level = this.#site.levels.find(({ name }) => name === lineup.level);
+    const level = this.#levelOf(lineup);
     const canMove = level?.kind === "random" || !this.#engine.hasFailed;
     return canMove && !isPersonToMove && !game.state.isOver() ? level : undefined;
+  }
+
+  /** @param {import("../game/match.js").Lineup} lineup */
+  #levelOf({ seat, level }) {
+    return seat === BOTH ? undefined : this.#site.levels.find(({ name }) => name === level);
   }
 
   /** The first release kept one game, with the settings, under a name of its own. */
@@ -202,6 +217,7 @@ export class PlayView {
     const isSwap =
       chosen.level === lineup.level &&
       [0, 1].every((side) => isPerson(chosen, side) !== isPerson(lineup, side));
+    this.#aids.offerTo([lineup, chosen].map((one) => this.#levelOf(one)));
     setText(find("#lineup h2"), isBlank ? "This game" : "Next game");
     find("#apply").hidden = isBlank || isSameLineup(chosen, lineup);
     find("#hand-over").hidden = game.state.isOver();

@@ -12,7 +12,7 @@ import numpy as np
 
 from uttt_zero.base.arrays import Array
 from uttt_zero.game.constants import CELL_IMAGE
-from uttt_zero.model.equivariance import fixed, joined
+from uttt_zero.model.layouts import fixed, joined
 
 TILE = 4  # rows that a kernel works on together
 KINDS = ("1", "x", "y", "xy", "x²-y²", "xy(x²-y²)")
@@ -59,7 +59,7 @@ class Basis(NamedTuple):
 
 
 def basis_of(layout: Array) -> Basis:
-    """`equivariance` says what a layout is."""
+    """`model.layouts` says what a layout is."""
     orbits = _orbits(joined(layout, fixed(1)))
     kinds = np.empty(layout.shape[1] + 1, np.int64)
     for orbit, units in orbits:

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from torch import nn
 
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.simd_packs import PACK
@@ -12,8 +11,8 @@ from uttt_zero.game.symmetry import PATTERN_IMAGE
 from uttt_zero.inference.cpu.fused import aligned
 from uttt_zero.inference.cpu.spectral.algebra import to_matrix
 from uttt_zero.inference.cpu.spectral.basis import TILE, Basis, basis_of
-from uttt_zero.model.equivariance import GRID, fixed
-from uttt_zero.model.pattern import PatternNet
+from uttt_zero.model.layouts import GRID, fixed, unit_layouts
+from uttt_zero.model.pattern_arrays import Linear, PatternSizes
 
 
 class Wiring(NamedTuple):
@@ -64,18 +63,18 @@ class Tape(NamedTuple):
 
 
 class Layout:
-    def __init__(self, net: PatternNet) -> None:
-        units = net.unit_layouts()
+    def __init__(self, sizes: PatternSizes) -> None:
+        units = unit_layouts(sizes)
         inputs, trunk, head, features = (
-            layout if net.symmetric else fixed(layout.shape[1])
+            layout if sizes.symmetric else fixed(layout.shape[1])
             for layout in (units.inputs, units.trunk, units.head, units.features)
         )
-        images = PATTERN_IMAGE if net.symmetric else PATTERN_IMAGE[:1]
+        images = PATTERN_IMAGE if sizes.symmetric else PATTERN_IMAGE[:1]
         self.patterns, classes = np.unique(images.min(0), return_inverse=True)
         self.classes = classes.astype(np.uint16)  # [pattern]: its place in `patterns`
         turns = (images[:, self.patterns[classes]] == np.arange(PATTERNS)).argmax(0)
         stem = basis_of(inputs)
-        slots = net.features * np.arange(10)[:, None] + features[:, None]
+        slots = sizes.features * np.arange(10)[:, None] + features[:, None]
         self.wiring = Wiring(
             inputs=stem,
             trunk=basis_of(trunk),
@@ -83,11 +82,11 @@ class Layout:
             turns=turns.astype(np.uint8),
             feature_rows=stem.rows[slots].astype(np.uint32, order="C"),
             cells=GRID.astype(np.uint8, order="C"),
-            board_terms=net.board_terms,
-            terms=net.terms,
-            gated=net.gated,
+            board_terms=sizes.board_terms,
+            terms=sizes.terms,
+            gated=sizes.gated,
         )
-        self._blocks = len(net.blocks)
+        self._blocks = sizes.blocks
 
     def zeros(self) -> Matrices:
         inputs, trunk, head = (basis.size for basis in self.wiring[:3])
@@ -96,15 +95,15 @@ class Layout:
         return Matrices(*(np.zeros(shape, np.float32) for shape in shapes))
 
     def layers(self, matrices: Matrices) -> list[tuple[Basis, Basis, Array]]:
-        """The inputs, outputs and matrix of each of `linear_layers`."""
+        """The inputs, outputs and matrix of the stem, each block's layers, and the head."""
         inputs, trunk, head = self.wiring[:3]
         blocks = [(trunk, trunk, matrix) for block in matrices.blocks for matrix in block]
         return [(inputs, trunk, matrices.stem), *blocks, (trunk, head, matrices.head)]
 
-    def matrices(self, net: PatternNet) -> Matrices:
+    def matrices(self, linears: list[Linear]) -> Matrices:
         matrices = self.zeros()
-        for linear, layer in zip(linear_layers(net), self.layers(matrices), strict=True):
-            to_matrix(linear.weight.detach().numpy(), linear.bias.detach().numpy(), *layer)
+        for linear, layer in zip(linears, self.layers(matrices), strict=True):
+            to_matrix(linear.weight, linear.bias, *layer)
         # The unit that is always 1 is handed on, except by a layer that adds to the trunk.
         one = self.wiring.trunk.rows[-1]
         matrices.stem[self.wiring.inputs.rows[-1], one] = matrices.blocks[:, :-1, one, one] = 1
@@ -128,7 +127,3 @@ class Layout:
             int(np.diff(inputs.spans).ravel() @ np.diff(outputs.spans).ravel())
             for inputs, outputs, _ in self.layers(self.zeros())
         )
-
-
-def linear_layers(net: PatternNet) -> list[nn.Linear]:
-    return [net.stem, *net.block_layers(), net.head]

@@ -15,7 +15,7 @@ from uttt_zero.game.constants import FORCED
 from uttt_zero.inference.backend import empty_prediction
 from uttt_zero.inference.cpu.spectral.algebra import from_matrix
 from uttt_zero.inference.cpu.spectral.forward import forward
-from uttt_zero.inference.cpu.spectral.layout import Layout, Lookup, Matrices, Tape, linear_layers
+from uttt_zero.inference.cpu.spectral.layout import Layout, Lookup, Matrices, Tape
 from uttt_zero.model.pattern import PatternNet
 from uttt_zero.training.learner.spectral.backward import Gradients, backward
 
@@ -34,8 +34,8 @@ class SpectralForward:
     """
 
     def __init__(self, net: PatternNet) -> None:
-        self._net, self._layout = net, Layout(net)
-        self._weights = [weight for layer in linear_layers(net) for weight in layer.parameters()]
+        self._net, self._layout = net, Layout(net.sizes)
+        self._weights = [weight for layer in net.trunk_layers() for weight in layer.parameters()]
         self._tapes: list[Tape] = []
         threads = range(torch.get_num_threads())
         self._work = [self._layout.tape(GROUPS, keeps_blocks=False) for _ in threads]
@@ -52,7 +52,7 @@ class SpectralForward:
 
     def forward(self, positions: Array, table: Lookup) -> tuple[Array, Array]:
         self._positions, self._table = positions, table
-        self._matrices = self._layout.matrices(self._net)
+        self._matrices = self._layout.matrices(self._net.trunk_arrays())
         while LANES * len(self._tapes) < len(positions):
             self._tapes.append(self._layout.tape(GROUPS))
         tiled = self._matrices.tiled()

@@ -1,0 +1,135 @@
+"""The search in play: its choice of move, its kernels, its threads and its pondering."""
+
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import check_tree, random_game, untrained
+
+from uttt_zero import InputError, Position, analyze, load_player
+from uttt_zero.base.errors import RunError
+from uttt_zero.base.files import find_checkpoint
+from uttt_zero.cli.main import run
+from uttt_zero.inference.opening import open_net
+from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.players.fused_search import fastest_simulator
+from uttt_zero.players.protocol import EngineConfig, Turn, answer_turns, read_move, write_turn
+from uttt_zero.search.tree import DRAW, UNPROVEN, WIN
+
+OPEN = UNPROVEN
+
+
+@pytest.mark.parametrize(
+    ("settings", "moves", "order"),
+    [
+        ("caution=1", [(900, 0.1, OPEN), (400, 0.13, OPEN), (500, 0, OPEN)], [1, 0, 2]),
+        ("caution=1", [(900, 0.1, OPEN), (100, 0.13, OPEN), (500, 0, OPEN)], [0, 2, 1]),
+        ("caution=0", [(900, 0.1, OPEN), (100, 0.13, OPEN), (89, 0.9, OPEN)], [1, 0, 2]),
+        ("caution=1", [(9000, -1, WIN), (50, -0.5, OPEN), (40, -0.1, OPEN)], [2, 1, 0]),
+        ("contempt=0", [(900, -0.1, OPEN), (0, 0, DRAW), (50, -0.5, OPEN)], [1, 0, 2]),
+        ("contempt=0.2", [(900, -0.1, OPEN), (0, 0, DRAW), (50, -0.5, OPEN)], [0, 2, 1]),
+        ("contempt=-0.2", [(900, 0.1, OPEN), (0, 0, DRAW), (50, -0.5, OPEN)], [1, 0, 2]),
+    ],
+)
+def test_the_move_with_the_best_lower_bound_comes_first(settings, moves, order):
+    search = load_player(f"net-small@1:{settings}").search
+    nodes, (visits, worth, proof) = search.tree.nodes, np.transpose(moves)
+    nodes[:4] = 0
+    nodes["first_child"][0], nodes["children"][0] = 1, 3
+    nodes["visits"][1:4], nodes["value"][1:4], nodes["proof"][1:4] = visits, -worth, proof
+    nodes["draw"][1:4] = proof == DRAW
+    assert (search.ranked_children() - 1).tolist() == order
+
+
+def test_contempt_steers_the_search_away_from_draws_for_either_side():
+    def draw_chance(contempt, plies):
+        player = load_player(f"net-small@200:contempt={contempt}")
+        positions = (random_game(seed)[plies] for seed in range(20))
+        return sum(analyze(p.play(player.move(p)), "net-small@0").wdl[1] for p in positions)
+
+    for plies in (20, 21):
+        assert draw_chance(0.6, plies) < draw_chance(-0.6, plies)
+
+
+def test_the_spectral_kernel_searches_as_the_plain_one_does():
+    quick, plain = load_player("net@2000"), load_player("net@2000")
+    assert quick.net.spectral is not None
+    plain.search.simulate = fastest_simulator(plain.net.backend)
+    for position in random_game(0)[3:30:9]:
+        assert quick.move(position) == plain.move(position)
+        values = [player.search.tree.nodes["value"][0] for player in (quick, plain)]
+        assert values[0] == pytest.approx(values[1], abs=0.005)
+        check_tree(quick.search)
+
+
+@pytest.mark.parametrize("name", ["encoder.layers.0.weight", "stem.weight", "head.bias"])
+def test_a_net_that_has_lost_its_symmetry_is_run_as_it_is(name, tmp_path):
+    net = Checkpoint.load(find_checkpoint("net-quick"))
+    changed = net.weights[name].copy()
+    changed.flat[0] += 0.01
+    replace(net, weights=net.weights | {name: changed}).save(tmp_path / "net")
+    assert open_net(find_checkpoint("net-quick"), "cpu", True, True).spectral is not None
+    assert open_net(tmp_path / "net", "cpu", True, True).spectral is None
+
+
+def test_threads_grow_one_whole_tree_to_the_count():
+    alone, shared = load_player("net@20000"), load_player("net@20000")
+    shared.use_threads(3)
+    before = threading.active_count()
+    for position in random_game(1)[10:50:12]:
+        counts = [player.search.think(position, player.budget) for player in (alone, shared)]
+        roots = [player.search.tree.nodes[0] for player in (alone, shared)]
+        assert counts == [20_000] * 2 or roots[0]["proof"] == roots[1]["proof"] != UNPROVEN
+        assert roots[0]["value"] == pytest.approx(roots[1]["value"], abs=0.05)
+        check_tree(shared.search)
+    assert threading.active_count() > before + 1
+
+
+def test_threads_end_when_the_net_fails():
+    player = load_player("net@5000")
+    player.use_threads(2)
+    player.move(Position())
+    player.net.spectral.weights.table.encoded[:] = np.nan
+    with pytest.raises(RunError, match="not finite"):
+        player.move(Position())
+
+
+def test_analyze_takes_threads_where_it_can_use_them(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("uttt_zero.base.hardware.usable_cpus", lambda: 2)
+    run(["analyze", "position=e5 d6", "player=net@3000", "threads=2", "format=json"])
+    assert '"simulations": 3000' in capsys.readouterr().out
+    with pytest.raises(InputError, match="threads=3, but there are 2 cores"):
+        run(["analyze", "threads=3"])
+    untrained("conv").save(tmp_path / "conv")
+    with pytest.raises(InputError, match="threads=2 needs a pattern net"):
+        run(["analyze", f"player={tmp_path}/conv@8", "threads=2"])
+
+
+@pytest.mark.parametrize("ponder", [False, True])
+def test_the_engine_keeps_what_it_thought_on_the_opponents_time(ponder):
+    player = load_player("net@300", rules="codingame")
+    keys = {"rules": "codingame", "dead_draws": True, "seed": 0, "device": "cpu", "side": None}
+    config = EngineConfig(player="", clock_share=1, ponder=ponder, book=False, **keys)
+    replies, nodes = [], player.search.tree.nodes
+
+    def referee():
+        yield from write_turn(Turn(None, Position().legal_moves)).splitlines()
+        for _ in range(1000 if ponder else 10):
+            if nodes["visits"][0] < 5000:
+                threading.Event().wait(0.01)
+        position = Position("codingame").play(*replies)
+        answer = analyze(position, "net@200").best
+        yield from write_turn(Turn(answer, position.play(answer).legal_moves)).splitlines()
+
+    replies.extend(map(read_move, answer_turns(referee(), player, {}, config)))
+    assert len(replies) == 2
+    assert (nodes["visits"][0] > 700) == ponder
+    check_tree(player.search)
+
+
+def test_pondering_ends_by_itself_in_a_solved_or_finished_game():
+    player, game = load_player("net@300"), random_game(0)
+    for position in game[-3:]:
+        player.ponder(position, lambda: False)
+    assert player.search.tree.nodes["proof"][0] != UNPROVEN or game[-2].is_dead_draw

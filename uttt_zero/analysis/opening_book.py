@@ -1,0 +1,39 @@
+"""Grow an opening book, by searching the lines that its owner is likeliest to meet."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import count
+
+from uttt_zero.analysis.position import Analysis, Analyst
+from uttt_zero.game.position import Position
+from uttt_zero.game.symmetry import MOVE_IMAGE
+from uttt_zero.players.book import Book, Line
+
+# An opponent is taken to play in proportion to this power of our visits, as it has other tastes.
+_SOFTNESS = 0.5
+
+
+def grow(book: Book, analyst: Analyst) -> Iterator[Line]:
+    """Add a line to an empty book at each step. It serves both sides."""
+    order, searched = count(), dict[Line, Analysis]()
+    queue: list[tuple[float, int, Line, str]] = [(-1.0, next(order), (), side) for side in "XO"]
+    while queue:
+        unlikelihood, _, line, owner = heapq.heappop(queue)
+        if line not in searched:
+            searched[line] = analyst.analyze(Position(book.rules).play(*line))
+            if (best := searched[line].best) is not None:
+                book.moves[line] = best
+                yield line
+        for longer, chance in _next_lines(line, searched[line], owner).items():
+            heapq.heappush(queue, (unlikelihood * chance, next(order), longer, owner))
+
+
+def _next_lines(line: Line, analysis: Analysis, owner: str) -> dict[Line, float]:
+    """With their chances. One line stands for all its images."""
+    moves = analysis.moves[:1] if analysis.side == owner else analysis.moves
+    weights = [(move.visits + move.prior + 1e-6) ** _SOFTNESS for move in moves]
+    chances: dict[Line, float] = {}
+    for move, weight in zip(moves, weights, strict=True):
+        first_image = min(map(tuple, MOVE_IMAGE[:, [*line, move.move]].tolist()))
+        chances[first_image] = chances.get(first_image, 0) + weight / sum(weights)
+    return chances

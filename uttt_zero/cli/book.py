@@ -1,0 +1,54 @@
+"""`uttt-zero book`."""
+
+import json
+from itertools import islice
+from typing import Annotated
+
+from pydantic import Field, PositiveInt
+
+from uttt_zero.analysis.opening_book import grow
+from uttt_zero.analysis.position import Analyst
+from uttt_zero.base.errors import InputError
+from uttt_zero.base.files import user_path
+from uttt_zero.base.hardware import check_workers, usable_cpus
+from uttt_zero.base.job import parser
+from uttt_zero.base.settings import Device, Format, Rules, Settings
+from uttt_zero.cli.progress import show_progress
+from uttt_zero.players.book import MOST_LINES, Book
+
+
+class BookConfig(Settings):
+    player: str
+    positions: Annotated[int, Field(ge=1, le=MOST_LINES)]
+    out: str
+    overwrite: bool
+    rules: Rules
+    threads: PositiveInt | None
+    device: Device
+    format: Format
+
+    def check(self) -> None:
+        check_workers(self.threads, "threads")
+
+
+parse = parser(BookConfig)
+
+
+def run(config: BookConfig) -> None:
+    out = user_path(config.out)
+    if out.is_dir() or not out.parent.is_dir():
+        raise InputError(f"out={out}: should name a file, in a folder that exists")
+    if out.exists() and not config.overwrite:
+        raise InputError(f"{out} already exists: add overwrite=true, or name another out=")
+    threads = config.threads or usable_cpus()
+    analyst = Analyst(config.player, config.rules, True, config.device, threads)
+    book = Book(config.rules, config.player, {})
+    try:
+        show_progress(islice(grow(book, analyst), config.positions), "positions", config.positions)
+    finally:  # a book that is cut short has its likeliest lines
+        if book.moves:
+            book.save(out)
+            plies = 1 + max(map(len, book.moves))
+            report = {"out": str(out), "positions": len(book.moves), "plies": plies}
+            text = f"Wrote {out}: {len(book.moves):,} positions, up to move {plies}."
+            print(json.dumps(report) if config.format == "json" else text)
