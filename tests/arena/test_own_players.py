@@ -86,12 +86,14 @@ def test_each_setting_changes_a_players_moves():
         player = load_player(f"net-small@30{settings}", seed=seed)
         return tuple(player.move(position) for position in random_game(1)[:30])
 
-    assert moves("") == moves(":exploration=0.7:search.first_play_reduction=15e-2")
+    assert moves("") == moves(":exploration=0.5:search.first_play_reduction=8e-2")
     others = [
         ":exploration=9",
         ":first_play_reduction=2",
         ":exploration_growth=9",
         ":policy_temperature=9",
+        ":caution=9",
+        ":contempt=0.9",
         ":root=gumbel",
     ]
     others += [":root=gumbel:considered_moves=1", ":root=puct:temperature=1:temperature_plies=99"]

@@ -42,7 +42,7 @@ def tune(tmp_path, capsys):
 
 @pytest.mark.slow
 def test_a_ruinous_setting_is_tuned_away_and_the_result_is_a_player(tune, tmp_path):
-    start = "player=net-small@30:exploration=30"
+    start = "player=net-small@30:exploration=30:caution=99"  # so the most visited move is played
     report = tune(start, "games=100", "steps.exploration=29", "steps.first_play_reduction=null")
     assert report["tuned"]["exploration"] < 20
     assert report["tuned"]["first_play_reduction"] == report["start"]["first_play_reduction"]

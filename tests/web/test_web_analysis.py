@@ -241,8 +241,8 @@ def test_a_solved_position_shows_proofs_in_the_order_that_it_explains(live_page)
 def test_the_lines_stand_by_share_and_a_double_press_plays_one(live_page):
     load(page := live_page, "./#analysis")
     expect(page.locator("#lines li")).to_have_count(4)
-    expect(page.locator("#order")).to_contain_text("Ranked by share")
-    shares = [float(share.strip(">%")) for _, share in lines(page)]
+    expect(page.locator("#order")).to_contain_text("the rest by their share")
+    shares = [float(share.strip(">%")) for _, share in lines(page)[1:]]
     assert shares == sorted(shares, reverse=True)
     # Once the next position is known, its lines come before the second press.
     best = page.locator("#lines button").first

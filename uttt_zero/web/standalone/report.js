@@ -12,7 +12,10 @@ const PROVEN = /** @type {const} */ (["loss", "draw", "win", null]);
 export function reportOf({ digits, side, result, isDeadDraw }, analysis) {
   const { chances, proof, lines, simulations } = analysis;
   /** @param {Chances} chances @returns {Api.Wdl} */
-  const wdlOf = ([x, draw, o]) => (side === "X" ? [x, draw, o] : [o, draw, x]);
+  const wdlOf = ([x, draw, o]) => {
+    const [win, loss] = side === "X" ? [x, o] : [o, x];
+    return [rounded(win), rounded(draw), rounded(loss)];
+  };
   return {
     position: digits,
     side,
@@ -24,7 +27,7 @@ export function reportOf({ digits, side, result, isDeadDraw }, analysis) {
     moves: lines.map((line) => ({
       move: line.moves[0],
       name: NAMES[line.moves[0]],
-      prior: line.prior,
+      prior: rounded(line.prior),
       visits: line.visits,
       wdl: line.chances && wdlOf(line.chances),
       ...verdict(line.proof, line.distance),
@@ -32,6 +35,9 @@ export function reportOf({ digits, side, result, isDeadDraw }, analysis) {
     simulations,
   };
 }
+
+/** Runtimes differ in the last bit of a power. @param {number} chance */
+const rounded = (chance) => Math.round(chance * 1e6) / 1e6;
 
 /** @param {number} proof @param {number} distance */
 function verdict(proof, distance) {
