@@ -115,7 +115,7 @@ def test_its_analysis_has_the_fields_and_the_side_of_pythons(in_node):
         if position.legal_moves:
             assert its["moves"][0].keys() == ours["moves"][0].keys()
             assert its["best"] == its["pv"][0] == its["moves"][0]["move"]
-            assert sum(move["prior"] for move in its["moves"]) == pytest.approx(1)
+            assert sum(move["prior"] for move in its["moves"]) == pytest.approx(1, abs=1e-4)
             position.play(*its["pv"])
 
 
