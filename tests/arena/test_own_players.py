@@ -93,7 +93,6 @@ def test_each_setting_changes_a_players_moves():
         ":exploration_growth=9",
         ":policy_temperature=9",
         ":caution=9",
-        ":contempt=0.9",
         ":root=gumbel",
     ]
     others += [":root=gumbel:considered_moves=1", ":root=puct:temperature=1:temperature_plies=99"]

@@ -27,9 +27,8 @@ OPEN = UNPROVEN
         ("caution=1", [(900, 0.1, OPEN), (100, 0.13, OPEN), (500, 0, OPEN)], [0, 2, 1]),
         ("caution=0", [(900, 0.1, OPEN), (100, 0.13, OPEN), (89, 0.9, OPEN)], [1, 0, 2]),
         ("caution=1", [(9000, -1, WIN), (50, -0.5, OPEN), (40, -0.1, OPEN)], [2, 1, 0]),
-        ("contempt=0", [(900, -0.1, OPEN), (0, 0, DRAW), (50, -0.5, OPEN)], [1, 0, 2]),
-        ("contempt=0.2", [(900, -0.1, OPEN), (0, 0, DRAW), (50, -0.5, OPEN)], [0, 2, 1]),
-        ("contempt=-0.2", [(900, 0.1, OPEN), (0, 0, DRAW), (50, -0.5, OPEN)], [1, 0, 2]),
+        ("caution=1", [(900, -0.1, OPEN), (0, 0, DRAW), (50, -0.5, OPEN)], [1, 0, 2]),
+        ("caution=1", [(900, 0.1, OPEN), (0, 0, DRAW), (50, -0.5, OPEN)], [0, 2, 1]),
     ],
 )
 def test_the_move_with_the_best_lower_bound_comes_first(settings, moves, order):
@@ -38,18 +37,7 @@ def test_the_move_with_the_best_lower_bound_comes_first(settings, moves, order):
     nodes[:4] = 0
     nodes["first_child"][0], nodes["children"][0] = 1, 3
     nodes["visits"][1:4], nodes["value"][1:4], nodes["proof"][1:4] = visits, -worth, proof
-    nodes["draw"][1:4] = proof == DRAW
     assert (search.ranked_children() - 1).tolist() == order
-
-
-def test_contempt_steers_the_search_away_from_draws_for_either_side():
-    def draw_chance(contempt, plies):
-        player = load_player(f"net-small@200:contempt={contempt}")
-        positions = (random_game(seed)[plies] for seed in range(20))
-        return sum(analyze(p.play(player.move(p)), "net-small@0").wdl[1] for p in positions)
-
-    for plies in (20, 21):
-        assert draw_chance(0.6, plies) < draw_chance(-0.6, plies)
 
 
 def test_the_spectral_kernel_searches_as_the_plain_one_does():

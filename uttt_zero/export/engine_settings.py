@@ -32,8 +32,7 @@ def engine_settings(checkpoint: Checkpoint) -> dict[str, Any]:
 
 
 def search_settings(rules: Rules) -> dict[str, float]:
-    """The JavaScript search has no contempt."""
-    return {to_camel(key): value for key, value in PLAYING[rules] if key != "contempt"}
+    return {to_camel(key): value for key, value in PLAYING[rules]}
 
 
 def _level(name: str, level: Level) -> dict[str, Any]:

@@ -20,7 +20,6 @@ class PlaySettings(Settings):
     # Below this, a prior could round to zero.
     policy_temperature: Annotated[float, Field(ge=0.5, le=10)]
     caution: _Weight
-    contempt: Annotated[float, Field(ge=-0.9, le=0.9)] = 0.0
 
 
 class Constants(NamedTuple):
@@ -31,7 +30,6 @@ class Constants(NamedTuple):
     deep_exploration: np.float32
     first_play_reduction: np.float32
     policy_temperature: np.float32
-    contempt: np.float32
 
     @classmethod
     def of(cls, settings: PlaySettings) -> "Constants":

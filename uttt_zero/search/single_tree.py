@@ -78,9 +78,7 @@ def gather(tree: Tree, last_visit: int) -> int:
         tree.leaves[waiting] = tree.root[0]
         index, state = 0, tree.leaves[waiting]
         while nodes[index].children > 0 and nodes[index].proof == UNPROVEN:
-            contempt = tree.constants.contempt
-            is_ours = state.side == tree.root[0].side
-            index = _select(tree, nodes[index], -contempt if is_ours else contempt)
+            index = _select(tree, nodes[index])
             if index == NO_NODE:
                 return waiting
             play(state, nodes[index].move)
@@ -155,18 +153,18 @@ def _batch_size(visits: int) -> int:
 
 
 @inline
-def _select(tree: Tree, node: Record, draw_value: np.float32) -> int:
+def _select(tree: Tree, node: Record) -> int:
     """PUCT, with each pending visit counted as a loss. NO_NODE if every choice already waits."""
     constants, visits = tree.constants, np.float32(node.visits + node.pending)
     exploration = constants.exploration + constants.exploration_growth * np.sqrt(np.sqrt(visits))
     if node.visits > 1000:  # below that this is nil, and a logarithm is dear
         exploration += constants.deep_exploration * np.log1p(visits / _DEEP_VISITS)
     exploration *= np.sqrt(visits)
-    unvisited_value = node.value + draw_value * node.draw - constants.first_play_reduction
+    unvisited_value = node.value - constants.first_play_reduction
     best, best_score = NO_NODE, np.float32(-np.inf)
     for index in children_of(node):
         child = tree.nodes[index]
-        value = draw_value * child.draw - child.value if child.visits > 0 else unvisited_value
+        value = -child.value if child.visits > 0 else unvisited_value
         tries = np.float32(child.visits + child.pending)
         if child.pending > 0:
             if child.children == 0:

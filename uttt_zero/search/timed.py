@@ -81,13 +81,11 @@ class TimedSearch:
         likely = np.lexsort((-children["prior"], children["value"], -visits, verdict))
         if verdict[likely[0]] != 0:
             return first + likely
-        draw_value = -self.settings.contempt * (-1) ** self._depth(index)
-        worth = draw_value * children["draw"] - children["value"]
-        bounds = worth - self.settings.caution / np.sqrt(visits + 1)
+        bounds = -children["value"] - self.settings.caution / np.sqrt(visits + 1)
         bounds[(verdict != 0) | (visits < _CHOICE_SHARE * visits[likely[0]])] = -np.inf
         surest = likely[np.argmax(bounds[likely])]
         # A draw from the solver has no visits yet, and beats any move that looks worse.
-        is_better = (proof[likely] == DRAW) & (worth[surest] < draw_value)
+        is_better = (proof[likely] == DRAW) & (children["value"][surest] > 0)
         return first + likely[np.lexsort((likely != surest, ~is_better))]
 
     def net_priors(self, children: Array) -> Array:
@@ -117,9 +115,6 @@ class TimedSearch:
                 if rest and len(rest) <= nodes["distance"][index]:
                     return moves + rest
         return moves
-
-    def _depth(self, index: int) -> int:
-        return 1 + self._depth(int(self.tree.nodes["parent"][index])) if index else 0
 
     def _grow(self, last_visit: int) -> None:
         tree, least_visits = self.tree, 2
