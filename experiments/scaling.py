@@ -10,9 +10,8 @@ from typing import Any
 import psutil
 from processes import memory_of
 
-# A quarter of a gated ten-minute run, with ratings as far apart as in the whole of it.
-SHORTENED = ["budget.minutes=2.5", "rating.count=2", "model=small", "gate.enabled=true"]
-SHORTENED += ["learner.reuse=2.5", "selfplay.restart_share=0", "replay.capacity=1500000"]
+# A quarter of `make train`, with ratings as far apart as in the whole of it.
+SHORTENED = ["budget.minutes=2.5", "rating.count=2"]
 
 
 def train(*overrides: str) -> dict[str, Any]:
