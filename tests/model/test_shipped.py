@@ -47,4 +47,4 @@ def test_each_net_is_under_4_mb_and_has_a_card():
     cards = (shipped("checkpoints") / "README.md").read_text()
     for name, path in shipped_nets().items():
         assert path.stat().st_size < 4e6
-        assert name == "net" or f"## `{name}`" in cards
+        assert name == "net" or f"| `{name}` " in cards
