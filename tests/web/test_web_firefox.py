@@ -24,7 +24,7 @@ def test_firefox_plays_reviews_reloads_and_sets_up(firefox, address):
     firefox.send("ElementClear", id=firefox.find("textarea"))
     firefox.type("textarea", " ".join(X_WINS) + ENTER)
     firefox.click(".tally button[data-mark=mistake]")
-    assert firefox.text("#remark b") == "14. g9??"
+    assert firefox.text("#remark b") == "14. g9?"
     firefox.click("#try-best")
     firefox.send("Refresh")
     assert firefox.text(".variation [aria-current]") == "14. e5"
