@@ -167,7 +167,7 @@ def test_the_review_shows_its_progress_and_its_marks_stay(live_page):
     marked, text = played(page), copy(page, "review")
     assert marked[13] == "g9?"
     assert re.search(r"14\. g9\? \{Mistake, cost \d\d: e5 was best\}", text)
-    page.locator(".tally").last.locator("button").first.click()
+    page.locator(".tally").last.locator("button", has_text="14. g9").click()
     assert marks(page) == marks_after(X_WINS[:14])
     expect(page.locator("#effort")).to_have_text(re.compile(r"Solved|[2-9]\d,\d+ simulations"))
     assert copy(page, "review") == text

@@ -23,7 +23,7 @@ def test_firefox_plays_reviews_reloads_and_sets_up(firefox, address):
     assert firefox.text("#study-title") == "You v Very strong"
     firefox.send("ElementClear", id=firefox.find("textarea"))
     firefox.type("textarea", " ".join(X_WINS) + ENTER)
-    firefox.click(".tally button[data-mark=mistake]")
+    firefox.click(".tally button[aria-label^='14. g9']")
     assert firefox.text("#remark b") == "14. g9?"
     firefox.click("#try-best")
     firefox.send("Refresh")
