@@ -1,5 +1,6 @@
 """Analyse one position."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import lru_cache, partial
 from typing import Any, Literal
@@ -88,7 +89,7 @@ class Analyst:
         children = search.tree.nodes[search.ranked_children()]
         proof = int(root["proof"])
         moves = tuple(
-            _move(child, prior, chances(child, -1), proof != UNPROVEN)
+            _move(child, prior, chances, proof != UNPROVEN)
             for child, prior in zip(children, search.net_priors(children), strict=True)
         )
         # The root's own mean counts the bad moves that were tried, so the best move speaks for it.
@@ -152,7 +153,9 @@ def _rounded(wdl: Array) -> Wdl:
     return win, draw, loss
 
 
-def _move(child: Record, prior: float, wdl: Wdl, is_solved: bool) -> MoveAnalysis:
+def _move(
+    child: Record, prior: float, chances: Callable[[Record, int], Wdl], is_solved: bool
+) -> MoveAnalysis:
     """A proof ends the search, and leaves the other moves' means too shallow to stand beside it."""
     is_proven = child["proof"] != UNPROVEN
     return MoveAnalysis(
@@ -160,7 +163,7 @@ def _move(child: Record, prior: float, wdl: Wdl, is_solved: bool) -> MoveAnalysi
         name=move_name(int(child["move"])),
         prior=round(float(prior), 6),
         visits=int(child["visits"]),
-        wdl=wdl if is_proven or (child["visits"] and not is_solved) else None,
+        wdl=chances(child, -1) if is_proven or (child["visits"] and not is_solved) else None,
         proven=_PROVEN[-int(child["proof"])] if is_proven else None,
         distance=int(child["distance"]) + 1 if child["proof"] in (WIN, LOSS) else None,
     )

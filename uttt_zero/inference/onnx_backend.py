@@ -58,8 +58,8 @@ class OnnxBackend(Backend):
         return DirectLane(self.predict)
 
     def predict(self, positions: Array) -> Prediction:
-        return Prediction(*self._session.run(OUTPUTS, {INPUT: positions.astype(np.int64)}))
+        return Prediction(*self.outputs(positions, OUTPUTS))
 
-    def outputs(self, positions: Array) -> list[Array]:
-        """All that the file has."""
-        return self._session.run(None, {INPUT: positions.astype(np.int64)})
+    def outputs(self, positions: Array, names: list[str] | None = None) -> list[Array]:
+        """Without `names`, all that the file has."""
+        return self._session.run(names, {INPUT: positions.astype(np.int64)})

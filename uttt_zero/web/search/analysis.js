@@ -26,17 +26,20 @@ import { DRAW, ROOT, UNPROVEN } from "./tree.js";
  * @returns {Analysis}
  */
 export function analysisOf({ tree, root }, calibration) {
+  const emptyCells = emptyCellsLeft(root);
   const chancesAt = (/** @type {number} */ node, /** @type {number} */ side) => {
     const chances = chancesOf(tree.value[node], tree.draw[node], side);
     if (tree.proof[node] !== UNPROVEN) return chances;
-    return calibrated(calibration, chances, emptyCellsLeft(root), tree.visits[node]);
+    return calibrated(calibration, chances, emptyCells, tree.visits[node]);
   };
   // A proof ends the search, and leaves the other moves' means too shallow to stand beside it.
   const hasScore = (/** @type {number} */ child) =>
     tree.proof[ROOT] === UNPROVEN ? isKnown(tree, child) : tree.proof[child] !== UNPROVEN;
-  const lines = tree.rankedChildren(ROOT).map((child) => ({
+  const ranked = tree.rankedChildren(ROOT);
+  const priors = tree.netPriors(ranked);
+  const lines = ranked.map((child, rank) => ({
     moves: hasScore(child) ? mainLine(tree, child) : [tree.move[child]],
-    prior: tree.netPrior(child),
+    prior: priors[rank],
     visits: tree.visits[child],
     chances: hasScore(child) ? chancesAt(child, 1 - root.side) : null,
     proof: tree.proof[child] === UNPROVEN ? UNPROVEN : 0 - tree.proof[child],

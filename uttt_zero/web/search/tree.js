@@ -158,11 +158,11 @@ export class Tree {
     if (this.childCount[ROOT] > 0) this.proveFromChildren(ROOT);
   }
 
-  /** As the net gave it, before the search softened it. @param {number} child */
-  netPrior(child) {
-    const sharpened = (/** @type {number} */ one) => this.prior[one] ** this.temperature;
-    const siblings = this.children(this.parent[child]);
-    return sharpened(child) / siblings.reduce((sum, one) => sum + sharpened(one), 0);
+  /** Of all of one node's children, before the search softened them. @param {number[]} children */
+  netPriors(children) {
+    const priors = children.map((child) => this.prior[child] ** this.temperature);
+    const total = priors.reduce((sum, prior) => sum + prior, 0);
+    return priors.map((prior) => prior / total);
   }
 
   /** Wins by distance, the surest move, the rest by visits, then losses. @param {number} node */

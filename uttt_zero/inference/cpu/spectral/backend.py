@@ -1,6 +1,6 @@
 """The spectral back end, for batches of a symmetric pattern net."""
 
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 from uttt_zero.base.arrays import Array, Prediction
 from uttt_zero.base.errors import InputError
@@ -13,7 +13,6 @@ from uttt_zero.model.pattern_arrays import Linear, PatternArrays
 
 if TYPE_CHECKING:
     from uttt_zero.model.net import Net
-    from uttt_zero.model.pattern import PatternNet
 
 
 class Weights(NamedTuple):
@@ -46,8 +45,10 @@ class SpectralBackend(Backend):
         self.load(net)
 
     def load(self, net: "Net") -> None:
-        pattern_net = cast("PatternNet", net)
-        self._take(pattern_net.encoded(self.layout.patterns), pattern_net.trunk_arrays())
+        from uttt_zero.model.pattern import PatternNet
+
+        assert isinstance(net, PatternNet)
+        self._take(net.encoded(self.layout.patterns), net.trunk_arrays())
 
     def scratch(self) -> Tape:
         return self.layout.tape(groups=1, keeps_blocks=False)
