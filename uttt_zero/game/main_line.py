@@ -11,8 +11,17 @@ class MainLine:
         self.open_since = 0  # the line on which a variation began that has not ended
         self._depth = 0
         self._brackets_hold_games = False
+        self._unsettled = ""  # a line that ends in "(": the next shows if a variation began
 
     def of(self, line: str, number: int) -> str:
+        if not line.strip():
+            return line
+        kept = self._cut(self._unsettled + line, number)[len(self._unsettled) :]
+        is_unsettled = not self._depth and kept.rstrip().endswith("(")
+        self._unsettled = kept if is_unsettled else ""
+        return kept
+
+    def _cut(self, line: str, number: int) -> str:
         self._brackets_hold_games |= not self._depth and bool(_GAME_IN_BRACKETS.match(line))
         kept, start = "", 0
         for bracket in _BRACKET.finditer(line):

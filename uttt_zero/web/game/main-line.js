@@ -8,9 +8,19 @@ export class MainLine {
   openSince = 0;
   #depth = 0;
   #bracketsHoldGames = false;
+  /** A line that ends in "(": the next shows if a variation began. */
+  #unsettled = "";
 
   /** @param {string} line @param {number} number */
   of(line, number) {
+    if (!line.trim()) return line;
+    const kept = this.#cut(this.#unsettled + line, number).slice(this.#unsettled.length);
+    this.#unsettled = !this.#depth && kept.trimEnd().endsWith("(") ? kept : "";
+    return kept;
+  }
+
+  /** @param {string} line @param {number} number */
+  #cut(line, number) {
     this.#bracketsHoldGames ||= !this.#depth && GAME_IN_BRACKETS.test(line);
     let [kept, start] = ["", 0];
     for (const { 0: bracket, 1: moveNumber, index } of line.matchAll(BRACKET)) {
