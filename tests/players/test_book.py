@@ -72,6 +72,12 @@ def test_a_bad_book_is_refused_by_its_cause(content, cause, tmp_path):
         open_book(str(path), "standard")
 
 
+def test_a_book_is_never_read_from_standard_input(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="No such file"):
+        open_book("-", "standard")
+
+
 def test_a_book_replaces_no_file_unasked(made):
     before = made.read_bytes()
     with pytest.raises(InputError, match="overwrite=true"):
