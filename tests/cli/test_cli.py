@@ -46,6 +46,7 @@ def test_help_imports_nothing_slow(command):
         ("train gate.elo0=99", "gate: elo0 should be less"),
         ("train evaluator.opening_plies=1", "evaluator.opening_plies=1"),
         ("train +rating.anchors.nobody=1", "rating.anchors"),
+        ("train +rating.anchors={net-standard@4:1}", "may give net-standard other weights"),
         ("train model=conv backend=fused", "backend=fused"),
         ("train device=cuda backend=fused", "backend=fused"),
         ("train selfplay.actors=9999", "selfplay.actors=9999"),

@@ -13,11 +13,14 @@ from uttt_zero.players.player import BatchPlayer
 from uttt_zero.players.spec import load_player, net_budget
 from uttt_zero.search.config import SearchConfig
 
+_NEWEST = ("net", "net-standard", "net-codingame")
+
 
 def load_anchor(spec: str, seed: int) -> BatchPlayer:
-    """`net` alone is no anchor, for it stands for whichever is the newest."""
     name, _, count = spec.partition("@")
-    if name in shipped_nets().keys() - {"net"} and re.fullmatch(r"[1-9][0-9_]*", count):
+    if name in _NEWEST:
+        raise InputError(f"{spec} is no anchor, for a later release may give {name} other weights")
+    if name in shipped_nets() and re.fullmatch(r"[1-9][0-9_]*", count):
         backend = create_backend(Checkpoint.load(shipped_nets()[name]).build(), "cpu", exact=True)
         search = SearchConfig(simulations=int(net_budget(f"net@{count}").effort))
         return BatchedNet(backend, search, np.random.default_rng(seed))
