@@ -18,7 +18,7 @@ class MainLine:
             return line
         kept = self._cut(self._unsettled + line, number)[len(self._unsettled) :]
         is_unsettled = not self._depth and kept.rstrip().endswith("(")
-        self._unsettled = kept if is_unsettled else ""
+        self._unsettled = kept.rstrip() if is_unsettled else ""
         return kept
 
     def _cut(self, line: str, number: int) -> str:

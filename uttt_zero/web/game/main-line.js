@@ -15,7 +15,7 @@ export class MainLine {
   of(line, number) {
     if (!line.trim()) return line;
     const kept = this.#cut(this.#unsettled + line, number).slice(this.#unsettled.length);
-    this.#unsettled = !this.#depth && kept.trimEnd().endsWith("(") ? kept : "";
+    this.#unsettled = !this.#depth && kept.trimEnd().endsWith("(") ? kept.trimEnd() : "";
     return kept;
   }
 
