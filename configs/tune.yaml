@@ -2,9 +2,9 @@ player: net@2000         # a net and its budget; its own settings, as in net@200
 games: 4000              # in all; a larger number extends a tuning
 steps:                   # each side of a pair differs this much from the centre; null leaves one alone
   exploration: 0.2
-  exploration_growth: 0.06
+  exploration_growth: 0.04
   deep_exploration: null # it shows only from some 10,000 simulations
-  first_play_reduction: 0.12
+  first_play_reduction: 0.08
   policy_temperature: 0.3
   caution: 0.4
 opening_plies: 4         # random moves; each opening is played from both sides

@@ -70,11 +70,26 @@ def test_another_subject_or_a_damaged_log_is_refused_and_left_alone(tune, tmp_pa
     with FileLock(tmp_path / "a/.lock"), pytest.raises(InputError, match="in use"):
         tune()
     newer = whole.replace('"version": 1', '"version": 2')
-    for text, cause in ((whole[:-4], "line 3 is damaged"), ("", "not the log"), (newer, "upgrade")):
+    for text, cause in {whole[:-4]: "line 3 is", "mine": "not the log", newer: "upgrade"}.items():
         log.write_text(text)
         with pytest.raises(InputError, match=cause):
             tune()
         assert log.read_text() == text
+    log.write_text("")
+    assert tune("games=4")["games"] == 4
+
+
+def test_the_jobs_of_a_sweep_share_no_folder(tune, tmp_path):
+    with pytest.raises(InputError, match="jobs 0 and 1 would share out="):
+        tune("seed=1,2", "--multirun")
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_the_match_that_it_proposes_has_the_tunings_conditions(tmp_path, capsys):
+    conditions = ["dead_draws=false", "opening_plies=7"]
+    run(["tune", "player=net-small@8", "games=2", "workers=1", f"out={tmp_path}", *conditions])
+    assert set(conditions) <= set(capsys.readouterr().out.splitlines()[-1].split())
 
 
 @pytest.mark.parametrize(

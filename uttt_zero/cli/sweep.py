@@ -7,8 +7,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import reduce
 from importlib import import_module
 from itertools import islice
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,7 @@ from uttt_zero.base.overrides import key_of, quoted
 
 MOST_JOBS = 10_000
 _WITH_ELO = ("train", "arena")  # commands whose result a sweeper can maximise
+_RESUMED_FOLDERS = {"train": "run.dir", "tune": "out"}  # a second job there would only resume
 _VARIES_BY_JOB = re.compile(r"(?<!\\)\$\{(?!now:|oc\.env:)")
 
 
@@ -138,7 +141,8 @@ def _check(jobs: list[Job], command: str) -> None:
     module, folders = import_module(f"uttt_zero.cli.{command}"), dict[Path, int | None]()
     for job in jobs:
         module.parse(job)
-        if command == "train":
-            folder = user_path(job.settings["run"]["dir"])
+        key = _RESUMED_FOLDERS.get(command)
+        if key and (named := reduce(getitem, key.split("."), job.settings)):
+            folder = user_path(str(named))
             if (first := folders.setdefault(folder.resolve(), job.number)) != job.number:
-                raise InputError(f"jobs {first} and {job.number} would share run.dir={folder}")
+                raise InputError(f"jobs {first} and {job.number} would share {key}={folder}")

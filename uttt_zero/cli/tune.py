@@ -38,5 +38,6 @@ def _show(tuner: Tuner, config: TuneConfig) -> None:
     console().print(table)
     players = f"players={json.dumps([report['player'], config.player])}"
     print(f"From {report['games']:,} games. Wrote {picture}. Only a match shows a gain:")
-    keys = f"rules={config.rules}", "sprt=true", "games=10000"
-    print(command_line("uttt-zero", "arena", players, *keys))
+    conditions = config.model_dump(include={"rules", "dead_draws", "opening_plies", "device"})
+    keys = (f"{key}={value}".lower() for key, value in conditions.items())
+    print(command_line("uttt-zero", "arena", players, *keys, "sprt=true", "games=10000"))

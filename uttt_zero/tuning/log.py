@@ -25,7 +25,7 @@ def append(path: Path, outcome: Outcome) -> None:
 
 def open_log(path: Path, subject: dict[str, Any]) -> list[Outcome]:
     """Start it, or read it back. It is refused if it is of another `subject`."""
-    if not path.exists():
+    if not path.exists() or not path.stat().st_size:  # as a full disk leaves it
         heading = {"kind": "tuning", "version": VERSION, **subject}
         append_whole(path, f"{json.dumps(heading)}\n".encode())
     if path.stat().st_size > _MOST_BYTES:
