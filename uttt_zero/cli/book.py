@@ -1,6 +1,7 @@
 """`uttt-zero book`."""
 
 import json
+import os
 from itertools import islice
 from typing import Annotated
 
@@ -36,8 +37,8 @@ parse = parser(BookConfig)
 
 def run(config: BookConfig) -> None:
     out = user_path(config.out)
-    if out.is_dir() or not out.parent.is_dir():
-        raise InputError(f"out={out}: should name a file, in a folder that exists")
+    if out.is_dir() or not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
+        raise InputError(f"out={out}: should name a file, in a folder that you can write in")
     if out.exists() and not config.overwrite:
         raise InputError(f"{out} already exists: add overwrite=true, or name another out=")
     threads = config.threads or usable_cpus()
