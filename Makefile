@@ -11,10 +11,12 @@ TORCH ?= $(shell [ "$$(uname)" = Linux ] && [ ! -e /proc/driver/nvidia ] \
 	&& ! command -v nvidia-smi >/dev/null && echo cpu || echo default)
 CPU_TORCH = --no-deps "$$(grep '^torch==' $(PINS))+cpu"
 
-.PHONY: train test quick-test lowest-test notebooks lint bench gpu-check
+.PHONY: train install test quick-test lowest-test notebooks lint bench gpu-check
 
 train: $(VENV)/installed
 	$(BIN)/uttt-zero train $(ARGS)
+
+install: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	$(BIN)/python -m compileall -q uttt_zero
