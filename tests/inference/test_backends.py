@@ -25,7 +25,7 @@ FLOAT32 = 1e-5  # of the largest output; 3.3e-6 was measured
 # Those with 8 bits are a quarter above what was measured.
 ROUNDED = {"tiny": 0.029, "small": 0.022, "symmetric": 0.044, "medium": 0.069, "wide": 0.068}
 ROUNDED |= {"gated": 0.075, "large": 0.1}
-SHIPPED_ROUNDED = {"net": 0.034, "net-codingame": 0.035, "net-quick": 0.017, "net-small": 0.014}
+SHIPPED_ROUNDED = {"net": 0.034, "net-codingame": 0.034, "net-quick": 0.017, "net-small": 0.014}
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from helpers import RULES
 from runs import BRIEF, train
 
 from uttt_zero import InputError, Position, analyze, load_net
-from uttt_zero.base.files import shipped, shipped_nets
+from uttt_zero.base.files import find_checkpoint, shipped, shipped_nets
 from uttt_zero.cli.main import run
 from uttt_zero.model.checkpoint import Checkpoint
 
@@ -36,6 +36,12 @@ def test_a_run_of_the_small_model_starts_from_the_small_net(tmp_path):
     train(tmp_path, *BRIEF, "init=net", "model=small", "budget.games=2")
     start = Checkpoint.load(tmp_path / "checkpoints/step-00000000.safetensors")
     assert start.origin["init"] == Checkpoint.load(shipped_nets()["net-small"]).origin
+
+
+@pytest.mark.parametrize(("rules", "step"), [("standard", 8945), ("codingame", 11070)])
+def test_the_first_generation_keeps_its_name(rules, step):
+    first = Checkpoint.load(find_checkpoint(f"net-{rules}-1"))
+    assert (first.rules, first.step) == (rules, step)
 
 
 def test_unknown_rules_choose_no_net():
