@@ -70,7 +70,8 @@ def test_another_subject_or_a_damaged_log_is_refused_and_left_alone(tune, tmp_pa
     with FileLock(tmp_path / "a/.lock"), pytest.raises(InputError, match="in use"):
         tune()
     newer = whole.replace('"version": 1', '"version": 2')
-    for text, cause in {whole[:-4]: "line 3 is", "mine": "not the log", newer: "upgrade"}.items():
+    causes = {whole[:-4]: "line 3 is damaged", "mine": "not the log", newer: "upgrade"}
+    for text, cause in causes.items():
         log.write_text(text)
         with pytest.raises(InputError, match=cause):
             tune()
