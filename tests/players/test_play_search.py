@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import check_tree, random_game, untrained
+from processes import wait_for
 
-from uttt_zero import InputError, Position, analyze, load_player
+from uttt_zero import InputError, Position, load_player
 from uttt_zero.base.errors import RunError
 from uttt_zero.base.files import find_checkpoint
 from uttt_zero.cli.main import run
@@ -103,16 +104,17 @@ def test_the_engine_keeps_what_it_thought_on_the_opponents_time(ponder):
 
     def referee():
         yield from write_turn(Turn(None, Position().legal_moves)).splitlines()
-        for _ in range(1000 if ponder else 10):
-            if nodes["visits"][0] < 5000:
-                threading.Event().wait(0.01)
         position = Position("codingame").play(*replies)
-        answer = analyze(position, "net@200").best
+        answer = position.legal_moves[0]
+        if ponder:  # the most visited of at most nine replies then has over 1,000 visits
+            wait_for(lambda: nodes["visits"][0] > 10_000)
+            moves = nodes[nodes["first_child"][0] :][: nodes["children"][0]]
+            answer = int(moves["move"][moves["visits"].argmax()])
         yield from write_turn(Turn(answer, position.play(answer).legal_moves)).splitlines()
 
     replies.extend(map(read_move, answer_turns(referee(), player, {}, config)))
     assert len(replies) == 2
-    assert (nodes["visits"][0] > 700) == ponder
+    assert (nodes["visits"][0] > 1000) == ponder
     check_tree(player.search)
 
 
