@@ -20,6 +20,7 @@ PACKAGE = Path(__file__).parents[1]
 SUFFIX = ".safetensors"
 RUNS = Path("runs")
 CHAMPION_FILE = f"champion{SUFFIX}"
+NEWEST_NETS = ("net", "net-standard", "net-codingame")  # names that a release may move
 MOST_SETTINGS_BYTES = 1_000_000
 _LONGEST_HEADER = 100_000_000  # safetensors' own limit
 

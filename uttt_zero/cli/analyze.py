@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 from pydantic import PositiveInt
 
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.files import user_path
 from uttt_zero.base.hardware import check_workers, usable_cpus
 from uttt_zero.base.job import parser
 from uttt_zero.base.settings import Device, Format, Notation, Rules, Settings
 from uttt_zero.base.terminal import console
 from uttt_zero.game.parsing import read_games, read_one
 from uttt_zero.game.position import Position
-from uttt_zero.game.text_file import read_text_file
+from uttt_zero.game.text_file import read_file_or_input
 
 if TYPE_CHECKING:
     from uttt_zero.analysis.position import Analyst
@@ -61,7 +60,7 @@ def run(config: AnalyzeConfig) -> None:
 def _analyze_file(config: AnalyzeConfig, name: str) -> None:
     analyst_for = cache(partial(_analyst, config))
     count, faults, first_fault = 0, 0, ""
-    text = read_text_file(user_path(name))
+    text = read_file_or_input(name)
     for line, position, notes, error in read_games(text, config.rules, config.notation, name):
         count += 1
         if config.format == "text":

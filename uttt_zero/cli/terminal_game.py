@@ -14,7 +14,7 @@ from uttt_zero.cli.board_view import LEGEND, SIDE_STYLE, draw_board
 from uttt_zero.game.notation import BOARD_NAMES, move_name
 from uttt_zero.game.parsing import read_move, read_one
 from uttt_zero.game.position import Position, positions_to
-from uttt_zero.game.text_file import game_line, header, read_text_file
+from uttt_zero.game.text_file import game_line, header, read_file_or_input
 from uttt_zero.players.engine import EnginePlayer, Forfeit
 from uttt_zero.players.player import Player
 from uttt_zero.players.spec import Conditions
@@ -45,7 +45,7 @@ class PlayConfig(Conditions):
 
 
 def load_game(name: str, rules: Rules, notation: Notation) -> Position:
-    text = read_text_file(user_path(name))
+    text = read_file_or_input(name)
     if not text.strip():
         raise InputError(f"{name} holds no game or position")
     position, notes, _ = read_one(text, rules, notation, name)

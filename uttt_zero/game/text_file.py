@@ -3,12 +3,11 @@
 import re
 import sys
 from collections.abc import Iterable
-from contextlib import nullcontext
 from pathlib import Path
-from typing import cast
+from typing import BinaryIO, cast
 
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.files import check_version
+from uttt_zero.base.files import check_version, user_path
 from uttt_zero.base.settings import Rules, check_rules
 from uttt_zero.game.notation import move_name
 from uttt_zero.game.tokens import pattern
@@ -29,17 +28,25 @@ def game_line(moves: Iterable[int], comment: str) -> str:
     return f"{' '.join(map(move_name, moves)) or 'start'}  # {' '.join(comment.split())}\n"
 
 
-def read_text_file(path: Path) -> str:
+def read_file_or_input(name: str) -> str:
     """`-` is standard input."""
+    return _text_of(sys.stdin.buffer, name) if name == "-" else read_text_file(user_path(name))
+
+
+def read_text_file(path: Path) -> str:
     try:
-        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
+        with path.open("rb") as file:
+            return _text_of(file, str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _text_of(file: BinaryIO, name: str) -> str:
+    data = file.read(MOST_BYTES + 1)
     if len(data) > MOST_BYTES:
-        raise InputError(f"{path} is over {MOST_BYTES >> 20} MiB: split it")
+        raise InputError(f"{name} is over {MOST_BYTES >> 20} MiB: split it")
     if b"\0" in data:
-        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8")
+        raise InputError(f"{name} is not UTF-8 text: save it as UTF-8")
     return data.decode("utf-8-sig", errors="replace")
 
 

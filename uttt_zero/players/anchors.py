@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.files import shipped_nets
+from uttt_zero.base.files import NEWEST_NETS, shipped_nets
 from uttt_zero.inference.devices import create_backend
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.batched_net import BatchedNet
@@ -13,12 +13,10 @@ from uttt_zero.players.player import BatchPlayer
 from uttt_zero.players.spec import load_player, net_budget
 from uttt_zero.search.config import SearchConfig
 
-_NEWEST = ("net", "net-standard", "net-codingame")
-
 
 def load_anchor(spec: str, seed: int) -> BatchPlayer:
     name, _, count = spec.partition("@")
-    if name in _NEWEST:
+    if name in NEWEST_NETS:
         raise InputError(f"{spec} is no anchor, for a later release may give {name} other weights")
     if name in shipped_nets() and re.fullmatch(r"[1-9][0-9_]*", count):
         backend = create_backend(Checkpoint.load(shipped_nets()[name]).build(), "cpu", exact=True)

@@ -72,7 +72,7 @@ def open_book(source: str | bool, rules: Rules) -> Book | None:
 
 
 def _read(path: Path) -> _Stored:
-    text = read_text_file(path.absolute())  # never `-`: an engine's input holds its turns
+    text = read_text_file(path)
     try:
         content = json.loads(text)
     except (ValueError, RecursionError) as error:
