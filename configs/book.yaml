@@ -3,6 +3,6 @@ positions: 200           # the likeliest, for either side; mirror images count o
 out: book.json
 overwrite: false         # replace an earlier file there
 rules: standard          # or codingame
-threads: null            # that search together; null is one a core. A net that is no pattern net needs 1
+threads: null            # that search together; null is one a core, or 1 for a net that cannot share a tree
 device: cpu              # or cuda, mps, auto
 format: text             # or json

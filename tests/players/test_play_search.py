@@ -93,6 +93,8 @@ def test_analyze_takes_threads_where_it_can_use_them(tmp_path, capsys, monkeypat
     untrained("conv").save(tmp_path / "conv")
     with pytest.raises(InputError, match="threads=2 needs a pattern net"):
         run(["analyze", f"player={tmp_path}/conv@8", "threads=2"])
+    run(["book", f"player={tmp_path}/conv@8", "positions=3", f"out={tmp_path}/book.json"])
+    assert "3 positions" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("ponder", [False, True])

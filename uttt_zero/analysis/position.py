@@ -66,12 +66,12 @@ class Analysis:
 
 class Analyst:
     def __init__(
-        self, spec: str, rules: Rules, dead_draws: bool, device: Device, threads: int = 1
+        self, spec: str, rules: Rules, dead_draws: bool, device: Device, threads: int | None = 1
     ) -> None:
         player = load_player(spec, rules=rules, dead_draws=dead_draws, device=device)
         if not isinstance(player, SearchPlayer | PolicyPlayer):
             raise InputError(f"player={spec}: only a net can analyse, such as {DEFAULT_PLAYER}")
-        if threads > 1 and isinstance(player, SearchPlayer):
+        if isinstance(player, SearchPlayer):
             player.use_threads(threads)
         self._player, self._dead_draws = player, dead_draws
 

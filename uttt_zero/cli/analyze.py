@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pydantic import PositiveInt
 
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.hardware import check_workers, usable_cpus
+from uttt_zero.base.hardware import check_workers
 from uttt_zero.base.job import parser
 from uttt_zero.base.settings import Device, Format, Notation, Rules, Settings
 from uttt_zero.base.terminal import console
@@ -84,8 +84,7 @@ def _review_fault(position: Position, config: AnalyzeConfig) -> str:
 def _analyst(config: AnalyzeConfig, rules: Rules) -> "Analyst":
     from uttt_zero.analysis.position import Analyst  # slow to import, so after the quick checks
 
-    threads = config.threads or usable_cpus()
-    return Analyst(config.player, rules, config.dead_draws, config.device, threads)
+    return Analyst(config.player, rules, config.dead_draws, config.device, config.threads)
 
 
 def _show(

@@ -11,7 +11,7 @@ from uttt_zero.analysis.opening_book import grow
 from uttt_zero.analysis.position import Analyst
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import user_path
-from uttt_zero.base.hardware import check_workers, usable_cpus
+from uttt_zero.base.hardware import check_workers
 from uttt_zero.base.job import parser
 from uttt_zero.base.settings import Device, Format, Rules, Settings
 from uttt_zero.cli.progress import show_progress
@@ -41,8 +41,7 @@ def run(config: BookConfig) -> None:
         raise InputError(f"out={out}: should name a file, in a folder that you can write in")
     if out.exists() and not config.overwrite:
         raise InputError(f"{out} already exists: add overwrite=true, or name another out=")
-    threads = config.threads or usable_cpus()
-    analyst = Analyst(config.player, config.rules, True, config.device, threads)
+    analyst = Analyst(config.player, config.rules, True, config.device, config.threads)
     book = Book(config.rules, config.player, {})
     try:
         show_progress(islice(grow(book, analyst), config.positions), "positions", config.positions)

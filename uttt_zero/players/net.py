@@ -6,6 +6,7 @@ import numpy as np
 
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import InputError
+from uttt_zero.base.hardware import usable_cpus
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.position import Position, states_of
 from uttt_zero.inference.backend import Backend
@@ -38,8 +39,12 @@ class SearchPlayer(Player):
         if net.spectral:  # load its kernel now, and not on a clock
             self.search.think(Position(net.rules), Budget(effort=BATCH_VISITS + 1))
 
-    def use_threads(self, count: int) -> None:
-        if not isinstance(self.net.backend, KernelBackend):
+    def use_threads(self, count: int | None) -> None:
+        """None is as many as pay: one a core for a kernel, and one for any other net."""
+        is_kernel = isinstance(self.net.backend, KernelBackend)
+        if (count := count or (usable_cpus() if is_kernel else 1)) == 1:
+            return
+        if not is_kernel:
             raise InputError(f"threads={count} needs a pattern net's checkpoint, on the CPU")
         self.search.simulate = on_threads([self._simulator() for _ in range(count)])
         self.search.slice = min(count * _THREAD_SLICE, _LONGEST_SLICE)
