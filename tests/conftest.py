@@ -12,11 +12,13 @@ from browser import HOW_TO_GET_ONE, chromium, find_chromium, serving
 from helpers import EXAMPLE, forget_code, untrained
 from hypothesis import settings
 
+from uttt_zero.base.collector import collect_seldom
 from uttt_zero.cli.main import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+collect_seldom()
 # A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from types import ModuleType
 
 from uttt_zero.arena.referee import Fixture, Pair, Referee
+from uttt_zero.base.collector import collect_seldom
 from uttt_zero.base.errors import RunError
 from uttt_zero.base.own_code import admitted, packed, unpack
 from uttt_zero.players.player import Player
@@ -79,6 +80,7 @@ def _new_referee(specs: Mapping[str, str | Player], conditions: Conditions) -> R
 
 def _start_worker(specs: Mapping[str, str | Player], conditions: Conditions, code: bytes) -> None:
     global _referee
+    collect_seldom()
     warnings.simplefilter("ignore")  # the parent has shown them
     threading.Thread(target=_follow_parent, daemon=True).start()
     unpack(code)

@@ -9,6 +9,7 @@ from importlib import import_module
 
 from uttt_zero import __version__
 from uttt_zero.base.arguments import read_arguments
+from uttt_zero.base.collector import collect_seldom
 from uttt_zero.base.errors import InputError, RunError
 from uttt_zero.cli.streams import own_streams
 
@@ -45,6 +46,7 @@ examples:
 
 
 def main() -> None:
+    collect_seldom()
     for ending in (signal.SIGTERM, signal.SIGHUP):  # unwind as for Ctrl-C, and leave no process
         if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
             signal.signal(ending, signal.default_int_handler)

@@ -76,7 +76,8 @@ class PatternNet(Net):
         self.sizes = sizes = PatternSizes(**arguments)
         self.features, self.board_terms, self.terms = sizes.features, sizes.board_terms, sizes.terms
         self.symmetric, self.gated = sizes.symmetric, sizes.gated
-        self.register_buffer("forced_one_hot", torch.eye(10), persistent=False)
+        # On the meta device, where a run sizes its net, `eye` would import torch's compiler.
+        self.register_buffer("forced_one_hot", torch.eye(10, device="cpu"), persistent=False)
         # For each board: its features, then for each cell a plain policy term and the scaled ones.
         outputs = sizes.features + 9 * (1 + sizes.terms)
         encoder = BoardEncoder(sizes.encoder_width, sizes.encoder_depth, outputs)

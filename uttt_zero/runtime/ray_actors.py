@@ -8,6 +8,7 @@ import ray
 from ray.exceptions import RayActorError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from uttt_zero.base.collector import collect_seldom
 from uttt_zero.base.errors import InputError, RunError
 from uttt_zero.base.own_code import packed, targets_in, unpack
 from uttt_zero.runtime.placement import ClusterNode, choose_home, cuda_cards, place_actors, request
@@ -38,6 +39,9 @@ class _OwnCode(NamedTuple):
 
 class _Host:
     """Holds one object in an actor's process."""
+
+    def __init__(self) -> None:
+        collect_seldom()
 
     def build(self, threads: int | None, code: _OwnCode, build: Callable[[], Any]) -> Reply:
         if threads is not None:
