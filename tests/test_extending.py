@@ -46,6 +46,7 @@ def test_every_kind_of_part_runs_under_ray_from_a_plain_script(project):
     assert done.returncode == 0, done.stderr
     assert re.search(r"'finished'.*Against CentreFirst.*Exported: mine.onnx", done.stdout, re.S)
     folder = project / "runs/mine"
+    assert status(folder)["games"] == 150
     assert not any(status(folder)["restarts"].values())
     for tag in ("loss/owners", "loss/owners_held_out"):
         *_, last = (line[tag] for line in metrics(folder, "progress") if tag in line)

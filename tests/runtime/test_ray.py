@@ -14,11 +14,9 @@ import nbformat
 import psutil
 import pytest
 from faults import survive
-from helpers import COMMAND, ROOT, SUPPORT, cli, move_lists
+from helpers import COMMAND, ROOT, SUPPORT, move_lists
 from processes import actors_of, is_alive, wait_for
 from runs import BRIEF, metrics, status, stored_games
-
-from uttt_zero.training.replay import load_games
 
 pytestmark = pytest.mark.slow
 
@@ -26,13 +24,13 @@ SMOKE = ["train", "experiment=smoke", "format=json"]
 
 
 @contextmanager
-def live_run(folder):
+def live_run(folder, device):
     """A run that has passed a gate, and its processes. None may be left afterwards."""
     driver = psutil.Popen(
         [
             *COMMAND,
             *SMOKE,
-            "device=cpu",
+            f"device={device}",
             "budget.minutes=5",
             "selfplay.actors=1",
             *BRIEF,
@@ -41,6 +39,7 @@ def live_run(folder):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
+        cwd=folder.parent,
         start_new_session=True,
     )
     try:
@@ -59,54 +58,40 @@ def is_loopback(address):
     return (getattr(ip, "ipv4_mapped", None) or ip).is_loopback
 
 
+def assert_on_loopback(driver, children):
+    sockets = [s for process in (driver, *children) for s in process.net_connections("inet")]
+    assert any(s.status == psutil.CONN_LISTEN for s in sockets)
+    assert all(is_loopback(address) for s in sockets for address in (s.laddr, s.raddr) if address)
+    assert not any(word.endswith("/dashboard.py") for p in children for word in p.cmdline())
+
+
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
-def test_a_run_uses_every_role_and_takes_up_new_champions(tmp_path, device):
-    budget = ["budget.minutes=null", "budget.games=3000", "selfplay.threads=1"]
-    done = cli(*SMOKE, *budget, f"device={device}", cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
-    summary = json.loads(done.stdout)
-    assert (summary["state"], summary["games"]) == ("finished", 3000)
-    assert all(summary["time"][job] > 0 for job in ("selfplay", "replay", "learner", "evaluator"))
-    [folder] = (tmp_path / "runs").iterdir()
-    assert load_games(max((folder / "games").iterdir())).steps.max() > 0
-    assert [path.name for path in tmp_path.iterdir()] == ["runs"]
-    assert "\x1b" not in done.stderr
-    assert "a second" in done.stderr
-
-
-@pytest.mark.parametrize("stop", ["ctrl-c", "sigterm"])
-def test_ray_keeps_to_loopback_and_a_signal_ends_it_with_nothing_lost(tmp_path, stop):
-    with live_run(tmp_path) as (driver, children):
-        sockets = [s for process in (driver, *children) for s in process.net_connections("inet")]
-        assert any(s.status == psutil.CONN_LISTEN for s in sockets)
-        assert all(
-            is_loopback(address) for s in sockets for address in (s.laddr, s.raddr) if address
-        )
-        assert not any(word.endswith("/dashboard.py") for p in children for word in p.cmdline())
+def test_a_run_uses_every_role_on_loopback_and_ctrl_c_loses_nothing(tmp_path, device):
+    folder = tmp_path / "run"
+    with live_run(folder, device) as (driver, children):
+        assert_on_loopback(driver, children)
         player, learner, replay = (
             actors_of(driver, role)[0] for role in ("selfplay", "learner", "replay")
         )
         assert player.nice() == learner.nice() == driver.nice()
         assert not any("libtorch" in part.path for part in replay.memory_maps())
-        if stop == "ctrl-c":
-            os.killpg(driver.pid, signal.SIGINT)
-        else:
-            driver.terminate()
+        games_at_promotion = status(folder)["games"]
+        wait_for(lambda: status(folder)["games"] > games_at_promotion + 500)
+        os.killpg(driver.pid, signal.SIGINT)
         output, errors = driver.communicate(timeout=60)
-    assert driver.returncode == 130
+    summary, games = json.loads(output), stored_games(folder)
+    assert (driver.returncode, summary["state"]) == (130, "interrupted")
+    assert all(summary["time"][job] > 0 for job in ("selfplay", "replay", "learner", "evaluator"))
+    assert games.size == status(folder)["games"]
+    assert games.steps.max() > 0  # self-play took up a new champion
+    assert list(tmp_path.iterdir()) == [folder]
     assert "Traceback" not in errors
-    assert json.loads(output)["state"] == "interrupted"
-    stored = sum(load_games(path).size for path in (tmp_path / "games").iterdir())
-    assert stored == status(tmp_path)["games"] > 0
+    assert "\x1b" not in errors
+    assert "a second" in errors
 
 
 def test_a_run_survives_a_kill_of_each_role_and_of_itself(tmp_path):
-    targets = [
-        "learner",
-        "replay",
-        "selfplay",
-        "evaluator",
-    ]  # and `survive` ends with the whole run
+    targets = ["learner", "replay", "selfplay", "evaluator"]  # `survive` adds the whole run
     assert "each stored once" in survive(targets, tmp_path, longest_pause=3, seed=0)
 
 
@@ -123,7 +108,7 @@ def on_a_cluster(scenario, folder):
     return done.stdout
 
 
-def test_a_run_uses_a_node_that_joins_and_outlives_one_that_is_lost(tmp_path):
+def test_a_run_uses_a_node_that_joins_outlives_one_that_is_lost_and_heeds_sigterm(tmp_path):
     on_a_cluster("lose_a_node", tmp_path)
     folder = tmp_path / "run"
     assert status(folder)["state"] == "interrupted"

@@ -49,6 +49,7 @@ def lose_a_node(cluster, scratch):
     finally:
         driver.terminate()
         driver.wait()
+    assert driver.returncode == 130, log.read_text()
 
 
 class Witness:

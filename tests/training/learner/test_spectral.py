@@ -11,6 +11,7 @@ import torch
 from helpers import SUPPORT, untrained
 
 from uttt_zero import load_net
+from uttt_zero.base.simd_packs import PACK
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.random_play import running_games
 from uttt_zero.game.rules import legal_masks
@@ -68,11 +69,12 @@ def test_several_threads_give_the_same_gradients(monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(PACK == 32, reason="the other tests have these packs here")
 def test_the_wider_packs_of_avx512_give_the_same_gradients(tmp_path):
     """LLVM splits them over whatever registers there are."""
     script = (
         "from uttt_zero.base import simd; simd.has_feature = lambda name: name == 'avx512f';"
-        "from uttt_zero.base.simd_packs import PACK; from test_spectral import *;"
+        "from test_spectral import *;"
         "assert_same_gradients(build('gated', {})); print(PACK)"
     )
     variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": str(SUPPORT)}
