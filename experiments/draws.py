@@ -1,7 +1,7 @@
 """Teach a net its forecast, and check it: `python experiments/draws.py NET FOLDER [GAMES]`.
 
-The net plays itself on all cores, at 2,000 simulations a move. Half of the games teach the
-forecast, and the others test it. FOLDER gets the net with its forecast, and a plot.
+The net plays itself on all cores, at 2,000 simulations a move. All games teach the forecast, and
+each tests one that was fitted without it. FOLDER gets the net with its forecast, and a plot.
 """
 
 import sys
@@ -37,6 +37,7 @@ from uttt_zero.search.tree import UNPROVEN
 SIMULATIONS = 2000
 RANDOM_PLIES, VARIED_PLIES = 6, 6  # a game starts with up to this many of each
 FEWEST_GAMES = 30  # in all, and in a tenth that is reported
+FOLDS = 5
 OUTCOMES = ("Win", "Draw", "Loss")
 NET_ALONE, FULL_SEARCH = 0, 3
 _RIDGE = 1e-5
@@ -96,20 +97,42 @@ def _play_game(player: SearchPlayer, game: int) -> Array:
 
 
 def fit(seen: Array, simulations: int = SIMULATIONS) -> Forecast:
-    """Multinomial logistic regression."""
+    """Multinomial logistic regression, by Newton's method."""
     inputs = inputs_of(seen["wdl"], seen["empty_cells"], seen["visits"], simulations)
-    rows, targets = inputs.reshape(-1, CONTEXTS * TERMS), np.eye(3)[seen["outcome"]]
+    rows, targets = inputs.reshape(-1, size := CONTEXTS * TERMS), np.eye(3)[seen["outcome"]]
+
+    def log_chances(weights: Array) -> Array:
+        return log_softmax((rows @ weights).reshape(-1, 3), axis=1)
 
     def loss(weights: Array) -> tuple[float, Array]:
-        logs = log_softmax((rows @ weights).reshape(-1, 3), axis=1)
+        logs = log_chances(weights)
         gradient = (np.exp(logs) - targets).ravel() @ rows / len(seen) + 2 * _RIDGE * weights
         return -(logs * targets).sum() / len(seen) + _RIDGE * weights @ weights, gradient
 
-    weights = minimize(loss, np.zeros(CONTEXTS * TERMS), jac=True, method="BFGS").x
+    def curvature(weights: Array) -> Array:
+        weighted = inputs * np.exp(log_chances(weights))[..., None]
+        means = weighted.sum(1)
+        covariance = weighted.reshape(-1, size).T @ rows - means.T @ means
+        return covariance / len(seen) + 2 * _RIDGE * np.eye(size)
+
+    start, options = np.zeros(size), {"gtol": 1e-6, "initial_trust_radius": 10}
+    weights = minimize(
+        loss, start, jac=True, hess=curvature, method="trust-exact", options=options
+    ).x
     with naming_bad_keys("the fit"):
         return Forecast(
             simulations=simulations, weights=weights.reshape(CONTEXTS, TERMS).round(4).tolist()
         )
+
+
+def held_back_chances(seen: Array) -> Array:
+    """[n, 3]. Each game's are from a forecast that was fitted without it."""
+    chances = np.empty_like(seen["wdl"])
+    for fold in range(FOLDS):
+        rows = seen["game"] % FOLDS == fold
+        own, forecast = seen[rows], fit(seen[~rows])
+        chances[rows] = forecast.chances(own["wdl"], own["empty_cells"], own["visits"])
+    return chances
 
 
 def tenths(seen: Array, chances: Array, outcome: int) -> list[Tenth]:
@@ -125,12 +148,11 @@ def tenths(seen: Array, chances: Array, outcome: int) -> list[Tenth]:
     return found
 
 
-def curves(seen: Array, forecast: Forecast) -> dict[str, list[list[Tenth]]]:
+def curves(seen: Array, forecasts: Array) -> dict[str, list[list[Tenth]]]:
     """By outcome."""
     found = {}
     for name, stage in {"The net alone": NET_ALONE, "A search": FULL_SEARCH}.items():
-        own = seen[seen["stage"] == stage]
-        taught = forecast.chances(own["wdl"], own["empty_cells"], own["visits"])
+        own, taught = seen[rows := seen["stage"] == stage], forecasts[rows]
         for label, chances in {f"{name}, forecast": taught, f"{name}, raw": own["wdl"]}.items():
             found[label] = [tenths(own, chances, outcome) for outcome in range(3)]
     return found
@@ -162,10 +184,10 @@ def plot(found: dict[str, list[list[Tenth]]]) -> Figure:
 
 
 def teach(source: Path, seen: Array, folder: Path) -> None:
-    net, forecast = Checkpoint.load(source), fit(seen[seen["game"] % 2 == 0])
+    net, forecast = Checkpoint.load(source), fit(seen)
     taught = replace(net, origin=net.origin | {FORECAST_KEY: forecast.model_dump()})
     taught.save(path := folder / "calibrated.safetensors")
-    found = curves(seen[seen["game"] % 2 == 1], forecast)
+    found = curves(seen, held_back_chances(seen))
     plot(found).savefig(folder / "draws.png")
     print(f"{table(found)}\n\nWrote {path}")
 

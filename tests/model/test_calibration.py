@@ -24,7 +24,15 @@ SAME = [1, -1, 0, 0]  # the log-odds of a win against a draw
 HALVED = Forecast(simulations=100, weights=[[1, -1, 0, -math.log(2)], *[NOTHING] * 5])
 VARYING = Forecast(
     simulations=100,
-    weights=[SAME, [0.5, 0, 0, 1], [0, 0.3, 0, -1], [0, 0, -0.4, 0], NOTHING, [0, 0, 0, 1]],
+    weights=[
+        [*SAME, 0.6, -0.3, -0.2],
+        [0.5, 0, 0, 1],
+        [0, 0.3, 0, -1, 0, 0.5, 0.3],
+        [0, 0, -0.4],
+        NOTHING,
+        [0, 0, 0, 1],
+        [0, 0, 0, 0, 0.5],
+    ],
 )
 
 
@@ -44,10 +52,11 @@ def test_a_draw_calibration_moves_the_draw_chance_and_keeps_certainties():
         assert moved(TRIPLED, *certain) == certain
 
 
-def test_a_forecast_treats_both_sides_alike_and_counts_visits_up_to_its_own():
+def test_a_forecast_knows_whose_turn_it_is_and_counts_visits_up_to_its_own():
     wdl = np.array([0.5, 0.3, 0.2])
     assert HALVED.chances(wdl, 40, 1) == pytest.approx(np.array([5, 6, 2]) / 13, abs=0.002)
-    assert VARYING.chances(wdl[::-1], 40, 9) == pytest.approx(VARYING.chances(wdl, 40, 9)[::-1])
+    flattered = Forecast(simulations=100, weights=[[*SAME, 0, 0, -math.log(2)]])
+    assert flattered.chances(wdl, 40, 1) == pytest.approx(np.array([5, 6, 8]) / 19, abs=0.002)
     few, many, more = (VARYING.chances(wdl, 40, visits).tolist() for visits in (10, 100, 10**6))
     assert few != many == more
 
@@ -111,6 +120,16 @@ def test_the_fit_finds_the_forecast_behind_the_games():
         < 0.01
         < abs(looks[0] - truth).mean()
     )
+
+
+def test_a_game_is_never_forecast_by_a_fit_that_saw_it():
+    seen = np.zeros(500, draws.SEEN)
+    seen["game"], seen["wdl"], seen["visits"] = np.arange(500) // 2, 1 / 3, 1
+    is_odd = seen["game"] % draws.FOLDS == 0
+    seen["outcome"] = np.where(is_odd, 0, 1)
+    draw_chances = draws.held_back_chances(seen)[:, 1]
+    assert draw_chances[is_odd] == pytest.approx(1, abs=0.01)
+    assert draw_chances[~is_odd] == pytest.approx(0.75, abs=0.01)
 
 
 def test_the_games_for_a_fit_have_each_movers_result():

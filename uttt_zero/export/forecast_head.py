@@ -28,11 +28,15 @@ class ForecastHead(nn.Module):
     def __init__(self, forecast: Forecast) -> None:
         super().__init__()
         self.register_buffer("empty_cells", torch.tensor(EMPTY_CELLS, dtype=torch.float32))
-        self.register_buffer("weights", torch.tensor(forecast.weights[:3]))
+        self.register_buffer("weights", torch.tensor(forecast.matrix()[:3], dtype=torch.float32))
 
     def forward(self, position: Tensor, wdl: Tensor) -> Tensor:
         room = self.empty_cells[position[:, :FORCED]].sum(1, keepdim=True) / 81
         weights = self.weights[0] + room * (self.weights[1] + room * self.weights[2])
-        logs = (wdl + FLOOR).log()
-        win, loss = ((weights[:, :3] * own).sum(1) + weights[:, 3] for own in (logs, logs.flip(1)))
+        win, loss = _logit(weights, wdl, turn=1), _logit(weights, wdl.flip(1), turn=-1)
         return torch.stack([win, 0 * win, loss], 1).softmax(1)
+
+
+def _logit(weights: Tensor, wdl: Tensor, turn: int) -> Tensor:
+    ones = torch.ones_like(wdl[:, :1])
+    return (weights * torch.cat([(wdl + FLOOR).log(), ones, wdl[:, ::2], turn * ones], 1)).sum(1)

@@ -13,22 +13,29 @@ from uttt_zero.base.arrays import Array
 from uttt_zero.base.settings import Settings, Simulations
 
 FLOOR = 0.002  # added to each chance, so that it has a logarithm
-CONTEXTS, TERMS = 6, 4
+CONTEXTS, TERMS = 9, 7
 
 _Row = Annotated[
-    list[Annotated[float, Field(ge=-100, le=100)]], Field(min_length=TERMS, max_length=TERMS)
+    list[Annotated[float, Field(ge=-100, le=100)]], Field(min_length=1, max_length=TERMS)
 ]
 
 
 class Forecast(Settings):
-    """Dirichlet calibration (Kull et al., 2019), with weights that vary with a context."""
+    """Dirichlet calibration (Kull et al., 2019), with more terms, which vary with a context."""
 
     simulations: Annotated[Simulations, Field(ge=2)]  # of the players, and the most that count
-    weights: Annotated[list[_Row], Field(min_length=CONTEXTS, max_length=CONTEXTS)]
+    weights: Annotated[list[_Row], Field(min_length=1, max_length=CONTEXTS)]
+
+    def matrix(self) -> Array:
+        """[context, term]. A weight that is left out is 0."""
+        matrix = np.zeros((CONTEXTS, TERMS))
+        for row, weights in zip(matrix, self.weights, strict=False):
+            row[: len(weights)] = weights
+        return matrix
 
     def chances(self, wdl: Array, empty_cells: Any, visits: Any) -> Array:
-        """Win, draw and loss [..., 3], from those of a search of `visits`: 1 is the net alone."""
-        logits = inputs_of(wdl, empty_cells, visits, self.simulations) @ np.ravel(self.weights)
+        """The mover's [..., 3], from those of a search of `visits`: 1 is the net alone."""
+        logits = inputs_of(wdl, empty_cells, visits, self.simulations) @ self.matrix().ravel()
         odds = np.exp(logits - logits.max(-1, keepdims=True))
         return odds / odds.sum(-1, keepdims=True)
 
@@ -37,8 +44,13 @@ def inputs_of(wdl: Array, empty_cells: Any, visits: Any, simulations: int) -> Ar
     """[..., outcome, weight]. A loss is the other side's win, and a draw's logit is 0."""
     room = np.asarray(empty_cells) / 81
     depth = np.log(np.clip(visits, 1, simulations)) / np.log(simulations)
-    context = np.stack([room**i * depth**j for j in range(2) for i in range(3)], -1)
-    logs, ones = np.log(wdl + FLOOR), np.ones_like(wdl[..., :1])
-    win, loss = (np.concatenate([side, ones], -1) for side in (logs, logs[..., ::-1]))
+    context = np.stack([room**i * by for by in (1, depth, depth > 0) for i in range(3)], -1)
+    win, loss = _terms(wdl, turn=1), _terms(wdl[..., ::-1], turn=-1)
     terms = np.stack([win, 0 * win, loss], -2)
     return (context[..., None, :, None] * terms[..., None, :]).reshape(*wdl.shape, -1)
+
+
+def _terms(wdl: Array, turn: int) -> Array:
+    """Of one side's win. `turn` is there because estimates tend to flatter the mover."""
+    ones = np.ones_like(wdl[..., :1])
+    return np.concatenate([np.log(wdl + FLOOR), ones, wdl[..., ::2], turn * ones], -1)

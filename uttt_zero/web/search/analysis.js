@@ -30,7 +30,13 @@ export function analysisOf({ tree, root }, calibration) {
   const chancesAt = (/** @type {number} */ node, /** @type {number} */ side) => {
     const chances = chancesOf(tree.value[node], tree.draw[node], side);
     if (tree.proof[node] !== UNPROVEN) return chances;
-    return calibrated(calibration, chances, emptyCells, tree.visits[node]);
+    return calibrated(
+      calibration,
+      chances,
+      emptyCells,
+      tree.visits[node],
+      root.side === X ? 1 : -1,
+    );
   };
   // A proof ends the search, and leaves the other moves' means too shallow to stand beside it.
   const hasScore = (/** @type {number} */ child) =>
