@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import cli, endgames, random_game, solve
+from helpers import COMMAND, cli, endgames, random_game, solve
 from rich.console import Console
 
 from uttt_zero import InputError, Position, analyze, parse_position, review
@@ -186,3 +186,13 @@ def test_playing_a_shipped_net_imports_neither_torch_nor_ray(words):
     assert done.stdout
     assert "numba" in imported
     assert not imported & {"torch", "ray", "matplotlib"}
+
+
+@pytest.mark.slow
+def test_games_come_from_standard_input_or_it_is_named_as_unreadable(tmp_path):
+    arguments = ["analyze", "file=-", "player=net@0", "format=json"]
+    done = cli(*arguments, stdin="\ufeffe5\r\n\r\ne5 d6\r\n")
+    assert [json.loads(line)["line"] for line in done.stdout.splitlines()] == [1, 3]
+    with (tmp_path / "write-only").open("w") as file:
+        done = subprocess.run([*COMMAND, *arguments], stdin=file, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (2, "error: cannot read -: Bad file descriptor\n")

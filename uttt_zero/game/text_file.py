@@ -1,10 +1,9 @@
 """Text files of games: their header, their limits, and how ours are written."""
 
 import re
-import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import cast
 
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import check_version, user_path
@@ -16,6 +15,7 @@ VERSION = 1
 MOST_BYTES = 64 * 2**20
 MOST_LINES = 1_000_000  # and so games; also the items of a JSON list
 
+_STANDARD_INPUT = 0
 _HEADER = pattern(r"#[^\w\n#]*uttt[^a-z\n]?zero[^a-z\n]+games\b(.*)")
 _RULES_ALONE = pattern(r"(?m)(?:#[^\w\n#]*|^)rules[^\w\n]+(standard|codingame)\b")
 
@@ -30,19 +30,19 @@ def game_line(moves: Iterable[int], comment: str) -> str:
 
 def read_file_or_input(name: str) -> str:
     """`-` is standard input."""
-    return _text_of(sys.stdin.buffer, name) if name == "-" else read_text_file(user_path(name))
+    return _text_of(_STANDARD_INPUT, name) if name == "-" else read_text_file(user_path(name))
 
 
 def read_text_file(path: Path) -> str:
+    return _text_of(path, str(path))
+
+
+def _text_of(source: Path | int, name: str) -> str:
     try:
-        with path.open("rb") as file:
-            return _text_of(file, str(path))
+        with open(source, "rb", closefd=isinstance(source, Path)) as file:  # noqa: PTH123
+            data = file.read(MOST_BYTES + 1)
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-
-
-def _text_of(file: BinaryIO, name: str) -> str:
-    data = file.read(MOST_BYTES + 1)
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
     if len(data) > MOST_BYTES:
         raise InputError(f"{name} is over {MOST_BYTES >> 20} MiB: split it")
     if b"\0" in data:
