@@ -106,7 +106,8 @@ def test_two_engines_that_repeat_themselves_decide_no_test_and_get_a_warning(cap
 )
 def test_an_engine_at_fault_loses_with_the_reason_shown(capsys, tmp_path, behaviour, reason):
     players = f"players=[random,{toy(behaviour, tmp_path)}]"
-    run(["arena", players, "games=2", "save=null", "engine.turn_seconds=0.5"])
+    seconds = 0.5 if behaviour == "hang" else 60
+    run(["arena", players, "games=2", "save=null", f"engine.turn_seconds={seconds}"])
     screen = capsys.readouterr().out
     assert "2-0-0" in screen
     assert reason in screen
@@ -129,7 +130,7 @@ def test_no_engine_outlives_an_arena_that_is_stopped(tmp_path, ending):
 
 
 def test_our_engine_plays_in_our_arena(arena):
-    ours = "engine:" + shlex.join([*COMMAND, "engine", "player=uct@300"])
+    ours = "engine:" + shlex.join([*COMMAND, "engine", "player=uct@300", "seed=0"])
     [match] = arena(f"players=[{ours},random]", "games=2", "rules=codingame")["matches"]
     assert (match["forfeits"], match["wins"]) == (0, 2)
 

@@ -59,10 +59,14 @@ def is_loopback(address):
 
 
 def assert_on_loopback(driver, children):
-    sockets = [s for process in (driver, *children) for s in process.net_connections("inet")]
+    sockets, words = [], []
+    for process in (driver, *children):
+        with suppress(psutil.NoSuchProcess):  # Ray ends its idle workers when it likes
+            sockets += process.net_connections("inet")
+            words += process.cmdline()
     assert any(s.status == psutil.CONN_LISTEN for s in sockets)
     assert all(is_loopback(address) for s in sockets for address in (s.laddr, s.raddr) if address)
-    assert not any(word.endswith("/dashboard.py") for p in children for word in p.cmdline())
+    assert not any(word.endswith("/dashboard.py") for word in words)
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
