@@ -39,7 +39,7 @@ def read_text_file(path: Path) -> str:
 
 def _text_of(source: Path | int, name: str) -> str:
     try:
-        with open(source, "rb", closefd=isinstance(source, Path)) as file:  # noqa: PTH123
+        with open(source, "rb", closefd=isinstance(source, Path)) as file:
             data = file.read(MOST_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
