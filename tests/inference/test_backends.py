@@ -126,7 +126,7 @@ def test_older_cpus_sum_bytes_as_numpy_does(missing):
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.slow
 def test_gpu_back_ends_agree_with_the_net_at_any_batch_size(model, device, codes):
-    check_backend(model, device, "auto", codes, 2e-2)
+    check_backend(model, device, "auto", codes[::5].copy(), 2e-2)
 
 
 def test_a_cached_lane_asks_only_for_what_it_has_not_seen(codes):

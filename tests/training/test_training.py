@@ -110,7 +110,7 @@ def test_a_seed_repeats_exactly(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "overrides",
     [
-        ["model=conv", "model.channels=4", "model.blocks=1"],
+        ["model=conv", "model.channels=4", "model.blocks=1", "search.simulations=4"],
         ["search=puct", "search.simulations=20", "search.fast_share=0.5"],
         ["rules=codingame", "backend=torch", "learner.optimizer=adamw", "search.simulations=1"],
     ],

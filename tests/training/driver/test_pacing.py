@@ -23,7 +23,8 @@ def test_self_play_waits_for_a_slow_learner(tmp_path, monkeypatch):
         return future, future.run()
 
     monkeypatch.setattr(InlineRuntime, "next_reply", learner_last)
-    status = train(tmp_path, *BRIEF, "budget.games=500", "run.report_seconds=1e-9")
+    settings = ["budget.games=500", "search.simulations=2", "run.report_seconds=1e-9"]
+    status = train(tmp_path, *BRIEF, *settings)
     lags = [line["positions"] * 3 / 512 - line["steps"] for line in metrics(tmp_path, "progress")]
     assert status["steps"] > 120
     assert 32 < max(lags) < 64

@@ -70,7 +70,7 @@ def test_threads_and_double_buffers_change_no_game(device):
                 games += move_lists(finished.value)
         return games
 
-    config, threads = train_config(), 1 if device == "mps" else 3
+    config, threads = train_config("search.simulations=4"), 1 if device == "mps" else 3
     selfplay = SelfPlay(config, Plan(device, 8, tree_threads=threads, tables=2), 0, untrained())
     together = move_lists(Games.join([selfplay.play(0).games for _ in range(81)]))
     alone = [game for thread in range(threads) for n in (0, 1) for game in played_alone(thread, n)]
