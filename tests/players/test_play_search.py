@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -115,7 +116,8 @@ def test_the_engine_keeps_what_it_thought_on_the_opponents_time(ponder):
             answer = int(moves["move"][moves["visits"].argmax()])
         yield from write_turn(Turn(answer, position.play(answer).legal_moves)).splitlines()
 
-    replies.extend(map(read_move, answer_turns(referee(), player, {}, config)))
+    # Not to the end: there the engine would ponder again, and move its root.
+    replies.extend(map(read_move, islice(answer_turns(referee(), player, {}, config), 2)))
     assert len(replies) == 2
     assert (nodes["visits"][0] > 1000) == ponder
     check_tree(player.search)
