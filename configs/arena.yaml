@@ -4,11 +4,12 @@
 # may follow it: net@200:exploration=1.2, or net@32:root=gumbel:considered_moves=8.
 players: [net@200, uct@1000]
 games: 100               # for each two players; even, as each opening is played from both sides
-opening_plies: 4         # random moves that start a game; none with an engine
+openings: null           # a file of openings or positions; null is the shipped suite
+opening_plies: null      # or else, start each game with this many random moves
 rules: standard          # or codingame
 dead_draws: true         # end a standard game once neither side can make a line of boards
 seed: 0
-workers: null            # processes; null is one a core
+workers: null            # processes; null is one a core, or one a card on CUDA
 save: auto               # a new file for the games; auto is under runs/arena/, null saves none
 device: cpu              # for nets; or cuda, mps, auto
 format: text             # or json

@@ -1,3 +1,3 @@
 run:
-  dir: null              # null is the newest run under runs/
+  dir: null              # null is the run under runs/ that was last started or resumed
 format: text             # or json

@@ -7,11 +7,12 @@ steps:                   # each side of a pair differs this much from the centre
   first_play_reduction: 0.08
   policy_temperature: 0.3
   caution: 0.4
-opening_plies: 4         # random moves; each opening is played from both sides
+openings: null           # a file of openings or positions; null is the shipped suite
+opening_plies: null      # or else, this many random moves; each opening is played from both sides
 rules: standard          # or codingame
 dead_draws: true         # end a standard game once neither side can make a line of boards
 seed: 0
-workers: null            # processes; null is one a core
+workers: null            # processes; null is one a core, or one a card on CUDA
 out: null                # a folder for the log and the plot, or one to go on with; null is under runs/tune/
 device: cpu              # or cuda, mps, auto
 format: text             # or json

@@ -11,6 +11,7 @@ spec:
   backoffLimit: 20 # if the head is lost, a new cluster goes on from run.dir
   rayClusterSpec:
     rayVersion: "2.61.0"
+    authOptions: {mode: token} # this Ray needs a token, which KubeRay then makes and gives each pod
     headGroupSpec:
       rayStartParams:
         num-cpus: "0" # the head runs the driver alone

@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
 # A Slurm job: sbatch deploy/slurm.sbatch RUN_DIR [key=value ...]
-# Submit it from an environment that has had `pip install '.[cluster]'`.
-# Its logic is tested with stand-ins, but it has NEVER RUN under Slurm.
-# It starts Ray with Ray's own defaults, which listen on the cluster's network, and a fresh token.
+# Submit it from an environment that has uttt-zero on its PATH. For nodes without cards, put
+# --gpus-per-node=0 before the script's name, and experiment=cpu_cluster after RUN_DIR.
 # The run outlives any node but this script's own. If that is lost, or the job is pre-empted or out
 # of time, the job is queued again and goes on from RUN_DIR.
 #SBATCH --job-name=uttt-zero
@@ -21,10 +20,9 @@ set -euo pipefail
 run_dir=${1:?name the run folder}
 shift
 head=$SLURMD_NODENAME # with the driver, so that no other node is needed
-port=$((20000 + SLURM_JOB_ID % 10000))
-address=$head:$port
-RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
-export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0 RAY_worker_niceness=0
+RAY_AUTH_TOKEN=$(od -An -N32 -tx1 /dev/urandom | tr -d ' \n')
+export RAY_AUTH_TOKEN RAY_AUTH_MODE=token
+logs=$(mktemp -d)
 
 driver='' stopped_by=''
 stop() { # the driver saves the run when it gets TERM
@@ -33,29 +31,39 @@ stop() { # the driver saves the run when it gets TERM
 }
 trap 'stop time' USR1
 trap 'stop slurm' TERM
-trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
+trap 'kill $(jobs -p) 2>/dev/null || true; rm -r "$logs"' EXIT
 
-start_ray() {
+declare -A steps
+start_node() { # port=0 takes any free range, so that jobs can share a node
+  local address
+  address=$(scontrol show node "$1" | sed -n 's/.*NodeAddr=\([^ ]*\).*/\1/p')
   srun --nodes=1 --ntasks=1 --nodelist="$1" --cpus-per-task="$SLURM_CPUS_PER_TASK" --no-kill \
-    ray start --block --num-cpus="$SLURM_CPUS_PER_TASK" "${@:2}" &
+    uttt-zero node "host=$address" port=0 "cpus=$SLURM_CPUS_PER_TASK" "${@:2}" | tee "$logs/$1" &
+  steps[$1]=$!
+}
+await_node() {
+  until [[ $stopped_by ]] || grep -qs ^Serving "$logs/$1"; do
+    if ((SECONDS > 300)) || ! kill -0 "${steps[$1]}" 2>/dev/null; then
+      echo "error: Ray did not start on $1" >&2
+      return 1
+    fi
+    sleep 0.2 || true
+  done
 }
 
-start_ray "$head" --head --port="$port" --include-dashboard=false
-head_step=$!
-until [[ $stopped_by ]] || ray status --address="$address" >/dev/null 2>&1; do
-  if ((SECONDS > 300)) || ! kill -0 "$head_step" 2>/dev/null; then
-    echo "error: Ray's head did not start on $head" >&2
-    exit 1
-  fi
-  sleep 1
-done
+start_node "$head"
+await_node "$head"
+if [[ -z $stopped_by ]]; then
+  address=$(sed -n 's/.*node join=//p' "$logs/$head")
+  for node in $(scontrol show hostnames "$SLURM_JOB_NODELIST"); do
+    [[ $node == "$head" ]] || start_node "$node" "join=$address"
+  done
+  # The run is sized for the nodes that are there at its start, and does without one that fails.
+  for node in "${!steps[@]}"; do await_node "$node" || true; done
+fi
 
 status=130
 if [[ -z $stopped_by ]]; then
-  for node in $(scontrol show hostnames "$SLURM_JOB_NODELIST"); do
-    # The run takes each one up when it joins.
-    [[ $node == "$head" ]] || start_ray "$node" --address="$address"
-  done
   uttt-zero train experiment=cluster "ray.address=$address" "run.dir=$run_dir" "$@" &
   driver=$!
   [[ -z $stopped_by ]] || stop "$stopped_by"

@@ -14,7 +14,7 @@ from uttt_zero.arena.arena import Arena, arena_config
 from uttt_zero.base.compose import compose_job
 from uttt_zero.base.errors import InputError, RunError
 from uttt_zero.game.position import Position
-from uttt_zero.players.own import OwnPlayer
+from uttt_zero.players.player import OwnPlayer
 
 _SERVE = """
 import gc, json, sys

@@ -8,34 +8,42 @@ import sys
 import numpy as np
 
 from uttt_zero.arena.batched_match import play_match
-from uttt_zero.arena.openings import distinct_openings
-from uttt_zero.arena.ratings import MatchResult, fit_ratings
+from uttt_zero.arena.openings import from_suite
+from uttt_zero.arena.statistics import MISFIT_ELO, MatchResult, elo_of, fit_ratings
 from uttt_zero.base.compose import compose_job
-from uttt_zero.players.anchors import load_anchor
+from uttt_zero.base.settings import Rules
+from uttt_zero.players.batched_net import load_anchor
+from uttt_zero.training.evaluator.rating import anchors_for
 
-ROLLOUTS = ["random", "uct@10", "uct@30", "uct@100", "uct@300", "uct@1000"]
-NETS = ["net-small@2", "net-small@16", "net-small@64", "net-small@256"]
 GAMES = 1000
+BELOW = 3  # a net meets several, for it need not rank them as they rank each other
+
+
+def measure(rules: Rules, ladder: list[str], fixed: dict[str, float]) -> dict[str, float]:
+    rng, results = np.random.default_rng(0), []
+    players = {spec: load_anchor(spec, seed) for seed, spec in enumerate(ladder)}
+    for place, stronger in enumerate(ladder):
+        below = ladder[:place][-BELOW if stronger.startswith("net") else -1 :]
+        for weaker in below if stronger not in fixed else []:
+            openings = from_suite(GAMES // 2, rules, rng)
+            scores = play_match(players[stronger], players[weaker], openings)
+            results.append(MatchResult(stronger, weaker, scores.size, float(scores.mean())))
+    ratings = fit_ratings(results, fixed, MISFIT_ELO)
+    for a, b, _, score in results:
+        gaps = f"{elo_of(score):.0f} Elo, and {ratings[a].elo - ratings[b].elo:.0f} by the fit"
+        print(f"{rules}: {a} against {b}: {gaps}", file=sys.stderr)
+    for spec in (spec for spec in ladder if spec not in fixed):
+        elo, low, _ = ratings[spec]
+        print(f"{spec:20} {elo:5.0f} ± {elo - low:.0f}")
+    return fixed | {spec: rating.elo for spec, rating in ratings.items()}
 
 
 def main(everything: bool) -> None:
-    rng, ladder = np.random.default_rng(0), ROLLOUTS + NETS
     known = compose_job("train").settings["rating"]["anchors"]
-    fixed = {spec: known[spec] for spec in (ROLLOUTS[:1] if everything else ROLLOUTS)}
-    players = {spec: load_anchor(spec, seed) for seed, spec in enumerate(ladder)}
-    results = []
-    for place, stronger in enumerate(ladder):
-        # A net meets the two below it, for it need not rank them as they rank each other.
-        below = ladder[place - 1 - (stronger in NETS) : place] if stronger not in fixed else []
-        for weaker in below:
-            openings = distinct_openings(GAMES // 2, 4, "standard", rng)
-            scores = play_match(players[stronger], players[weaker], openings)
-            results.append(MatchResult(stronger, weaker, scores.size, float(scores.mean())))
-            print(f"{stronger} against {weaker}: {scores.mean():.3f}", file=sys.stderr)
-    for spec, (elo, low, _) in sorted(
-        fit_ratings(results, fixed).items(), key=lambda item: item[1]
-    ):
-        print(f"{spec:14} {elo:5.0f} ± {elo - low:.0f}")
+    kept = ("random",) if everything else ("random", "uct")
+    fixed = {spec: elo for spec, elo in known.items() if spec.startswith(kept)}
+    fixed = measure("standard", list(anchors_for("standard", known)), fixed)
+    measure("codingame", list(anchors_for("codingame", known)), fixed)
 
 
 if __name__ == "__main__":

@@ -15,15 +15,15 @@ HOW_TO_GET_ONE = "no browser: install Chromium (apt install chromium), or set CH
 FLAGS = [f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {LOOPBACK}", "--disable-gpu"]
 
 
-def find_chromium() -> str | None:
+def find_chromium(*preferred: str) -> str | None:
     named = os.environ.get("CHROMIUM")
-    names = [named] if named else ["chromium", "chromium-browser", "google-chrome"]
+    names = [named] if named else [*preferred, "chromium", "chromium-browser", "google-chrome"]
     return next(filter(None, map(shutil.which, names)), None)
 
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
-    if not (path := find_chromium()):
+    if not (path := find_chromium("chromium-headless-shell")):  # the same engine, but lighter
         raise SystemExit(HOW_TO_GET_ONE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)

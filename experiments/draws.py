@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from uttt_zero.analysis.position import wdl_of
+from uttt_zero.analysis.analyst import wdl_of
 from uttt_zero.arena.referee import final_result
 from uttt_zero.arena.statistics import Z_95
 from uttt_zero.base.arrays import Array
@@ -30,8 +30,8 @@ from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.forecast import CONTEXTS, TERMS, Forecast, inputs_of
 from uttt_zero.players.net import SearchPlayer
 from uttt_zero.players.spec import load_player
-from uttt_zero.search.budget import Budget
 from uttt_zero.search.endgame import empty_cells_left
+from uttt_zero.search.play_settings import Budget
 from uttt_zero.search.tree import UNPROVEN
 
 SIMULATIONS = 2000
@@ -71,7 +71,7 @@ def play(source: Path, games: int, simulations: int = SIMULATIONS) -> Array:
 
 
 def _play_game(player: SearchPlayer, game: int) -> Array:
-    rng, search, lane = np.random.default_rng(game), player.search, player.net.backend.lane(1)
+    rng, search, channel = np.random.default_rng(game), player.search, player.net.backend.channel(1)
     position, full = Position(player.net.rules), int(player.budget.effort)
     for _ in range(rng.integers(RANDOM_PLIES + 1)):
         position = position.play(int(rng.choice(position.legal_moves)))
@@ -80,7 +80,7 @@ def _play_game(player: SearchPlayer, game: int) -> Array:
     while not (result := final_result(position, dead_draws=True)):
         states = states_of(position)
         cells = empty_cells_left(states)
-        looks.append((game, NET_ALONE, cells, 1, 0, lane(encode_all(states)).wdl[0].copy()))
+        looks.append((game, NET_ALONE, cells, 1, 0, channel(encode_all(states)).wdl[0].copy()))
         search.forget()
         for stage, more in enumerate(np.diff([0, full // 100, full // 10, full]), start=1):
             search.think(position, Budget(effort=max(1, more)))

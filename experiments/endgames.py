@@ -13,8 +13,7 @@ import numpy as np
 from uttt_zero import Position, load_player
 from uttt_zero.base.settings import Rules
 from uttt_zero.game.position import states_of
-from uttt_zero.search.alphabeta import AlphaBeta
-from uttt_zero.search.alphabeta_kernel import TO_THE_END
+from uttt_zero.search.alphabeta import TO_THE_END, AlphaBeta
 from uttt_zero.search.endgame import empty_cells_left
 from uttt_zero.training.evaluator.endgames import suite_path
 

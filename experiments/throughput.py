@@ -2,7 +2,7 @@
 
 import tempfile
 from functools import partial
-from typing import Any
+from typing import Any, cast
 from unittest import mock
 
 import numpy as np
@@ -10,16 +10,15 @@ import psutil
 
 from uttt_zero.base.compose import compose_job
 from uttt_zero.base.files import find_checkpoint
-from uttt_zero.bench.timing import Workload, measure
+from uttt_zero.bench.workloads import Workload, measure
 from uttt_zero.inference.devices import use_threads
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.runtime.launch import launch
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.driver.learner_calls import STEPS_PER_CALL
 from uttt_zero.training.plan import Plan
-from uttt_zero.training.replay import ROW, Games, Replay
+from uttt_zero.training.replay import ROW, Games, Replay, target_rows
 from uttt_zero.training.replay.buffer import Ring
-from uttt_zero.training.replay.samples import unpack
 from uttt_zero.training.selfplay import NewGames, SelfPlay
 from uttt_zero.training.store.request import run_request
 from uttt_zero.training.store.status import read_status
@@ -51,13 +50,13 @@ def real_games(count: int) -> Games:
     selfplay = SelfPlay(config_of(), Plan("cpu", games=256), 0, net)
     games = Games.none()
     while games.size < count:
-        games = Games.join([games, selfplay.play(1).games])
+        games = Games.join([games, cast(Games, selfplay.play(1).games)])
     return games.first(count)
 
 
 def time_parts(games: Games) -> None:
     config, rng = config_of(), np.random.default_rng(0)
-    batch_size, rows = STEPS_PER_CALL * 1024, unpack(games, "standard", 0.75)
+    batch_size, rows = STEPS_PER_CALL * 1024, target_rows(games, "standard", config.replay)
     replay = Replay(config.replay, "standard", 0)
     replay.add(games)
 

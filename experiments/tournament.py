@@ -9,9 +9,9 @@ import sys
 from itertools import pairwise
 from typing import Any
 
-from uttt_zero.arena.ratings import MatchResult, fit_ratings
+from uttt_zero.arena.statistics import MatchResult, fit_ratings
 from uttt_zero.base.terminal import elo_text, tally_text
-from uttt_zero.players.levels import levels
+from uttt_zero.players.spec import levels
 
 LEVELS = [f"level:{name}" for name in levels()]
 OTHERS = ["minimax@2", "minimax@4", "minimax@8", "uct@1000", "uct@10000", "openspiel@1000"]
@@ -22,6 +22,7 @@ EXPERT_GAMES = 16
 
 def arena(players: list[str], games: int, seed: int) -> dict[str, Any]:
     keys = [f"players={','.join(players)}", f"games={games}", f"seed={seed}", "save=null"]
+    keys.append("opening_plies=4")
     command = [sys.executable, "-m", "uttt_zero", "arena", "format=json", *keys]
     return json.loads(subprocess.check_output(command))
 

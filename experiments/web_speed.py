@@ -10,10 +10,10 @@ from browser import chromium, serving
 
 from uttt_zero.base.files import find_checkpoint
 from uttt_zero.bench import workloads
-from uttt_zero.bench.timing import Workload, measure
-from uttt_zero.export.site import write_site
+from uttt_zero.bench.workloads import Workload, measure
+from uttt_zero.export.javascript import write_site
 from uttt_zero.game.random_play import running_games
-from uttt_zero.inference.devices import use_threads
+from uttt_zero.inference.loading import create_backend
 from uttt_zero.model.checkpoint import Checkpoint
 
 SECONDS = 20
@@ -37,7 +37,6 @@ def gzipped_megabytes(folder: Path) -> float:
 
 
 def main(net: str = "net") -> None:
-    use_threads(1)
     checkpoint = Checkpoint.load(find_checkpoint(net))
     games = running_games(256)
     upcoming = cycle(position.digits for position in workloads.middle_games(games))
@@ -51,7 +50,7 @@ def main(net: str = "net") -> None:
             think = f"digits => think(digits, {workloads.SINGLE_TREE_SIMULATIONS})"
             suite = {
                 "browser": Workload("simulations", lambda: page.evaluate(think, next(upcoming))),
-                "native": workloads.single_tree(checkpoint.build(), games),
+                "native": workloads.single_tree(create_backend(checkpoint, "cpu"), games),
             }
             rates = measure(suite, SECONDS)
         print(f"Chromium {browser.version}, {checkpoint.model}")

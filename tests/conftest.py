@@ -1,19 +1,27 @@
-import os
 import shutil
 import signal
 import sys
+import threading
+from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest import mock
 
+import canned
 import marionette
 import pytest
 import stand_in
 import torch
-from browser import HOW_TO_GET_ONE, chromium, find_chromium, serving
-from helpers import EXAMPLE, forget_code, untrained
+from browser import HOW_TO_GET_ONE, chromium, find_chromium
+from helpers import EXAMPLE, forget_code, require, untrained
 from hypothesis import settings
 
 from uttt_zero.base.collector import collect_seldom
 from uttt_zero.cli.main import run
+from uttt_zero.runtime import launch
+from uttt_zero.training.driver.compiled_run import compile_for_run
+from uttt_zero.training.evaluator import gate
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -41,9 +49,33 @@ def _stand_in_if_marked(request, monkeypatch):
         stand_in.install(monkeypatch, **marker.kwargs)
 
 
-def require(is_here, advice):
-    if not is_here:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
+@pytest.fixture(autouse=True, scope="session")
+def _short_finals():
+    """A final between two nets that have learned next to nothing would take most of a test."""
+    with mock.patch.object(gate, "FINAL_MOST_GAMES", 32):
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _each_preset_traced_once():
+    """Tracing and checking a net takes half a second, and the tests start many runs."""
+    known = {}
+
+    def remembered(config, net, device):
+        if config.init or net.model.get("architecture") != "pattern":
+            return compile_for_run(config, net, device)
+        if (key := (str(net.model), config.backend)) not in known:
+            known[key] = compile_for_run(config, net, device)
+        return replace(net, program=known[key][0].program), known[key][1]
+
+    with mock.patch.object(launch, "compile_for_run", remembered):
+        yield
+
+
+@pytest.fixture
+def world(monkeypatch):
+    """Runs have canned roles."""
+    return canned.install(monkeypatch)
 
 
 @pytest.fixture(scope="session")
@@ -70,13 +102,29 @@ def node():
     return path
 
 
+class StaticHost(SimpleHTTPRequestHandler):
+    """Not ours, and like most hosts it lets the browser cache."""
+
+    extensions_map = {".js": "text/javascript"}  # noqa: RUF012
+
+    def end_headers(self):
+        self.send_header("Cache-Control", "max-age=3600")
+        super().end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
 @pytest.fixture(scope="session")
 def address(site):
-    with serving(site.parent.parent) as root:
-        yield f"{root}my%20games/uttt/"
+    handler = partial(StaticHost, directory=site.parent.parent)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/my%20games/uttt/"
+        server.shutdown()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     require(find_chromium(), HOW_TO_GET_ONE)
     with chromium() as browser:

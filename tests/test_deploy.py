@@ -1,4 +1,4 @@
-"""The files in deploy/. Slurm, Ray and the trainer are stand-ins that only write a log."""
+"""The files in deploy/. Slurm and uttt-zero are stand-ins that only write a log."""
 
 import os
 import re
@@ -21,20 +21,23 @@ pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 SCRIPT = ROOT / "deploy" / "slurm.sbatch"
 STAND_INS = {
-    "python": "echo token",
-    "scontrol": 'if [[ $1 == show ]]; then printf "%s\\n" a b c; else echo "$*" >>log; fi',
-    "srun": """
-        until [[ $1 == ray ]]; do [[ $1 == --nodelist=* ]] && node=${1#*=}; shift; done
-        echo $$ >"pid-$node"; echo "$node: $* with $RAY_AUTH_TOKEN" >>log; exec "$@"
+    "scontrol": """
+        case $2 in
+            hostnames) printf "%s\\n" a b c ;;
+            node) echo "NodeName=$3 NodeAddr=$3.lan Arch=x86" ;;
+            *) echo "$*" >>log ;;
+        esac
     """,
-    "ray": """
-        if [[ $1 == status ]]; then [[ -e head ]]; exit; fi
-        if [[ $* == *--head* ]]; then
-            [[ -e no-head ]] && exit 1; [[ -e slow-head ]] || touch head
-        fi
-        exec sleep 60
+    "srun": """
+        until [[ $1 == uttt-zero ]]; do [[ $1 == --nodelist=* ]] && node=${1#*=}; shift; done
+        echo $$ >"pid-$node"; echo "$node: $* with ${#RAY_AUTH_TOKEN} digits" >>log; exec "$@"
     """,
     "uttt-zero": """
+        if [[ $1 == node ]]; then
+            [[ -e no-head ]] && exit 1
+            [[ -e slow-head ]] || printf '%s\\n' "uttt-zero node join=b.lan:20042" Serving
+            exec sleep 60
+        fi
         trap 'sleep 0.3; echo saved >>log; [[ -e ends-anyway ]] && exit 0; exit 130' TERM
         printf '%s\\n' "$@" >arguments; echo training >>log
         until [[ -s exit ]]; do sleep 0.05; done; exit "$(<exit)"
@@ -81,10 +84,10 @@ def job(tmp_path):
 
 def test_the_run_outlives_a_worker_node_and_leaves_no_step(job):
     job.start()
-    start = "ray start --block --num-cpus=4"
+    start = "{0}: uttt-zero node host={0}.lan port=0 cpus=4 {1}with 64 digits".format
     assert set(job.log) == {
-        f"b: {start} --head --port=20042 --include-dashboard=false with token",
-        *(f"{node}: {start} --address=b:20042 with token" for node in "ac"),
+        start("b", ""),
+        *(start(node, "join=b.lan:20042 ") for node in "ac"),
         "training",
     }
     assert "\n#SBATCH --no-kill\n" in SCRIPT.read_text()  # or Slurm itself ends the job
@@ -103,12 +106,12 @@ def test_at_the_time_limit_the_run_is_saved_and_then_queued_again(job):
     assert "\n#SBATCH --requeue\n" in SCRIPT.read_text()
     command, *overrides = (job.folder / "arguments").read_text().splitlines()
     config = compose_job(command, overrides).typed(TrainConfig)
-    assert (config.run.dir, config.seed, config.ray.address) == ("my runs/a", 3, "b:20042")
+    assert (config.run.dir, config.seed, config.ray.address) == ("my runs/a", 3, "b.lan:20042")
 
 
 def test_a_time_limit_before_the_run_has_started_queues_it_again_too(job):
     (job.folder / "slow-head").touch()
-    job.start(until=["--head"])
+    job.start(until=["b: "])
     job.warn_of_time_limit()
     assert (job.process.wait(20), job.log[1:]) == (130, ["requeue 42"])
 
@@ -131,7 +134,7 @@ def test_a_head_that_does_not_start_ends_the_job(job, capfd):
     (job.folder / "no-head").touch()
     job.start(until=[])
     assert (job.process.wait(20), len(job.log)) == (1, 1)
-    assert "head did not start on b" in capfd.readouterr().err
+    assert "Ray did not start on b" in capfd.readouterr().err
 
 
 def test_the_ray_job_names_the_ray_that_its_image_gets_and_a_valid_run():
@@ -145,6 +148,13 @@ def test_the_ray_job_names_the_ray_that_its_image_gets_and_a_valid_run():
     _, command, *overrides = spec["entrypoint"].split()
     config = compose_job(command, overrides).typed(TrainConfig)
     assert config.run.dir.startswith("/runs/")
+
+
+def test_the_ray_jobs_pods_get_a_token_and_find_the_driver():
+    cluster = yaml.safe_load(check_rayjob.JOB.read_bytes())["spec"]["rayClusterSpec"]
+    assert cluster["authOptions"] == {"mode": "token"}
+    image = (ROOT / "deploy" / "Dockerfile").read_text()
+    assert "\nENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64\n" in image
 
 
 def test_the_schema_check_finds_unknown_fields_and_wrong_types():

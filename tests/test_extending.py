@@ -4,6 +4,7 @@ import ast
 import csv
 import math
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ from safetensors.numpy import load_file
 
 import uttt_zero
 from uttt_zero import InputError, load_dataset, load_net, load_run, play_arena, train
+from uttt_zero.base.own_code import import_named
 from uttt_zero.cli.main import run
 
 MINE = ["--config-dir", "conf", "experiment=mine", *INLINE[2:], *BRIEF, "run.dir=runs/a"]
@@ -30,7 +32,8 @@ def test_the_example_uses_only_the_public_api_and_the_docs_quote_it():
         if isinstance(node, ast.ImportFrom) and "uttt_zero" in node.module:
             assert node.module == "uttt_zero"
             assert {name.name for name in node.names} <= set(dir(uttt_zero))
-    assert all(block in sources["mine.py"] for block in docs_examples("extending.md"))
+    quoted = [code for code in docs_examples("extending.md") if "BoardMixer" not in code]
+    assert all(code in sources["mine.py"] for code in quoted)  # test_own_net.py runs the others
     assert (
         docs_examples("extending.md", "yaml")[0]
         == (EXAMPLE / "conf/experiment/mine.yaml").read_text()
@@ -39,12 +42,18 @@ def test_the_example_uses_only_the_public_api_and_the_docs_quote_it():
 
 
 @pytest.mark.slow
-def test_every_kind_of_part_runs_under_ray_from_a_plain_script(project):
-    settings = [*BRIEF, "budget.minutes=null", "budget.games=150", "selfplay.actors=1"]
-    settings.append("replay.hold_out_every=5")
-    done = subprocess.run([sys.executable, "study.py", *settings], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert re.search(r"'finished'.*Against CentreFirst.*Exported: mine.onnx", done.stdout, re.S)
+@pytest.mark.parametrize("runtime", ["inline", pytest.param("ray", marks=pytest.mark.soak)])
+def test_every_kind_of_part_runs_from_a_plain_script(project, monkeypatch, capfd, runtime):
+    words = ["study.py", *BRIEF, "budget.minutes=null", "budget.games=150", "selfplay.actors=1"]
+    words += ["replay.hold_out_every=5", f"runtime={runtime}"]
+    if runtime == "ray":
+        subprocess.run([sys.executable, *words], check=True)
+    else:
+        monkeypatch.setattr(sys, "argv", words)
+        sys.path.insert(0, str(project))
+        runpy.run_path("study.py", run_name="__main__")
+    printed = capfd.readouterr().out
+    assert re.search(r"'finished'.*Against CentreFirst.*Exported: mine.onnx", printed, re.S)
     folder = project / "runs/mine"
     assert status(folder)["games"] == 150
     assert not any(status(folder)["restarts"].values())
@@ -68,7 +77,8 @@ def test_parts_survive_a_resume_but_only_a_command_makes_code_run(project, monke
     forget_code(project)
 
     run(["status", "run.dir=runs/a"])
-    assert "Play it:  UTTT_ZERO_MODELS=mine " in capsys.readouterr().out
+    assert "UTTT_ZERO_MODELS" not in capsys.readouterr().out
+    assert play_arena(["runs/a@4", "random"], games=2, save=None)["matches"][0]["games"] == 2
     assert len(load_dataset("runs/a")) == load_run("runs/a").status["positions"]
     for needs_code, cause in (
         (lambda: load_net("runs/a"), "set UTTT_ZERO_MODELS=mine"),
@@ -92,13 +102,23 @@ def test_parts_survive_a_resume_but_only_a_command_makes_code_run(project, monke
         real(self)
 
     monkeypatch.setattr(torch.optim.SGD, "step", step)
-    after = train(*QUICK, "budget.games=120")
+    after = train(*QUICK, "budget.games=120", "run.report_seconds=1e-9")
     assert after.status["steps"] > first.counters.steps > 0
     stored = [first.learner.optimizer[str(i)] for i in range(len(momenta[1]))]
     np.testing.assert_equal([m.numpy() for m in momenta[1]], stored)  # the 0th was a trial
-    assert 0.1 * 0.05 <= after.metrics["progress"]["learner/rate"][-1] < 0.006  # near the floor
+    rates = after.metrics["progress"]["learner/rate"]
+    assert 0.1 * 0.05 * 0.99 <= rates[np.isfinite(rates)][-1] < 0.006  # near the floor
     report = play_arena(["runs/a@4", "random"], games=4, workers=2, save=None)
     assert report["matches"][0]["games"] == 4
+
+
+def test_only_the_users_own_code_imports_from_the_working_folder(project, monkeypatch):
+    (folder := project / "my-packages").mkdir()
+    monkeypatch.chdir(folder)
+    for name, text in (("parts", "import neighbour"), ("neighbour", ""), ("winreg", "1 / 0")):
+        Path(f"{name}.py").write_text(text)
+    assert import_named("parts", "it").neighbour.__file__ == str(folder / "neighbour.py")
+    assert runpy.run_module("mimetypes")["_winreg"] is None  # it tries to import one
 
 
 BAD = """
@@ -151,6 +171,7 @@ class Plain: ...
         ("model._target_=mine.CellMlp model.width={_target_:os.getcwd}", "plain values"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_part_is_refused_by_name_before_anything_starts(project, words, cause):
     Path("bad.py").write_text(BAD)
     with pytest.raises(InputError, match=cause):

@@ -1,56 +1,84 @@
 """Each limit of `docs/limits.md` is refused by name, before any work."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from helpers import DATA, ROOT, endgames, solve
 
 from uttt_zero import InputError, Position, load_player
-from uttt_zero.arena.openings import OPENINGS
 from uttt_zero.cli.main import run
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.position import states_of
+from uttt_zero.game.random_play import OPENINGS
 from uttt_zero.game.symmetry import canonical_keys
 
 TRAIN = "train experiment=smoke runtime=inline device=cpu"
 ARENA = "arena workers=1 players=random,"
 
 
-@pytest.mark.parametrize(
-    ("command", "said", "stated"),
-    [
-        (f"{ARENA}uct@2000001", "1 to 2000000", "2,000,000"),
-        (f"{ARENA}net@2000001", "0 to 2000000", "2,000,000"),
-        (f"{ARENA}uct@3601s", "up to 3600s", "3,600"),
-        (f"{ARENA}minimax@82", "1 to 81", "81"),
-        (f"{ARENA}minimax@81", "depth up to 16", "16 plies"),
-        pytest.param(f"{ARENA}{'random,' * 200} games=2", "200 at most", "200", id="players"),
-        (f"{ARENA}random games=1000002", "games=1000002", "1,000,000"),
-        (f"{ARENA}{'random,' * 5} games=1000000", "10,000,000 at most", "10,000,000"),
-        (f"{ARENA}random games=1000000", "gave only 6920", "6,920"),
-        (f"{ARENA}random opening_plies=17", "opening_plies=17", "16"),
-        ("arena -m seed=range(0,1000000000)", "10,000 jobs", "10,000"),
-        ("arena -m seed=range(0,200) games=range(2,200,2)", "10,000 jobs", "10,000"),
-        (f"{TRAIN} search.simulations=2000001", "search.simulations", "2,000,000"),
-        (f"{TRAIN} learner.batch_size=65537", "learner.batch_size", "65,536"),
-        (f"{TRAIN} model.width=4097", "model.width", "4,096"),
-        (f"{TRAIN} replay.capacity={10**12}", "GB for replay.capacity", "replay.capacity"),
-        (f"{TRAIN} selfplay.games={10**10}", "GB for selfplay.games", "selfplay.games"),
-        (f"{TRAIN} selfplay.actors={10**9}", "cores", "selfplay.actors"),
-        ("train experiment=large.yaml", "1,000,000 bytes", "1,000,000 bytes"),
-        ("compare large.yaml", "1,000,000 bytes", "1,000,000 bytes"),
-        ("compare many.yaml", "more than 1000 runs", "1,000"),
-    ],
-)
-def test_a_limit_is_stated_and_refused_by_name(tmp_path, monkeypatch, command, said, stated):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "large.yaml").write_text("- an item\n" * 100_001)
-    (tmp_path / "many.yaml").write_text(f"variants: {{a: , b: }}\nseeds: {[*range(501)]}")
+# By a row of the page's table: commands just past its limit, and what each is told.
+LIMITS = {
+    "Simulations or playouts": {
+        f"{ARENA}uct@{{past}}": "1 to {limit},",
+        f"{ARENA}net@{{past}}": "0 to {limit},",
+        f"{TRAIN} search.simulations={{past}}": "search.simulations=.* equal to {limit}$",
+    },
+    "A player's time": {f"{ARENA}uct@{{past}}s": "up to {limit}s"},
+    "`minimax`'s depth": {f"{ARENA}minimax@81": "depth up to {limit}"},
+    "Players in an arena": {f"{ARENA}{'random,' * 200} games=2": " {limit} at most"},
+    "Games of a match": {f"{ARENA}random games={{past}}": "games=.* equal to {limit}$"},
+    "Games of a whole arena": {f"{ARENA}{'random,' * 5} games=1000000": " {limit:,} at most"},
+    "`opening_plies`": {f"{ARENA}random opening_plies={{past}}": "plies=.* equal to {limit}$"},
+    "Jobs of a": {
+        "arena -m seed=range(0,1000000000)": " {limit:,} jobs",
+        "arena -m seed=range(0,200) games=range(2,200,2)": " {limit:,} jobs",
+    },
+    "`learner.batch_size`": {f"{TRAIN} learner.batch_size={{past}}": "size=.* equal to {limit}$"},
+    "A constant of": {f"{TRAIN} search.exploration={{past}}": "exploration=.* equal to {limit}$"},
+    "A model": {f"{TRAIN} model.width={{past}}": "model.width=.* equal to {limit}$"},
+    "A YAML file": {
+        "train experiment=large.yaml": " {limit:,} bytes",
+        "compare large.yaml": " {limit:,} bytes",
+    },
+    "Runs of a comparison": {"compare many.yaml": "more than {limit} runs"},
+}
+
+
+def stated(row, place=0):
+    """A number in the last cell of the table's row that begins so."""
+    [line] = re.findall(rf"^\| {re.escape(row)}.*", (ROOT / "docs/limits.md").read_text(), re.M)
+    return int(re.findall(r"\d+(?:,\d{3})*", line.split("|")[-2])[place].replace(",", ""))
+
+
+def assert_refused(command, said):
     with pytest.raises(InputError, match=said):
         run(command.split())
-    assert not (tmp_path / "runs").exists()
-    assert stated in (ROOT / "docs" / "limits.md").read_text()
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("row", LIMITS)
+def test_the_limit_that_is_stated_is_the_one_that_is_refused_by_name(tmp_path, monkeypatch, row):
+    monkeypatch.chdir(tmp_path)
+    Path("large.yaml").write_text("- an item\n" * 100_001)
+    Path("many.yaml").write_text(f"variants: {{a: , b: }}\nseeds: {[*range(501)]}")
+    past = stated(row) + (2 if row.startswith("Games") else 1)
+    for command, said in LIMITS[row].items():
+        assert_refused(command.format(past=past), said.format(limit=stated(row)))
+
+
+def test_the_other_limits_are_refused_by_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert_refused(f"{ARENA}minimax@82", f"1 to {stated('`minimax`', 1)},")
+    assert_refused(
+        f"{ARENA}random games=1000000 opening_plies=4",
+        f"gave only {stated('Games of a match', 1)}:",
+    )
+    assert_refused(f"{TRAIN} replay.capacity={10**12}", "GB for replay.capacity")
+    assert_refused(f"{TRAIN} selfplay.games={10**10}", "GB for selfplay.games")
+    assert_refused(f"{TRAIN} selfplay.actors={10**9}", "selfplay.actors.* cores")
 
 
 def test_a_model_too_large_for_memory_is_refused_before_it_is_built(tmp_path, monkeypatch):

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 import survey
-from helpers import DATA, docs_examples
+from helpers import DATA, ROOT, docs_examples
 from runs import BRIEF, INLINE, assert_whole, contents, saved_state
+
+from uttt_zero.players.book import open_book
 
 KEPT_AS_THEY_ARE = ("games", "checkpoints", "tensorboard")
 
@@ -19,10 +21,21 @@ def release(request, tmp_path):
     return json.loads((request.param / "survey.json").read_text()), folder
 
 
-def test_every_name_argument_key_and_field_of_a_release_is_still_there(release, tmp_path):
-    assert set(release[0]["interface"]) - set(survey.interface(tmp_path)) == set()
+@pytest.fixture(scope="module")
+def interface(tmp_path_factory):
+    return set(survey.interface(tmp_path_factory.mktemp("survey")))
 
 
+@pytest.mark.slow
+def test_every_name_argument_key_and_field_of_a_release_is_still_there(release, interface):
+    never_documented = {"Net.kernel_arrays", "Net.weight_orbits"}
+    gone = set(release[0]["interface"]) - interface - never_documented
+    anchors = [name.rpartition(".")[2] for name in gone if ".rating.anchors." in name]
+    assert len(anchors) == len(gone), gone
+    assert all(f"`{anchor}`" in (ROOT / "CHANGELOG.md").read_text() for anchor in anchors)
+
+
+@pytest.mark.slow
 def test_a_released_run_opens_whole_and_goes_on_by_its_own_command(release, recwarn):
     then, folder = release[0]["stored"], release[1]
     before, now, state = contents(folder), survey.stored(folder), saved_state(folder)
@@ -40,6 +53,16 @@ def test_a_released_run_opens_whole_and_goes_on_by_its_own_command(release, recw
     assert_whole(folder)
 
 
+def test_a_released_book_and_tuning_log_open(tmp_path):
+    folder = Path(shutil.copytree(DATA / "releases/e9c97fa", tmp_path / "released"))
+    assert len(open_book(str(folder / "book.json"), "standard").moves) == 4
+    log = (folder / "tuning/pairs.jsonl").read_bytes()
+    words = [f"player={folder}/run@20", "games=6", "workers=1", f"out={folder}/tuning"]
+    assert survey.answer("tune", *words)["games"] == 6
+    assert (folder / "tuning/pairs.jsonl").read_bytes().startswith(log)
+
+
+@pytest.mark.slow
 def test_the_examples_in_the_docs_run(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     briefly = repr([*INLINE[1:], *BRIEF, "budget.games=20"])

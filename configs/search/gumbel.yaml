@@ -1,5 +1,6 @@
 # Gumbel noise and sequential halving at the root, PUCT below it.
 root: gumbel             # or puct, or a _target_
+select: puct             # below the root; or gumbel, or a _target_
 simulations: 32
 considered_moves: 8      # root moves that enter the halving
 value_scale: 0.4         # a move's logit gains value_scale * (50 + most visits) * its value

@@ -1,5 +1,6 @@
 # AlphaZero's search: PUCT everywhere, Dirichlet noise at the root, visit counts as the target.
 root: puct
+select: puct             # below the root; or gumbel, or a _target_
 simulations: 100
 dirichlet_share: 0.25
 dirichlet_alpha: 1.0

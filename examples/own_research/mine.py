@@ -1,4 +1,4 @@
-"""One part of each kind. `conf/experiment/mine.yaml` puts them all into a run."""
+"""One part of each kind. `conf/experiment/mine.yaml` puts most of them into a run."""
 
 import csv
 import math
@@ -60,6 +60,36 @@ class NoisyBandit(NamedTuple):
         values = np.where(root.moves["visits"] > 0, -root.moves["value"], root.node.value)
         policy[:] = root.moves["prior"] * np.exp(self.sharpness * values)
         return np.argmax(policy * np.exp(root.noise))
+
+
+class Discounted(NamedTuple):
+    """PUCT, with values that fade on their way up the tree."""
+
+    exploration: float
+    discount: float
+
+    def select(self, node: Any, moves: Any) -> Any:  # the index in `moves` to visit
+        values = np.where(moves["visits"] > 0, -moves["value"], node.value)
+        bonus = moves["prior"] * np.sqrt(node.visits) / (1 + moves["visits"])
+        return np.argmax(values + self.exploration * bonus)
+
+    def back_up(self, node: Any, moves: Any, value: float, draw: float) -> tuple[float, float]:
+        node.value += (value - node.value) / node.visits
+        node.draw += (draw - node.draw) / node.visits
+        return self.discount * value, draw
+
+
+def soft_z(game: Any) -> Any:
+    return game.search_wdl
+
+
+def late_positions(rows: Any) -> Any:
+    return 1.0 + (rows.ply >= 25)
+
+
+def from_the_centre(rng: np.random.Generator, count: int) -> list[Position]:
+    centre = Position().play("e5")
+    return [centre.play(int(move)) for move in rng.choice(centre.legal_moves, count)]
 
 
 class CsvLog(Callback):

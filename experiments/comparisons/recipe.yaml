@@ -14,3 +14,4 @@ variants:
 cpu_minutes: [1]
 move: 100
 games: 100
+opening_plies: 4

@@ -1,20 +1,17 @@
 import numpy as np
 import pytest
-from helpers import REAL_GPUS, endgames, solve
+from helpers import REAL_GPUS, endgames, shipped_net, simulated_scores, solve
 
-from uttt_zero import InputError, Position, load_net
+from uttt_zero import InputError, Position
+from uttt_zero.arena.arena import Tournament
 from uttt_zero.arena.batched_match import play_match
-from uttt_zero.arena.openings import distinct_openings
-from uttt_zero.arena.ratings import MatchResult, fit_ratings
 from uttt_zero.arena.referee import Fixture, Referee
-from uttt_zero.arena.statistics import Sprt, expected_score, match_elo
-from uttt_zero.arena.tournament import Tournament
+from uttt_zero.arena.statistics import MatchResult, Sprt, expected_score, fit_ratings, match_elo
 from uttt_zero.base.errors import RunError
 from uttt_zero.game.position import states_of
-from uttt_zero.game.random_play import Openings
-from uttt_zero.inference.devices import create_backend, create_batch_backend
-from uttt_zero.players.anchors import load_anchor
-from uttt_zero.players.batched_net import BatchedNet
+from uttt_zero.game.random_play import Openings, distinct_openings
+from uttt_zero.inference.loading import create_backend
+from uttt_zero.players.batched_net import BatchedNet, load_anchor
 from uttt_zero.players.player import BatchPlayer
 from uttt_zero.players.spec import Conditions
 from uttt_zero.search.config import SearchConfig
@@ -22,13 +19,6 @@ from uttt_zero.search.config import SearchConfig
 
 def openings(count, plies=4):
     return distinct_openings(count, plies, "standard", np.random.default_rng(0))
-
-
-def simulated_scores(rng, elo, pairs):
-    """A third of games are drawn, and each opening favours one colour."""
-    bias = rng.uniform(-0.15, 0.15, (pairs, 1)) * [1, -1]
-    luck, win = rng.random((pairs, 2)), expected_score(elo) - 1 / 6 + bias
-    return np.select([luck < win, luck < win + 1 / 3], [1.0, 0.5], 0.0)
 
 
 def test_openings_are_distinct_even_under_symmetry():
@@ -57,16 +47,17 @@ def test_a_won_opening_is_won_by_whoever_holds_its_colour():
 @pytest.mark.slow
 def test_the_shipped_net_is_strong_in_the_batched_search(device):
     net = BatchedNet(
-        create_batch_backend(load_net(), device),
+        create_backend(shipped_net(), device),
         SearchConfig(simulations=200),
         np.random.default_rng(0),
     )
     assert play_match(net, load_anchor("uct@3000", seed=0), openings(20)).mean() > 0.8
 
 
+@pytest.mark.slow
 def test_equal_nets_split_every_pair():
     net = BatchedNet(
-        create_backend(load_net(), "cpu"), SearchConfig(simulations=4), np.random.default_rng(0)
+        create_backend(shipped_net(), "cpu"), SearchConfig(simulations=4), np.random.default_rng(0)
     )
     assert (play_match(net, net, openings(600)).sum(axis=1) == 1).all()  # more than one batch
 

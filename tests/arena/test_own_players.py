@@ -59,7 +59,7 @@ def test_objects_and_functions_play(tmp_path):
     [
         ([lambda _: 40, "random"], {}, "player <lambda> chose 40: e5 is illegal"),
         ([lambda _: None, "random"], {}, "chose None"),
-        ([Last, "random"], {}, "should be text, or an object with move"),
+        ([Last, "random"], {}, "should be text, a function, or an object with move"),
         ([first, "random"], {"workers": 2}, "plays in one process"),
         ("random", {}, "should be a list"),
         (["random", "random"], {"gamse": 2}, "gamse: no such key"),

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from helpers import random_game
 
+from uttt_zero.arena.arena import Tournament
 from uttt_zero.arena.referee import Game, Pair
-from uttt_zero.arena.tournament import Tournament
 from uttt_zero.game.symmetry import MOVE_IMAGE
 
 

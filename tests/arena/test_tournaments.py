@@ -1,6 +1,7 @@
 """The `arena` and `engine` commands."""
 
 import json
+import os
 import shlex
 import signal
 import subprocess
@@ -8,13 +9,13 @@ import sys
 from unittest.mock import Mock
 
 import pytest
-from helpers import COMMAND, SUPPORT, cli
+from helpers import COMMAND, SUPPORT, cli, set_traps
 from processes import is_alive, wait_for
 
 from uttt_zero import Position, parse_position
 from uttt_zero.base.hardware import usable_cpus
 from uttt_zero.cli.main import run
-from uttt_zero.players.protocol import EngineConfig, Turn, answer_turns, read_move, write_turn
+from uttt_zero.players.engine import EngineConfig, Turn, answer_turns, read_move, write_turn
 
 pytestmark = pytest.mark.slow
 
@@ -37,12 +38,15 @@ def none_is_left(folder):
     return not any(is_alive(int(path.name)) for path in folder.iterdir())
 
 
-def test_a_round_robin_is_the_same_on_any_number_of_cores(arena):
+def test_a_round_robin_is_the_same_on_any_number_of_cores(arena, tmp_path, monkeypatch):
+    traps = set_traps(tmp_path)
+    monkeypatch.chdir(tmp_path)
     alone = arena("players=[uct@200,random,random]", "games=20")
     spread = arena(
         "players=uct@200, random , 'random'", "games=20", f"workers={min(2, usable_cpus())}"
     )
     assert alone["matches"] == spread["matches"]
+    assert set(tmp_path.iterdir()) == traps
     first, _, last = alone["matches"]
     assert (last["a"], last["b"]) == ("random", "random (2)")
     assert first["wins"] + first["draws"] + first["losses"] == first["distinct"] == 20
@@ -50,6 +54,20 @@ def test_a_round_robin_is_the_same_on_any_number_of_cores(arena):
     assert 0 < first["elo_low"] < first["elo"] < first["elo_high"]
     assert alone["ratings"][0]["player"] == "uct@200"
     assert alone["ratings"][0]["move_ms"] > 0
+
+
+@pytest.mark.parametrize(("cards", "seen"), [(["3"], ["all"]), (["3", "5"], ["5", "all"])])
+def test_on_cuda_there_is_one_process_for_each_card(arena, tmp_path, monkeypatch, cards, seen):
+    monkeypatch.setattr("torch.cuda.is_initialized", lambda: True)  # as a net's loading leaves it
+    monkeypatch.setattr("uttt_zero.arena.workers.usable_cards", lambda: cards)
+    monkeypatch.setattr("uttt_zero.arena.workers.usable_cpus", lambda: 8)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "all")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "spy.sh").write_text("echo $CUDA_VISIBLE_DEVICES >process-$PPID")
+    report = arena("players=[random,engine:sh spy.sh]", "games=8", "device=cuda", "workers=null")
+    assert report["matches"][0]["games"] == 8
+    assert sorted(path.read_text().strip() for path in tmp_path.glob("process-*")) == seen
+    assert (tmp_path / f"process-{os.getpid()}").exists()
 
 
 def test_equal_players_repeat_each_game_and_the_count_shows_it(arena):
@@ -88,10 +106,11 @@ def test_an_engine_plays_varied_games_and_is_ended(arena, tmp_path, behaviour):
 
 
 def test_two_engines_that_repeat_themselves_decide_no_test_and_get_a_warning(capsys, tmp_path):
-    players = f"players=[{toy('plain', tmp_path)},{toy('chatty', tmp_path)}]"
+    players = f"players=[{toy('plain', tmp_path)},{toy('strict', tmp_path)}]"
     run(["arena", players, "games=24", "sprt=true", "elo1=400", "save=null", "workers=1"])
     screen = capsys.readouterr().out
     assert "count the 24 as 2.0" in screen
+    assert "did not play the move that an opening listed" in screen
     assert "SPRT: undecided" in screen
 
 

@@ -1,6 +1,7 @@
 import sys
 from pathlib import Path
 
+import hydra
 import pytest
 import yaml
 from helpers import train_config
@@ -84,12 +85,17 @@ def test_values_are_interpolated_unless_they_name_what_exists(tmp_path, monkeypa
         ({"x.yaml": "defaults: [smok]"}, "experiment=x.yaml", "experiment=smok: should be one of"),
         ({"x.yaml": "hydra: {job: {chdir: true}}"}, "experiment=x.yaml", "hydra.job.chdir is not"),
         ({"x.yaml": "seed: 1"}, "-cn x", r"lacks `defaults: \[train"),
+        ({"x.yaml": ""}, "experiment=x.yaml", "x.yaml is not a YAML file of keys .it has none"),
+        ({"x.yaml": "# width: 8"}, "model=x.yaml", "x.yaml is not a YAML file of keys"),
+        ({"experiment/x.yaml": "# @package _global_\n"}, "experiment=x", "experiment/x is empty"),
+        ({"search/x.yaml": ""}, "search=x", "search/x is empty"),
         ({}, "-cn x", "no such config: x"),
     ],
 )
 def test_a_bad_config_is_refused_by_name(tmp_path, monkeypatch, files, words, cause):
     monkeypatch.chdir(tmp_path)
     Path("experiment").mkdir()
+    Path("search").mkdir()
     for name, text in files.items():
         Path(name).write_text(text)
     with pytest.raises(InputError, match=cause):
@@ -109,3 +115,24 @@ def test_a_bad_config_is_refused_by_name(tmp_path, monkeypatch, files, words, ca
 def test_a_key_that_has_no_effect_gets_a_warning(recwarn, words, ignored):
     run_request(compose_job("train", words.split()))
     assert {str(warning.message).split()[0].partition(".")[2] for warning in recwarn} == ignored
+
+
+def test_the_keys_of_a_file_on_hydras_search_path_are_the_users(project):
+    job = compose_job("train", [f"hydra.searchpath=[file://{project}/conf]", "experiment=mine"])
+    assert job.own_file_keys["learner.learning_rate"] == "experiment/mine"
+    assert "learner.batch_size" not in job.own_file_keys  # which the preset under it sets
+    assert job.settings["model"] == {"_target_": "mine.CellMlp", "width": 64, "layers": 1}
+
+
+def test_a_model_with_a_target_keeps_only_its_own_arguments(tmp_path):
+    (path := tmp_path / "x.yaml").write_text("model: {_target_: a.B, blocks: '${seed}', more: {}}")
+    model = compose_job("train", [f"experiment={path}", "model=conv", "seed=3"]).settings["model"]
+    assert model == {"_target_": "a.B", "blocks": 3, "more": {}}
+
+
+def test_the_callers_own_hydra_is_left_as_it_was(tmp_path):
+    (tmp_path / "train.yaml").write_text("theirs: 1")
+    compose_job("train")
+    with hydra.initialize_config_dir(str(tmp_path), version_base="1.3"):
+        assert compose_job("train", ["seed=3"]).settings["seed"] == 3
+        assert hydra.compose("train") == {"theirs": 1}

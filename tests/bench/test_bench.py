@@ -3,11 +3,37 @@ import json
 import pytest
 from helpers import cli, train_config
 
+from uttt_zero.bench import suite, workloads
+
 pytestmark = pytest.mark.slow
 
+KNOWN_RATES = {
+    "net: compiled on cpu, batch 256": 1e6,
+    "ceiling: float32 on one core": 1e11,
+    "self-play on cpu, 1 tree thread": 600,
+    "OpenSpiel: Python PUCT, free evaluator": 100,
+    "OpenSpiel: C++ rollout MCTS": 200,
+}
 
-def test_bench_times_every_part_beside_openspiel():
-    report = json.loads(cli("bench", "seconds=0.01", "device=cpu", "format=json").stdout)
+
+def test_a_rate_is_the_median_of_rounds_of_units_a_second(monkeypatch):
+    now, costs = [0.0], iter([9, 1, 4, 2, 50, 0.5])  # the first call only warms up
+
+    def work():
+        now[0] += next(costs)
+        return 10
+
+    monkeypatch.setattr(workloads.time, "perf_counter", lambda: now[0])
+    assert workloads.measure({"a": workloads.Workload("x", work)}, seconds=1) == {"a": 5}
+
+
+def test_bench_times_every_part_beside_openspiel(monkeypatch):
+    def measure(workloads, seconds):
+        assert all(workload.run() > 0 for workload in workloads.values())
+        return dict.fromkeys(workloads, 1) | KNOWN_RATES
+
+    monkeypatch.setattr(suite, "measure", measure)
+    report = json.loads(cli("bench", "device=cpu", "format=json").stdout)
     rates = {row["name"]: row["per_second"] for row in report["results"]}
     parts = {name.replace(":", " ").split()[0] for name in rates}
     assert parts == {
@@ -22,12 +48,8 @@ def test_bench_times_every_part_beside_openspiel():
     }
     assert report["weights"] == "net-quick"
     assert report["model"] == train_config("experiment=quick").model
-    assert report["parity"]["spectral on cpu"] < 1e-4
-    products = 26_780 * rates["net: spectral on cpu, batch 256"]
-    assert report["ceiling_share"] == pytest.approx(
-        products / rates["ceiling: float32 on one core"]
-    )
-    assert 0 < report["parity"]["fused on cpu"] < 1e-4
-    [selfplay] = [row for row in report["results"] if row["name"].startswith("self-play")]
-    yardstick = rates["OpenSpiel: Python PUCT, free evaluator"]
-    assert selfplay["puct_ratio"] == selfplay["per_second"] / yardstick
+    assert 0 < report["parity"]["compiled on cpu"] < 1e-4
+    assert report["ceiling_share"] == pytest.approx(0.279, abs=0.001)  # 27,900 products a position
+    ratios = {row["name"]: (row["puct_ratio"], row["rollout_ratio"]) for row in report["results"]}
+    assert ratios["self-play on cpu, 1 tree thread"] == (6, 3)
+    assert ratios["learner on cpu"] == (None, None)  # samples are not simulations

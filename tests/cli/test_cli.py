@@ -2,22 +2,23 @@ import subprocess
 import sys
 
 import pytest
-from helpers import COMMAND, cli
+from helpers import cli
 
 from uttt_zero import InputError
 from uttt_zero.cli.main import COMMANDS, run
 from uttt_zero.runtime import launch
 
 
-@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)])
-@pytest.mark.slow
-def test_help_imports_nothing_slow(command):
-    arguments = [sys.executable, "-X", "importtime", *COMMAND[1:], *command, "--help"]
-    done = subprocess.run(arguments, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "uttt_zero.cli.main" in imported
-    assert not imported & {"torch", "numba", "ray"}
-    assert ("Keys:" if command else "arena") in done.stdout
+def test_help_imports_nothing_slow():
+    script = """
+import sys
+from uttt_zero.cli.main import COMMANDS, run
+for command in ("help", *COMMANDS):
+    run([command, "--help"])
+assert not {"torch", "numba", "ray"} & sys.modules.keys()
+"""
+    shown = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert (shown.count("usage: uttt-zero"), shown.count("Keys:")) == (1, len(COMMANDS))
 
 
 @pytest.mark.parametrize(
@@ -42,13 +43,13 @@ def test_help_imports_nothing_slow(command):
         ("train search.simulations=0", "search.simulations=0"),
         ("train model.width=-1", "model.width=-1"),
         ("train gate.margin=0", "gate.margin=0"),
-        ("train model=conv backend=spectral", "backend=spectral"),
+        ("train backend=spectral", "'auto', 'compiled' or 'torch'"),
         ("train gate.elo0=99", "gate: elo0 should be less"),
         ("train evaluator.opening_plies=1", "evaluator.opening_plies=1"),
         ("train +rating.anchors.nobody=1", "rating.anchors"),
         ("train +rating.anchors={net-standard@4:1}", "may give net-standard other weights"),
-        ("train model=conv backend=fused", "backend=fused"),
-        ("train device=cuda backend=fused", "backend=fused"),
+        ("train model=conv backend=compiled", "uses convolution"),
+        ("train device=cuda backend=compiled", "backend=compiled"),
         ("train selfplay.actors=9999", "selfplay.actors=9999"),
         ("train learner.threads=9999", "learner.threads=9999"),
         ("train replay.capacity=1e12", "replay.capacity=1000000000000"),
@@ -125,7 +126,7 @@ def test_bad_input_is_refused_by_name_before_anything_is_written(
     line, cause, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(launch, "Driver", None)  # so that a run that is let through ends at once
+    monkeypatch.setattr(launch, "Ledger", None)  # so that a run that is let through ends at once
     with pytest.raises(InputError, match=cause):
         run(line.split())
     assert not list(tmp_path.iterdir())

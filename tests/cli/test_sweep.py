@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import cli
+from helpers import cli, set_traps
 from runs import BRIEF, INLINE, status
 
 from uttt_zero import InputError, load_run
@@ -28,7 +28,7 @@ SWEEP = [*INLINE, *BRIEF, "budget.games=5", "--multirun"]
     ],
 )
 def test_each_job_has_its_folder_and_nothing_else_is_left(
-    tmp_path, monkeypatch, capsys, words, folders
+    tmp_path, monkeypatch, capsys, world, words, folders
 ):
     monkeypatch.chdir(tmp_path)
     run([*SWEEP, "seed=3,4", *words.split(), "format=json"])
@@ -39,10 +39,25 @@ def test_each_job_has_its_folder_and_nothing_else_is_left(
     ]
 
 
-def test_submitit_runs_the_jobs_with_a_users_files(project):
-    own = ["experiment=conf/experiment/mine.yaml", "search.root=gumbel"]
+def test_a_file_of_the_users_with_the_name_of_hydras_record_is_left(tmp_path, world):
+    words = [*SWEEP, "seed=3", f"hydra.sweep.dir={tmp_path}"]
+    for _ in range(2):
+        run(words)
+    (mine := tmp_path / "multirun.yaml").write_text("defaults: [train]")
+    with pytest.raises(InputError, match=r"multirun.yaml is not an earlier sweep's record"):
+        run(words)
+    assert mine.read_text() == "defaults: [train]"
+
+
+@pytest.mark.parametrize(
+    "words", ["experiment=conf/experiment/mine.yaml", "experiment=mine -cd conf"]
+)
+def test_submitit_runs_the_jobs_with_a_users_files(project, words):
+    own = [*words.split(), "search.root=gumbel", "gate.enabled=false"]
+    traps = set_traps(project)
     done = cli("train", *own, *SWEEP[2:], "seed=3,4", "hydra/launcher=submitit_local")
     assert done.returncode == 0, done.stderr
+    assert not [trap for trap in traps if Path(f"{trap}.ran").exists()]
     [sweep] = Path("runs").iterdir()
     assert str(sweep) in done.stderr.splitlines()[-1]
     assert len(list(sweep.glob(".submitit/*/*_log.out"))) == 2
@@ -52,7 +67,7 @@ def test_submitit_runs_the_jobs_with_a_users_files(project):
         assert (sweep / str(number) / "elo.csv").exists()
 
 
-def test_optuna_maximises_the_final_elo(tmp_path, monkeypatch):
+def test_optuna_maximises_the_final_elo(tmp_path, monkeypatch, world):
     monkeypatch.chdir(tmp_path)
     words = [*SWEEP, "run.dir=a", "hydra/sweeper=optuna", "hydra.sweeper.n_trials=3"]
     words += ["search.exploration=interval(0.1,3)", "seed=range(0,99)"]

@@ -6,13 +6,14 @@ import subprocess
 import sys
 
 import pytest
-from helpers import COMMAND, cli, endgames, random_game, solve
+from helpers import cli, endgames, random_game, solve
 from rich.console import Console
 
 from uttt_zero import InputError, Position, analyze, parse_position, review
-from uttt_zero.cli.board_view import draw_board
 from uttt_zero.cli.main import run
+from uttt_zero.cli.views import draw_board
 from uttt_zero.game.notation import move_name
+from uttt_zero.records import text_file
 
 
 def names(position):
@@ -177,6 +178,7 @@ def test_a_review_marks_a_thrown_win_for_the_side_that_threw_it(command):
 
 
 @pytest.mark.parametrize("words", [["engine"], ["analyze", "position=e5", "player=net@50"]])
+@pytest.mark.slow
 def test_playing_a_shipped_net_imports_neither_torch_nor_ray(words):
     command = [sys.executable, "-X", "importtime", "-m", "uttt_zero", *words]
     turn = "-1 -1\n81\n" + "".join(f"{row} {column}\n" for row in range(9) for column in range(9))
@@ -188,11 +190,16 @@ def test_playing_a_shipped_net_imports_neither_torch_nor_ray(words):
     assert not imported & {"torch", "ray", "matplotlib"}
 
 
-@pytest.mark.slow
-def test_games_come_from_standard_input_or_it_is_named_as_unreadable(tmp_path):
+def test_games_come_from_standard_input_or_it_is_named_as_unreadable(tmp_path, monkeypatch):
     arguments = ["analyze", "file=-", "player=net@0", "format=json"]
-    done = cli(*arguments, stdin="\ufeffe5\r\n\r\ne5 d6\r\n")
+    (tmp_path / "games").write_bytes("\ufeffe5\r\n\r\ne5 d6\r\n".encode())
+
+    def from_input(path, mode):
+        with path.open(mode) as file:
+            monkeypatch.setattr(text_file, "_STANDARD_INPUT", file.fileno())
+            return cli(*arguments)
+
+    done = from_input(tmp_path / "games", "r")
     assert [json.loads(line)["line"] for line in done.stdout.splitlines()] == [1, 3]
-    with (tmp_path / "write-only").open("w") as file:
-        done = subprocess.run([*COMMAND, *arguments], stdin=file, capture_output=True, text=True)
+    done = from_input(tmp_path / "write-only", "w")
     assert (done.returncode, done.stderr) == (2, "error: cannot read -: Bad file descriptor\n")

@@ -1,66 +1,116 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from helpers import ROOT, forget_code, untrained
+from helpers import DATA, ROOT, forget_code, untrained
+from runs import BRIEF, go_on, train
 
-from uttt_zero import InputError
+from uttt_zero import InputError, RunError
 from uttt_zero.base.compose import compose_job
 from uttt_zero.cli.main import run
-from uttt_zero.comparison import fingerprint
+from uttt_zero.comparison import plan
 from uttt_zero.comparison.plan import compare_config, plan_runs
+from uttt_zero.comparison.report import report_paths
 from uttt_zero.comparison.work import Comparison
+from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.training.replay import load_games, save_games
 
 
 def planned(file, *words):
     return plan_runs(compare_config(compose_job("compare", [f"file={file}", *words])))
 
 
-@pytest.mark.slow
-def test_a_comparison_is_stopped_and_goes_on_without_doing_anything_twice(
-    project, monkeypatch, capsys
-):
+@pytest.fixture
+def work(project, monkeypatch, capsys):
+    """A comparison's commands run in this process. Each is noted in `done`, unless it `stops`."""
+    work = SimpleNamespace(done=[], stops=[])
+
+    def command(_, label, words, nets=()):
+        if len(work.done) in work.stops:
+            raise KeyboardInterrupt
+        run([*words, "format=json"])
+        work.done.append((words[0], json.loads(capsys.readouterr().out)))
+        return work.done[-1][1]
+
+    monkeypatch.setattr(Comparison, "_command", command)
+    monkeypatch.setattr(Comparison, "_in_parallel", lambda _, work, items: (work(i) for i in items))
     Path("mine.yaml").write_text("""
         base: experiment=smoke selfplay.games=8 gate.enabled=false rules=codingame
         variants: {baseline: "", other: learner.reuse=1}
-        cpu_minutes: [0.002, 0.004]
+        cpu_minutes: 0.0001
         seeds: 0
         move: 2
         games: 100
     """)
-    done, stops = [], [2, 5]
+    return work
 
-    def command(_, label, words, nets=()):
-        if len(done) in stops:
-            raise KeyboardInterrupt
-        run([*words, "format=json"])
-        done.append((words[0], json.loads(capsys.readouterr().out)))
-        return done[-1][1]
 
-    monkeypatch.setattr(Comparison, "_command", command)
-    monkeypatch.setattr(Comparison, "_in_parallel", lambda _, work, items: (work(i) for i in items))
+@pytest.mark.slow
+def test_a_comparison_is_stopped_and_goes_on_without_doing_anything_twice(work, world, capsys):
+    words = ["compare", "mine.yaml", "games=2", "cpu_minutes=[0.0001,0.0002]"]
+    done, stops = work.done, work.stops
+    stops += [2, 5]
     while stops:
         with pytest.raises(KeyboardInterrupt):
-            run(["compare", "mine.yaml", "games=2"])
+            run(words)
         stops.pop(0)
-    run(["compare", "mine.yaml", "games=2"])
+    run(words)
     assert [name for name, _ in done] == ["train"] * 4 + ["arena"] * 3
     assert {report["rules"] for _, report in done} == {"codingame"}
     assert done[-1][1]["matches"][0]["games"] == 2
     assert capsys.readouterr().out.count("cannot tell from one seed") == 3
     assert Path("mine.md").read_text().count("| other |") == 2
 
+    shutil.rmtree(done[1][1]["dir"])
+    run(words)
+    assert [name for name, _ in done[7:]] == ["train", "arena"]
+
+
+@pytest.mark.slow
+def test_only_a_report_as_it_was_left_is_replaced(work, world):
+    run(words := ["compare", "mine.yaml", "games=2"])
+    for path, edit in (
+        (Path("mine.md"), lambda page: b"Notes\n" + page),
+        (Path("mine.png"), bytes.lower),
+    ):
+        ours = path.read_bytes()
+        path.write_bytes(edit(ours))
+        with pytest.raises(InputError, match=f"{path} already exists"):
+            run([*words, "seeds=1"])
+        assert (path.read_bytes(), len(work.done)) == (edit(ours), 3)
+        path.write_bytes(ours)
+
+
+@pytest.mark.slow
+def test_borrowed_games_are_known_by_their_content_and_must_last(work, world):
+    source = Path(shutil.copytree(DATA / "releases/e9c97fa/run", "source"))
+    words = ["base=experiment=smoke offline.run=source", "cpu_minutes=9"]
+    with pytest.raises(RunError, match=r"lasted only .* of cpu_minutes=9"):
+        run(["compare", "mine.yaml", *words])
+    [path], before = source.glob("games/*"), planned("mine.yaml", *words)[0].folder
+    save_games(path, (games := load_games(path))._replace(steps=games.steps + 1), "standard")
+    assert planned("mine.yaml", *words)[0].folder != before
+
+
+def test_variants_keep_their_names_as_written(tmp_path):
+    (path := tmp_path / "c.yaml").write_text("variants: {1.1: , 1.10: , on: , off: , ~: , 010: }")
+    config = compare_config(compose_job("compare", [f"file={path}"]))
+    assert list(config.variants) == ["1.1", "1.10", "on", "off", "~", "010"]
+
 
 @pytest.mark.slow
 def test_the_example_compares_nets_of_its_own_in_other_processes(project, capsys):
-    base = "--config-dir conf experiment=mine search.root=gumbel selfplay.games=8 gate.max_games=2"
+    base = (
+        "--config-dir conf experiment=mine search.root=gumbel selfplay.games=8 gate.enabled=false"
+    )
     run(
         [
             "compare",
             "owners.yaml",
             f"base={base}",
-            "cpu_minutes=0.002",
+            "cpu_minutes=0.0002",
             "seeds=0",
             "games=2",
             "format=json",
@@ -71,26 +121,28 @@ def test_the_example_compares_nets_of_its_own_in_other_processes(project, capsys
     assert sum(report["variants"][1][name] for name in ("wins", "draws", "losses")) == 2
 
 
+@pytest.mark.slow
 def test_a_change_to_code_or_inputs_makes_another_run(project, monkeypatch, tmp_path):
     Path("helping.py").write_text("SIZE = 1")
     Path("lazy.py").write_text(
         "def schedule(share):\n    from helping import SIZE\n    return SIZE"
     )
     Path("nets.py").write_text(Path("mine.py").read_text())
-    Path("net.yaml").write_text("{architecture: CellMlp, width: 8, layers: 1}")
+    model = {"architecture": "CellMlp", "width": 8, "layers": 1}
     untrained().save(Path("start"))
     Path("c.yaml").write_text("""
         seeds: 0
         variants:
           plain: ""
           target: model._target_=mine.CellMlp model.width=8 model.layers=1
-          variable: model=net.yaml
+          variable: init=bare
           helped: learner.schedule._target_=lazy.schedule
           warm: init=start
     """)
     monkeypatch.setenv("UTTT_ZERO_MODELS", "nets.py")
+    Checkpoint.untrained(model, "standard", 0).save(Path("bare"))
     monkeypatch.setattr(
-        fingerprint, "PACKAGE", Path(shutil.copytree(ROOT / "uttt_zero/search", tmp_path / "p"))
+        plan, "PACKAGE", Path(shutil.copytree(ROOT / "uttt_zero/search", tmp_path / "p"))
     )
     before = {one.name.variant: one.folder for one in planned("c.yaml")}
 
@@ -121,6 +173,8 @@ def test_a_change_to_code_or_inputs_makes_another_run(project, monkeypatch, tmp_
         ("variants: {a: '', b: learner.resue=1}", "variant b: learner.resue: no such key"),
         ("variants: {a: '', b: model.width=0}", "variant b: model.width=0"),
         ("variants: {a: '', b: seed=4}", "seed=4: a comparison sets this key itself"),
+        ("{base: budget.games=9, variants: {a: '', b: ''}}", "budget.games could end a run"),
+        ("variants: {1: '', '1': seed=4}", "duplicate key 1"),
         ("variants: {a: '', a: seed=4}", "duplicate key a"),
         ("{variants: {a: '', b: ''}, seeds: [1, 1]}", "seeds=.*no value twice"),
         ("{variants: {a: '', b: ''}, move: fast}", "move=fast"),
@@ -140,6 +194,21 @@ def test_a_bad_comparison_is_refused_before_any_run(tmp_path, monkeypatch, text,
 )
 @pytest.mark.slow
 def test_each_kept_comparison_can_be_run_again(definition):
-    runs, report = planned(definition), definition.with_suffix(".md").read_text()
+    runs, report = planned(definition, "seeds=0"), definition.with_suffix(".md").read_text()
     assert len({one.folder for one in runs}) == len(runs)
+    report_paths(definition.with_suffix(""))  # which would refuse to replace an edited report
     assert all(f"| {one.name.variant} |" in report for one in runs)
+
+
+@pytest.mark.slow
+def test_branches_are_compared_at_a_budget_in_games(work, world, capsys):
+    train("trunk", *BRIEF, "rules=codingame", "budget.games=12")
+    capsys.readouterr()
+    words = ["base=''", "fork=trunk", "budget.games=8", "games=2", "opening_plies=2"]
+    run(["compare", "mine.yaml", *words, "format=json"])
+    report = json.loads(capsys.readouterr().out)
+    assert [status["games"] for name, status in work.done if name == "train"] == [20, 20]
+    assert (report["unit"], [row["games"] for row in report["variants"]]) == ("games", [8, 8])
+    before = [one.folder for one in planned("mine.yaml", *words)]
+    go_on("trunk", "budget.games=16")
+    assert not {*before} & {one.folder for one in planned("mine.yaml", *words)}

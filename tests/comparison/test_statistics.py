@@ -5,8 +5,7 @@ from scipy import stats
 
 from uttt_zero.arena.statistics import expected_score
 from uttt_zero.comparison.plan import RunName
-from uttt_zero.comparison.report import plot, verdict_of, write_report
-from uttt_zero.comparison.statistics import Match, summarise
+from uttt_zero.comparison.report import Match, plot, summarise, verdict_of, write_report
 
 
 def compared(baseline, variant, games, rng=None):
@@ -52,8 +51,12 @@ def test_the_interval_is_welchs_and_one_seed_cannot_tell():
 def test_the_report_shows_each_seed_and_keeps_names_as_text(tmp_path):
     base, other = compared([-10, 10], [90, 100, 140], games=10**6)
     rows = [base, other._replace(variant="_a | <b> $^$")]
-    marks = [c for c in plot(rows, "1ms").axes[0].collections if isinstance(c, PathCollection)]
+    marks = [
+        c
+        for c in plot(rows, "1ms", "cpu_minutes").axes[0].collections
+        if isinstance(c, PathCollection)
+    ]
     assert [[round(y) for _, y in c.get_offsets()] for c in marks] == [[-10, 10], [90, 100, 140]]
-    page, picture = write_report(tmp_path / "lr 0.1", rows, "1ms")
+    page, picture = write_report(tmp_path / "lr 0.1", rows, "1ms", "cpu_minutes")
     assert r"| \_a \| \<b\> $^$ | stronger | 1 | +110 (" in page.read_text()
     assert (picture.name, picture.read_bytes()[:4]) == ("lr 0.1.png", b"\x89PNG")

@@ -1,6 +1,5 @@
 import gpu_check
 import pytest
-import torch
 
 
 @pytest.mark.parametrize(
@@ -32,6 +31,6 @@ def test_the_cards_use_is_read_where_it_is_told(tmp_path, monkeypatch, answer, u
 
 
 def test_gpu_check_does_not_pass_by_skipping_everything(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     with pytest.raises(SystemExit, match="finds no such device"):
         gpu_check.main()

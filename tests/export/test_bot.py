@@ -12,7 +12,7 @@ from uttt_zero.base.compose import compose_job
 from uttt_zero.base.files import shipped_nets
 from uttt_zero.export.javascript import TRAIN_ONE_THAT_FITS
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.players.protocol import Turn, read_move, write_turn
+from uttt_zero.players.engine import Turn, read_move, write_turn
 from uttt_zero.training.config import TrainConfig
 
 pytestmark = pytest.mark.slow
@@ -40,7 +40,7 @@ def test_it_fits_however_its_characters_are_counted_or_normalised(bot):
 def test_it_beats_a_rollout_search_from_both_sides(node, bot):
     players = [f"engine:{shlex.join([node, str(bot)])}", "uct@200"]
     [match] = play_arena(players, rules="codingame", games=2, workers=1, save=None)["matches"]
-    assert (match["wins"], match["forfeits"]) == (2, 0)
+    assert (match["wins"], match["forfeits"], match["ignoring_openings"]) == (2, 0, [])
 
 
 def test_it_runs_as_a_module_too_on_untidy_lines_and_ends_with_its_input(node, bot, tmp_path):
@@ -58,7 +58,7 @@ def test_it_runs_as_a_module_too_on_untidy_lines_and_ends_with_its_input(node, b
         ("hello\n", "expected a row and a column"),
         ("4 4\nmany\n", "expected the number of legal moves"),
         ("4 4\n8\n3 3\n", "in the middle of a turn"),
-        ("4 4\n1\n3 3\n", "not those of the game so far"),
+        ("4 4\n1\n0 0\n", "not those of the game so far"),
         (AFTER_E5 + "4 4\n", "move 4 4 is illegal"),
     ],
 )
@@ -75,7 +75,9 @@ def test_a_net_of_the_other_rules_is_taken_with_a_warning(node, tmp_path):
     assert read_move(answer(node, tmp_path / "bot.js", first_turn).stdout) in range(36, 45)
 
 
-@pytest.mark.parametrize(("model", "cause"), [("large", r"\d characters"), ("conv", "pattern net")])
+@pytest.mark.parametrize(
+    ("model", "cause"), [("large", r"\d characters"), ("conv", "uses convolution")]
+)
 def test_a_net_that_cannot_fit_is_refused_with_a_command_whose_net_does(tmp_path, model, cause):
     untrained(model, rules="codingame").save(tmp_path / "net")
     with pytest.raises(InputError, match=f"{cause}.*{TRAIN_ONE_THAT_FITS}$"):

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -178,7 +179,7 @@ def test_an_export_that_fails_its_check_leaves_the_old_one(tmp_path, monkeypatch
 
     monkeypatch.setitem(net_files.WRITERS, "safetensors", faulty)
     (tmp_path / "a.safetensors").write_bytes(b"old")
-    with pytest.raises(RunError, match=r"differs from torch|wrong shape"):
+    with pytest.raises(RunError, match=r"differs from the net|wrong shape"):
         run(["export", f"out={tmp_path}/a.safetensors", "overwrite=true"])
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
@@ -215,8 +216,13 @@ def test_a_runtime_that_npm_gets_wrong_is_refused(tmp_path, monkeypatch, script,
 
 @pytest.mark.parametrize("source", ["site", "net"])
 def test_serve_listens_on_loopback_until_ctrl_c(site, tmp_path, source):
-    command = [*COMMAND, "serve", f"checkpoint={site if source == 'site' else source}", "port=0"]
-    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    if source == "site":
+        source = shutil.copytree(site, tmp_path / "site")
+        (source / "main.js").write_text("a stranger's")
+    # Less than wasmtime would reserve by default, on top of what torch maps.
+    limit = ["bash", "-c", 'ulimit -v 4000000; exec "$@"', "-"] if not torch.version.cuda else []
+    command = [*limit, *COMMAND, "serve", f"checkpoint={source}", "port=0"]
+    environment = os.environ | {"TMPDIR": str(tmp_path), "OPENBLAS_NUM_THREADS": "1"}
     with psutil.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
         try:
             address = server.stdout.readline().strip()
@@ -225,6 +231,7 @@ def test_serve_listens_on_loopback_until_ctrl_c(site, tmp_path, source):
             assert listener.laddr.ip == "127.0.0.1"
             with urllib.request.urlopen(f"{address}main.js") as response:
                 assert response.headers.get_content_type() == "text/javascript"
+                assert response.read() == (site / "main.js").read_bytes()
             with pytest.raises(InputError, match=f"port={listener.laddr.port}: .*in use"):
                 run(["serve", f"port={listener.laddr.port}"])
         finally:

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from browser import serving
-from helpers import ROOT, docs_examples, endgames, random_game, untrained
+from helpers import ROOT, docs_examples, endgames, random_game, require, untrained
 
 from uttt_zero import InputError, Position, analyze, export_net
 from uttt_zero.export import bundle
@@ -55,12 +55,14 @@ def test_the_example_in_the_docs_runs(node, folder):
 
 
 def test_its_types_take_the_example_and_refuse_a_mistake(folder):
-    if not (tsc := ROOT / "node_modules/.bin/tsc").exists():
-        pytest.skip("no tsc: run make lint")
+    require((tsc := ROOT / "node_modules/.bin/tsc").exists(), "no tsc: run make lint")
     [example] = docs_examples("export.md", "js")
-    mistake = '// @ts-expect-error\nawait engine.bestMove(position, { seconds: "1" });\n'
-    (folder / "typed.mts").write_text(example + mistake)
-    output([tsc, "--noEmit", "--strict", "--module", "nodenext", "typed.mts"], folder)
+    (folder / "typed.mts").write_text(example + 'await engine.bestMove(position, {seconds: "1"});')
+    command = [tsc, "--noEmit", "--strict", "--module", "nodenext", "typed.mts"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    [error] = done.stdout.splitlines()
+    assert error.startswith(f"typed.mts({len(example.splitlines()) + 1},")
+    assert error.endswith("Type 'string' is not assignable to type 'number'.")
 
 
 def test_a_page_and_a_worker_get_the_answer_that_node_does(in_node, browser, folder):
@@ -181,7 +183,7 @@ def test_types_lie_where_typescript_looks_and_are_not_replaced_unasked(tmp_path)
 
 def test_another_model_is_refused_with_the_formats_that_take_it(tmp_path):
     untrained("conv").save(tmp_path / "conv")
-    with pytest.raises(InputError, match=r"takes a pattern net.*to=onnx or to=web"):
+    with pytest.raises(InputError, match=r"can be compiled.*convolution.*to=onnx or to=web"):
         export_net(tmp_path / "conv", out=tmp_path / "a.mjs")
 
 

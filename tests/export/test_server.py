@@ -11,7 +11,7 @@ FAR_OFF = "If-Modified-Since: Mon, 01 Jan 99999999999999999999 00:00:00 GMT"
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("host") / "site"
-    folder.mkdir()
+    (folder / "folder").mkdir(parents=True)
     (folder / "index.html").write_text("the page")
     (folder.parent / "beside").write_text("not served")
     with open_server(folder, 0) as server:
@@ -34,6 +34,10 @@ def code_for(server, line, *headers):
         ("GET /%ed%a0%80", (), 400),
         ("GET /", (FAR_OFF,), 200),
         ("GET /%ff\xff", (), 404),
+        ("GET /", ("Host: localhost:9000",), 200),
+        ("GET /", ("Host: example.com",), 403),
+        ("GET /", ("Host: 127.0.0.1.example.com",), 403),
+        ("GET /folder/", (), 404),
         ("GET /../beside", (), 404),
         ("GET /index.html/x", (), 404),
         pytest.param("GET /" + "a" * 5000, (), 404, id="long name"),

@@ -13,9 +13,9 @@ from uttt_zero.game import position as position_module
 from uttt_zero.game import rules
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.notation import move_name, parse_move
-from uttt_zero.game.perft import perft
 from uttt_zero.game.position import states_of
 from uttt_zero.game.random_play import random_games
+from uttt_zero.game.rules import perft
 from uttt_zero.game.symmetry import MOVE_IMAGE, canonical_keys, transform_code
 
 seeds = st.integers(0, 2**32)
@@ -25,6 +25,7 @@ def test_perft():
     assert [perft(depth) for depth in range(6)] == [1, 81, 720, 6336, 55080, 473256]
 
 
+@pytest.mark.slow
 def test_thousands_of_games_agree_with_openspiel_at_every_ply():
     game = pyspiel.load_game("ultimate_tic_tac_toe")
     rng = np.random.default_rng(0)

@@ -1,9 +1,7 @@
-import pytest
 import torch
 from helpers import untrained
 
 from uttt_zero import Position
-from uttt_zero.model.pattern_arrays import PatternSizes
 
 
 def test_the_small_net_keeps_its_size():
@@ -16,10 +14,3 @@ def test_conv_planes_are_laid_out_like_the_board():
     assert (mine.nonzero().tolist(), theirs.nonzero().tolist()) == ([[0, 1]], [[1, 3]])
     assert allowed[3:6, :3].sum() == allowed.sum() == 9
     assert not torch.stack(closed).any()
-
-
-@pytest.mark.parametrize("model", ["tiny", "small", "wide", "large", "gated", "symmetric"])
-def test_the_shapes_that_are_known_without_torch_are_those_of_the_net(model):
-    checkpoint = untrained(model)
-    shapes = {name: tuple(value.shape) for name, value in checkpoint.build().state_dict().items()}
-    assert PatternSizes.of(checkpoint.model).weight_shapes() == shapes

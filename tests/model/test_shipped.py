@@ -31,13 +31,6 @@ def test_net_is_the_one_for_the_rules_in_use(rules, tmp_path, capsys):
     assert start.origin["init"] == own.origin
 
 
-@pytest.mark.slow
-def test_a_run_of_the_small_model_starts_from_the_small_net(tmp_path):
-    train(tmp_path, *BRIEF, "init=net", "model=small", "budget.games=2")
-    start = Checkpoint.load(tmp_path / "checkpoints/step-00000000.safetensors")
-    assert start.origin["init"] == Checkpoint.load(shipped_nets()["net-small"]).origin
-
-
 @pytest.mark.parametrize(("rules", "step"), [("standard", 8945), ("codingame", 11070)])
 def test_the_first_generation_keeps_its_name(rules, step):
     first = Checkpoint.load(find_checkpoint(f"net-{rules}-1"))

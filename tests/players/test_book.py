@@ -7,7 +7,7 @@ from uttt_zero import InputError, Position, analyze, export_net
 from uttt_zero.cli.main import run
 from uttt_zero.game.symmetry import MOVE_IMAGE
 from uttt_zero.players.book import Book, open_book
-from uttt_zero.players.protocol import Turn, read_move, write_turn
+from uttt_zero.players.engine import Turn, read_move, write_turn
 
 PLAYER = "net-small@300"
 WHOLE = {"kind": "book", "version": 1, "rules": "standard", "player": "", "moves": {"": "e5"}}

@@ -6,17 +6,17 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from helpers import check_tree, random_game, untrained
+from helpers import check_tree, random_game, shipped_net, untrained
 from processes import wait_for
 
 from uttt_zero import InputError, Position, load_player
 from uttt_zero.base.errors import RunError
 from uttt_zero.base.files import find_checkpoint
 from uttt_zero.cli.main import run
-from uttt_zero.inference.opening import open_net
+from uttt_zero.inference.loading import create_backend
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.players.fused_search import fastest_simulator
-from uttt_zero.players.protocol import EngineConfig, Turn, answer_turns, read_move, write_turn
+from uttt_zero.players.engine import EngineConfig, Turn, answer_turns, read_move, write_turn
+from uttt_zero.players.net import fastest_simulator
 from uttt_zero.search.tree import DRAW, UNPROVEN, WIN
 
 OPEN = UNPROVEN
@@ -42,10 +42,9 @@ def test_the_move_with_the_best_lower_bound_comes_first(settings, moves, order):
     assert (search.ranked_children() - 1).tolist() == order
 
 
-def test_the_spectral_kernel_searches_as_the_plain_one_does():
+def test_the_compiled_loop_searches_as_torch_does():
     quick, plain = load_player("net@2000"), load_player("net@2000")
-    assert quick.net.spectral is not None
-    plain.search.simulate = fastest_simulator(plain.net.backend)
+    plain.search.simulate = fastest_simulator(create_backend(shipped_net(), "cpu", "torch"))
     for position in random_game(0)[3:30:9]:
         assert quick.move(position) == plain.move(position)
         values = [player.search.tree.nodes["value"][0] for player in (quick, plain)]
@@ -59,8 +58,8 @@ def test_a_net_that_has_lost_its_symmetry_is_run_as_it_is(name, tmp_path):
     changed = net.weights[name].copy()
     changed.flat[0] += 0.01
     replace(net, weights=net.weights | {name: changed}).save(tmp_path / "net")
-    assert open_net(find_checkpoint("net-quick"), "cpu", True, True).spectral is not None
-    assert open_net(tmp_path / "net", "cpu", True, True).spectral is None
+    opened = load_player(f"{tmp_path}/net@1").net.backend
+    assert opened.native.program.symmetric.count(False) == 1
 
 
 def test_threads_grow_one_whole_tree_to_the_count():
@@ -81,7 +80,7 @@ def test_threads_end_when_the_net_fails():
     player = load_player("net@5000")
     player.use_threads(2)
     player.move(Position())
-    player.net.spectral.weights.table.encoded[:] = np.nan
+    player.net.backend.native.weights[:] = np.nan
     with pytest.raises(RunError, match="not finite"):
         player.move(Position())
 
@@ -90,10 +89,10 @@ def test_analyze_takes_threads_where_it_can_use_them(tmp_path, capsys, monkeypat
     monkeypatch.setattr("uttt_zero.base.hardware.usable_cpus", lambda: 2)
     run(["analyze", "position=e5 d6", "player=net@3000", "threads=2", "format=json"])
     assert '"simulations": 3000' in capsys.readouterr().out
-    with pytest.raises(InputError, match="threads=3, but there are 2 cores"):
+    with pytest.raises(InputError, match="threads=3: there are only 2 cores"):
         run(["analyze", "threads=3"])
     untrained("conv").save(tmp_path / "conv")
-    with pytest.raises(InputError, match="threads=2 needs a pattern net"):
+    with pytest.raises(InputError, match="threads=2 needs the checkpoint of a compiled net"):
         run(["analyze", f"player={tmp_path}/conv@8", "threads=2"])
     run(["book", f"player={tmp_path}/conv@8", "positions=3", f"out={tmp_path}/book.json"])
     assert "3 positions" in capsys.readouterr().out

@@ -10,21 +10,20 @@ from helpers import (
     endgames,
     outcome,
     random_game,
+    shipped_net,
     solve,
     untrained,
     wins_at_once,
 )
 
-from uttt_zero import InputError, Position, analyze, load_net, load_player
+from uttt_zero import InputError, Position, analyze, load_player
 from uttt_zero.base.errors import RunError
 from uttt_zero.game.position import states_of
-from uttt_zero.inference.devices import create_backend
-from uttt_zero.players.fused_search import fastest_simulator
-from uttt_zero.players.levels import levels
-from uttt_zero.search.alphabeta import AlphaBeta
-from uttt_zero.search.alphabeta_kernel import MATE, TO_THE_END
-from uttt_zero.search.budget import Budget
-from uttt_zero.search.play_settings import PLAYING
+from uttt_zero.inference.loading import create_backend
+from uttt_zero.players.net import fastest_simulator
+from uttt_zero.players.spec import levels
+from uttt_zero.search.alphabeta import MATE, TO_THE_END, AlphaBeta
+from uttt_zero.search.play_settings import PLAYING, Budget
 from uttt_zero.search.timed import TimedSearch, simulator
 from uttt_zero.search.tree import UNPROVEN
 
@@ -58,9 +57,9 @@ def score_of(first, second, openings):
     return total / (2 * openings)
 
 
-def timed_search(device="cpu", backend="auto", **settings):
-    simulate = fastest_simulator(create_backend(load_net(), device, backend))
-    return TimedSearch(simulate, True, PLAYING["standard"], **settings)
+def timed_search(device="cpu", backend="auto"):
+    simulate = fastest_simulator(create_backend(shipped_net(), device, backend))
+    return TimedSearch(simulate, True, PLAYING["standard"])
 
 
 @pytest.mark.parametrize("rules", RULES)
@@ -196,7 +195,7 @@ def test_a_path_may_hold_an_at_sign_and_other_rules_only_warn(tmp_path):
 @pytest.mark.parametrize(
     ("device", "backend"),
     [
-        ("cpu", "fused"),
+        ("cpu", "compiled"),
         ("cpu", "torch"),
         *(pytest.param(*gpu.values, "auto", marks=gpu.marks) for gpu in GPUS),
     ],
@@ -213,8 +212,10 @@ def test_the_tree_is_kept_from_move_to_move(device, backend):
     assert search.tree.nodes["visits"][0] == 11
 
 
-def test_a_full_pool_sheds_branches_and_the_search_goes_on():
-    small, large, position = timed_search(pool_nodes=40_000), timed_search(), random_game(1)[20]
+def test_a_full_pool_sheds_branches_and_the_search_goes_on(monkeypatch):
+    large, position = timed_search(), random_game(1)[20]
+    monkeypatch.setattr("uttt_zero.search.timed.POOL_NODES", 40_000)
+    small = timed_search()
     assert small.think(position, Budget(30_000)) == large.think(position, Budget(30_000)) == 30_000
     check_tree(small)
     assert large.tree.free[0] > 3 * len(small.tree.nodes)

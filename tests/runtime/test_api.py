@@ -14,10 +14,12 @@ from runs import BRIEF, INLINE
 
 from uttt_zero import Callback, InputError, export_net, load_net, train
 from uttt_zero.cli.main import run
+from uttt_zero.training.store import reading
 
 SMALL = [*INLINE[1:], *BRIEF, "budget.games=20"]
 
 
+@pytest.mark.slow
 def test_runs_follow_one_another_and_leave_the_process_as_it_was(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     torch.set_num_threads(2)
@@ -53,6 +55,17 @@ def test_a_wrong_call_is_an_input_error(call, cause, tmp_path, monkeypatch):
     with pytest.raises(InputError, match=cause):
         call()
     assert not list(tmp_path.iterdir())
+
+
+def test_a_runs_games_are_read_when_they_are_asked_for(tmp_path, monkeypatch, world):
+    read, real = [], reading.load_games
+    monkeypatch.setattr(reading, "load_games", lambda path: read.append(path) or real(path))
+    monkeypatch.chdir(tmp_path)
+    first = train(*SMALL, "run.dir=a")
+    train("run.dir=a", "budget.games=40")
+    monkeypatch.chdir("a")
+    assert read == []
+    assert first.games["numbers"].tolist() == [*range(20)]
 
 
 def test_onnx_runtime_is_told_to_send_no_telemetry():

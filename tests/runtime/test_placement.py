@@ -10,6 +10,7 @@ from uttt_zero.runtime.placement import (
     ClusterNode,
     choose_home,
     cuda_cards,
+    learner_places,
     place_actors,
     plan_cluster,
     request,
@@ -22,14 +23,18 @@ def cluster(*sizes):
     return [ClusterNode(str(i), cpus, gpus, 2**36) for i, (cpus, gpus) in enumerate(sizes)]
 
 
-def placed(nodes, device, **selfplay):
-    config = CONFIG.model_copy(update={"selfplay": CONFIG.selfplay.model_copy(update=selfplay)})
-    return place_actors(config, nodes, choose_home(nodes, device), device)
+def placed(nodes, device, workers=1, **selfplay):
+    config, home = CONFIG.changed("selfplay", **selfplay), choose_home(nodes, device)
+    learner = learner_places(config, nodes, home, device)[:workers]
+    return place_actors(config, nodes, home, device, learner)
 
 
-def test_every_core_plays_but_the_learners():
-    placements = placed(cluster((0, 0), (12, 0), (8, 0)), "cpu")
-    assert Counter(placement.node for placement in placements) == {"1": 8, "2": 8}
+@pytest.mark.parametrize(
+    ("workers", "actors"), [(1, {"1": 12, "2": 8}), (4, {"1": 8, "2": 8}), (14, {"2": 6})]
+)
+def test_every_core_plays_but_those_of_several_workers(workers, actors):
+    placements = placed(cluster((0, 0), (12, 0), (8, 0)), "cpu", workers)
+    assert Counter(placement.node for placement in placements) == actors
 
 
 def test_each_gpu_gets_an_actor_and_a_node_with_none_plays_on_its_cores():
@@ -64,16 +69,12 @@ def test_any_node_has_room_for_its_actors_and_the_other_roles(sizes, device, act
     placements = placed(nodes, device, actors=actors, threads=threads)
     assert placements or choose_home(nodes, device) is None
     for node in nodes:
-        asks = [
-            request("selfplay", placement, device)
-            for placement in placements
-            if placement.node == node.id
-        ]
+        asks = [request(placement, device) for placement in placements if placement.node == node.id]
         if shares := [ask["num_gpus"] for ask in asks if ask["num_gpus"]]:
             per_gpu = int(1 / shares[0])
             assert per_gpu == -(-len(shares) // node.gpus)
-            assert per_gpu * shares[0] + 3 * request("learner", None, device)["num_gpus"] <= 1
-        asks += [request(role, None, device) for role in ("replay", "learner", *["evaluator"] * 2)]
+            assert per_gpu * shares[0] + 3 * request(None, device)["num_gpus"] <= 1
+        asks += [request(None, device)] * 4
         assert sum(ask["num_cpus"] for ask in asks) <= node.cpus
 
 

@@ -14,9 +14,12 @@ import nbformat
 import psutil
 import pytest
 from faults import survive
-from helpers import COMMAND, ROOT, SUPPORT, move_lists
+from helpers import ROOT, SCRIPT, SUPPORT, move_lists, set_traps
 from processes import actors_of, is_alive, wait_for
 from runs import BRIEF, metrics, status, stored_games
+
+from uttt_zero.training.replay import load_games
+from uttt_zero.training.store.run_folder import RunFolder
 
 pytestmark = pytest.mark.slow
 
@@ -28,11 +31,12 @@ def live_run(folder, device):
     """A run that has passed a gate, and its processes. None may be left afterwards."""
     driver = psutil.Popen(
         [
-            *COMMAND,
+            SCRIPT,
             *SMOKE,
             f"device={device}",
             "budget.minutes=5",
             "selfplay.actors=1",
+            "run.report_seconds=0.2",
             *BRIEF,
             f"run.dir={folder}",
         ],
@@ -69,31 +73,39 @@ def assert_on_loopback(driver, children):
     assert not any(word.endswith("/dashboard.py") for word in words)
 
 
+def has_games_of_a_new_champion(folder):
+    return any(load_games(path).steps.any() for path in RunFolder(folder).games_files().values())
+
+
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
-def test_a_run_uses_every_role_on_loopback_and_ctrl_c_loses_nothing(tmp_path, device):
-    folder = tmp_path / "run"
+def test_a_run_keeps_to_loopback_replaces_an_actor_and_loses_nothing_to_ctrl_c(tmp_path, device):
+    folder, traps = tmp_path / "run", set_traps(tmp_path)
     with live_run(folder, device) as (driver, children):
         assert_on_loopback(driver, children)
         player, learner, replay = (
             actors_of(driver, role)[0] for role in ("selfplay", "learner", "replay")
         )
         assert player.nice() == learner.nice() == driver.nice()
-        assert not any("libtorch" in part.path for part in replay.memory_maps())
-        games_at_promotion = status(folder)["games"]
-        wait_for(lambda: status(folder)["games"] > games_at_promotion + 500)
+        for actor in [replay] + [player, *actors_of(driver, "evaluator")] * (device == "cpu"):
+            assert not any("libtorch" in part.path for part in actor.memory_maps())
+        replay.kill()
+        wait_for(lambda: status(folder)["restarts"]["replay"])
+        steps = status(folder)["steps"]
+        wait_for(lambda: status(folder)["steps"] > steps + 8)
+        wait_for(lambda: has_games_of_a_new_champion(folder))
         os.killpg(driver.pid, signal.SIGINT)
         output, errors = driver.communicate(timeout=60)
     summary, games = json.loads(output), stored_games(folder)
     assert (driver.returncode, summary["state"]) == (130, "interrupted")
     assert all(summary["time"][job] > 0 for job in ("selfplay", "replay", "learner", "evaluator"))
     assert games.size == status(folder)["games"]
-    assert games.steps.max() > 0  # self-play took up a new champion
-    assert list(tmp_path.iterdir()) == [folder]
+    assert set(tmp_path.iterdir()) == {folder, *traps}
     assert "Traceback" not in errors
     assert "\x1b" not in errors
     assert "a second" in errors
 
 
+@pytest.mark.soak
 def test_a_run_survives_a_kill_of_each_role_and_of_itself(tmp_path):
     targets = ["learner", "replay", "selfplay", "evaluator"]  # `survive` adds the whole run
     assert "each stored once" in survive(targets, tmp_path, longest_pause=3, seed=0)
@@ -112,6 +124,7 @@ def on_a_cluster(scenario, folder):
     return done.stdout
 
 
+@pytest.mark.soak
 def test_a_run_uses_a_node_that_joins_outlives_one_that_is_lost_and_heeds_sigterm(tmp_path):
     on_a_cluster("lose_a_node", tmp_path)
     folder = tmp_path / "run"
@@ -140,37 +153,56 @@ def test_ray_is_not_started_if_its_private_hook_is_gone():
     assert "cannot be kept to loopback" in run_script(script).stderr
 
 
-def test_a_notebook_trains_twice_with_a_part_from_one_of_its_cells(tmp_path):
+def test_a_notebook_trains_with_parts_from_a_cell_and_a_file_and_leaves_its_process_as_it_was(
+    project,
+):
     source = f"""
-        import subprocess
+        import os, subprocess
         import numpy as np
-        from uttt_zero import Callback, train
+        from uttt_zero import Callback, Position, train
 
         def steady(share):
             return FACTOR
+
+        def all_drawn(game):
+            return np.tile([0, 1, 0], (len(game.ply), 1))
+
+        def after_a_corner(rng, count):
+            return [Position().play("a1")] * count
 
         class Uploader(Callback):
             def on_start(self, start):
                 self.process = subprocess.Popen(["sleep", "600"])
 
-        for FACTOR in (0.5, 0.25):
-            run = train(
-                "experiment=smoke", "budget.minutes=null", "budget.steps=80", "selfplay.actors=1",
-                "gate.enabled=false", "learner.schedule._target_=__main__.steady", *{BRIEF},
-                "run.report_seconds=0.01", callbacks=[uploader := Uploader()],
-            )
-            print(np.nanmax(run.metrics["progress"]["learner/rate"]), uploader.process.poll())
-            uploader.process.kill()
+        FACTOR, os.environ["RAY_AUTH_TOKEN"] = 0.25, "mine"
+        run = train(
+            "--config-dir=conf", "experiment=mine", "budget.minutes=null", "budget.steps=40",
+            "selfplay.actors=1", "gate.enabled=false", "run.report_seconds=0.01", *{BRIEF},
+            "learner.schedule._target_=__main__.steady", "~learner.schedule.floor",
+            "learner.workers=2", "replay.value_target._target_=__main__.all_drawn",
+            "selfplay.starts._target_=__main__.after_a_corner", "replay.sampler=surprise",
+            callbacks=[uploader := Uploader()],
+        )
+        print(np.nanmax(run.metrics["progress"]["learner/rate"]), uploader.process.poll())
+        print(sum(run.status["restarts"].values()))
+        print(*set(run.games["moves"][run.games["starts"]]))
+        print(np.nanmin(run.metrics["progress"]["loss/value"]) < 0.3)
+        uploader.process.kill()
+
+        import ray
+        from uttt_zero.runtime.local_ray import local_ray
+        with local_ray(1, 0):  # as a second run does
+            print(ray.get(ray.remote(lambda: os.environ["RAY_AUTH_TOKEN"] != "mine").remote()))
+        print(*(os.environ.get(f"RAY_AUTH_{{name}}") for name in ("TOKEN", "MODE")))
     """
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(textwrap.dedent(source))])
-    nbformat.write(notebook, tmp_path / "mine.ipynb")
+    nbformat.write(notebook, "mine.ipynb")
     programs = Path(sys.executable).parent
     environment = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"}
     command = [programs / "jupyter", "execute", "--inplace", "mine.ipynb"]
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    outputs = nbformat.read(tmp_path / "mine.ipynb", 4).cells[0].outputs
+    outputs = nbformat.read("mine.ipynb", 4).cells[0].outputs
     printed = "".join(output.text for output in outputs if output.name == "stdout").split()
-    assert [*map(float, printed[::2])] == pytest.approx([0.003, 0.0015])
-    assert printed[1::2] == ["None", "None"]
-    assert len(list((tmp_path / "runs").iterdir())) == 2
+    assert float(printed[0]) == pytest.approx(0.025)
+    assert printed[1:] == ["None", "0", "60", "True", "True", "mine", "None"]

@@ -1,9 +1,12 @@
 """Gumbel against mctx, and rules of a user's own."""
 
 import json
+import subprocess
+import sys
 from types import SimpleNamespace
 from typing import NamedTuple
 
+import cloudpickle
 import numpy as np
 import pytest
 from helpers import DATA, endgames, solve
@@ -13,6 +16,7 @@ from uttt_zero.base import own_code
 from uttt_zero.game.position import states_of
 from uttt_zero.search.batched import BatchedSearch
 from uttt_zero.search.config import SearchConfig
+from uttt_zero.search.rules import for_kernels
 
 MCTX = [json.loads(line) for line in (DATA / "mctx.jsonl").read_text().splitlines()]
 
@@ -46,6 +50,29 @@ def test_gumbel_visits_plays_and_teaches_as_mctx_does(case):
     assert policy == pytest.approx(case["policy"], abs=1e-4)
     prior, taught = np.exp(case["logits"]) / np.exp(case["logits"]).sum(), policy > 0
     assert divergence == pytest.approx(policy[taught] @ np.log(policy / prior)[taught], abs=1e-4)
+
+
+RULE = """
+import typing, numba
+FIRST = 0
+
+@numba.njit
+def first():
+    return FIRST
+
+class Rule(typing.NamedTuple):
+    size: int
+
+    def draw_noise(self, rng, size):
+        return rng.random(size=size)  # in plain Python
+
+    def select(self, root):
+        return first()
+
+    def conclude(self, root, policy):
+        policy[:] = 1.0
+        return 0
+"""
 
 
 class Careless(NamedTuple):
@@ -83,12 +110,47 @@ def test_proofs_outrank_a_rule(monkeypatch):
             assert -solve(position.play(taught)) == solve(position)
 
 
+def test_a_rule_is_named_by_its_code_so_that_its_kernels_are_cached():
+    def kind(old="", new=""):
+        exec(RULE.replace(old, new), module := {"__name__": "mine"})
+        return type(for_kernels(module["Rule"](1)))
+
+    assert kind() is kind("in plain Python", "not compiled") is kind("size=size", "size=size + 0")
+    edits = [
+        ("", ""),
+        ("FIRST = 0", "FIRST = 1"),
+        ("return FIRST", "return -FIRST"),
+        ("= 1.0", "= 2.0"),
+    ]
+    assert len({kind(*edit) for edit in edits}) == 4
+    assert kind("njit", "njit('int64()')") is not kind("njit", "njit('int8()')")
+    with pytest.warns(UserWarning, match="compiled at each start, as no hash can follow first"):
+        assert kind("@numba.njit") is not kind("@numba.njit")
+
+
+@pytest.mark.slow
+def test_a_rules_kernels_are_loaded_where_its_file_is_missing(monkeypatch):
+    careless(monkeypatch)
+    script = """
+import pickle, sys, numpy as np
+from uttt_zero.base.own_code import admitted
+from uttt_zero.search.batched import BatchedSearch, SearchConfig
+admitted["a"] = pickle.load(sys.stdin.buffer)
+BatchedSearch(SearchConfig(root={"_target_": "a"}, simulations=9), 1, np.random.default_rng(0))
+"""
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    rule = cloudpickle.dumps(Careless)
+    cloudpickle.unregister_pickle_by_value(sys.modules[__name__])
+    done = subprocess.run([sys.executable, "-c", script], input=rule, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")  # it would say so if it compiled
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
-        ({"offset": 81}, "no index of root.moves"),
-        ({"offset": -99}, "no index of root.moves"),
+        ({"offset": 81}, "no index of its moves"),
+        ({"offset": -99}, "no index of its moves"),
         ({"weight": 0.0}, "no move any weight"),
         ({"weight": float("nan")}, "negative or not finite"),
         ({"wieght": 1.0}, "unexpected keyword argument 'wieght'"),

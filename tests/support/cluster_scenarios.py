@@ -19,13 +19,13 @@ def lose_a_node(cluster, scratch):
     first = cluster.add_node(num_cpus=1, num_gpus=0, **NODE_ARGUMENTS)
     # Only the driver is told of this model and loss, as if the nodes shared no files.
     shutil.copy(EXAMPLE / "mine.py", scratch / "models.py")
-    (scratch / "mlp.yaml").write_text("{architecture: CellMlp, width: 8, layers: 1}")
+    (scratch / "mlp.yaml").write_text("{_target_: models.CellMlp, width: 8, layers: 1}")
     (scratch / "ours").mkdir()
     (scratch / "ours" / "__init__.py").write_text("from helping import owner_loss")
     helping = Path(shutil.copy(EXAMPLE / "mine.py", scratch / "helping.py"))
     folder, log = scratch / "run", scratch / "log"
     job = {"RAY_ADDRESS": cluster.address, "RAY_JOB_CONFIG_JSON_ENV_VAR": "{}"}  # as Ray's jobs get
-    environment = os.environ | job | {"UTTT_ZERO_MODELS": "models.py"}
+    environment = os.environ | job
     settings = ["experiment=smoke", *BRIEF, "model=mlp.yaml", "search.simulations=2"]
     settings += ["learner.losses.owners._target_=ours.owner_loss", f"run.dir={folder}"]
     driver = start_training(log, *settings, "budget.minutes=9", env=environment, cwd=scratch)
@@ -61,18 +61,20 @@ class Witness:
 
 def declared_gpus(cluster, scratch):
     from uttt_zero.runtime.cluster import join_cluster
+    from uttt_zero.runtime.placement import plan_cluster
     from uttt_zero.runtime.ray_actors import RayRuntime
 
     for gpus in (2, 1):
         cluster.add_node(num_cpus=2 * gpus, num_gpus=gpus, **NODE_ARGUMENTS)
     config = train_config("device=auto")
-    with join_cluster(cluster.address, config) as plan:
-        runtime = RayRuntime(config, plan)
+    with join_cluster(cluster.address, config) as (device, nodes):
+        plan = plan_cluster(config, nodes(), device)
+        runtime = RayRuntime(config, plan, nodes)
         slots = [
             ("learner", None),
             *(("selfplay", placement) for placement in runtime.placements()),
         ]
-        actors = [runtime.spawn(role, placement, Witness) for role, placement in slots]
+        actors = [runtime.spawn(role, placement, "cuda", Witness) for role, placement in slots]
         places = [runtime.next_reply([a.call(Witness.where)], 200)[1].value for a in actors]
     print(json.dumps({"device": plan.device, "learner": places[0], "selfplay": places[1:]}))
 

@@ -1,7 +1,12 @@
+import io
+import os
 import subprocess
 import sys
+import warnings
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,9 +14,12 @@ import torch
 from stand_in import STAND_IN
 
 from uttt_zero import Position
-from uttt_zero.base import own_code
+from uttt_zero.arena.statistics import expected_score
+from uttt_zero.base import own_code, working_folder
 from uttt_zero.base.compose import compose_job
-from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.base.files import find_checkpoint
+from uttt_zero.cli.main import main
+from uttt_zero.model.checkpoint import Checkpoint, shipped_program
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.plan import Plan
 from uttt_zero.training.replay import Games
@@ -22,6 +30,7 @@ ROOT = SUPPORT.parents[1]
 DATA = ROOT / "tests" / "data"
 EXAMPLE = ROOT / "examples" / "own_research"
 COMMAND = [sys.executable, "-m", "uttt_zero"]
+SCRIPT = Path(sys.executable).with_name("uttt-zero")
 RULES = ["standard", "codingame"]
 REAL_GPUS = [pytest.param(name, marks=getattr(pytest.mark, name)) for name in ("cuda", "mps")]
 GPUS = [pytest.param(STAND_IN, marks=pytest.mark.stand_in, id="stand-in"), *REAL_GPUS]
@@ -34,20 +43,44 @@ HALF_GPUS = [
 ]
 
 
-def cli(*arguments, cwd=None, stdin=""):
-    return subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        cwd=cwd,
-        input=stdin,
-        timeout=300,
-    )
+def cli(*arguments, stdin=""):
+    """Call `main` in this process, and return what a process of its own would have left."""
+    streams = {
+        name: io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", write_through=True)
+        for name, text in (("stdin", stdin), ("stdout", ""), ("stderr", ""))
+    }
+    status, words = 0, ["uttt-zero", *map(str, arguments)]
+    with (
+        mock.patch.multiple(sys, argv=words, **streams),
+        mock.patch("signal.signal"),
+        mock.patch("gc.freeze"),
+        warnings.catch_warnings(),
+    ):
+        try:
+            main()
+        except SystemExit as ending:
+            status = ending.code
+    output, errors = (streams[name].buffer.getvalue().decode() for name in ("stdout", "stderr"))
+    return subprocess.CompletedProcess(words, status, output, errors)
+
+
+def require(is_here, advice):
+    if not is_here:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
+
+
+def set_traps(folder):
+    """Give each standard module a namesake in the folder, which leaves a file if it is run."""
+    traps = {folder / f"{name}.py" for name in sys.stdlib_module_names}
+    for trap in traps:
+        trap.write_text("open(__file__ + '.ran', 'w')")
+    return traps
 
 
 def forget_code(folder):
     """As a new process would have."""
     own_code.admitted.clear()
+    working_folder.opened.clear()
     for name, module in list(sys.modules.items()):
         if str(vars(module).get("__file__")).startswith(str(folder)):
             del sys.modules[name]
@@ -69,9 +102,15 @@ def train_config(*overrides):
 
 
 def untrained(model="tiny", seed=0, rules="standard"):
-    return Checkpoint.untrained(train_config(f"model={model}").model, rules, seed)
+    net = Checkpoint.untrained(train_config(f"model={model}").model, rules, seed)
+    return replace(net, program=shipped_program(net.model))
 
 
+def shipped_net(name="net"):
+    return Checkpoint.load(find_checkpoint(name))
+
+
+@cache
 def random_game(seed, rules="standard"):
     """Every position of one game, the finished one last."""
     rng = np.random.default_rng(seed)
@@ -120,6 +159,15 @@ def play_games(config, count, *, actor=0, plan=None, champion=None):
     while sum(part.size for part in parts) < count:
         parts.append(selfplay.play(0).games)
     return Games.join(parts)
+
+
+def simulated_scores(rng, elo, pairs):
+    """Up to a third of games are drawn, and each opening favours one colour."""
+    mean = expected_score(elo)
+    draws = min(1 / 3, 2 * mean, 2 - 2 * mean)
+    bias = rng.uniform(-0.45, 0.45, (pairs, 1)) * [draws, -draws]
+    luck, win = rng.random((pairs, 2)), mean - draws / 2 + bias
+    return np.select([luck < win, luck < win + draws], [1.0, 0.5], 0.0)
 
 
 def move_lists(games):

@@ -8,13 +8,11 @@ from functools import cache
 from helpers import DATA
 
 from uttt_zero import InputError, Position
-from uttt_zero.analysis.position import Analyst
-from uttt_zero.analysis.review import review_game
+from uttt_zero.analysis.analyst import Analyst, review_game
 from uttt_zero.base.terminal import console
-from uttt_zero.cli.analysis_view import describe_analysis, describe_review
-from uttt_zero.cli.board_view import draw_board
-from uttt_zero.game.parsing import read_games, read_one
-from uttt_zero.game.text_file import game_line, header
+from uttt_zero.cli.views import describe_analysis, describe_review, draw_board
+from uttt_zero.records.parsing import read_games, read_one
+from uttt_zero.records.text_file import game_line, header
 
 # Each of a case's `games` is moves or digits, a `game` with a `note`, or an `error`.
 CASES = [json.loads(line) for line in (DATA / "records.jsonl").read_text().splitlines()]

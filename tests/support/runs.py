@@ -1,6 +1,7 @@
 """Start small inline runs, and read what they leave."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 from helpers import move_lists
@@ -14,6 +15,7 @@ from uttt_zero.training.store.state import RunState
 INLINE = ["train", "experiment=smoke", "runtime=inline", "device=cpu", "budget.minutes=null"]
 BRIEF = [
     "selfplay.games=16",
+    "search.simulations=5",
     "gate.max_games=8",
     "rating.games=4",
     "rating.anchor_games=4",
@@ -22,7 +24,7 @@ BRIEF = [
 
 
 def status(folder):
-    path = folder / "status.json"
+    path = Path(folder, "status.json")
     return json.loads(path.read_text()) if path.exists() else {}
 
 

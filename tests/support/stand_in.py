@@ -8,7 +8,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from uttt_zero.inference import devices, parity
+from uttt_zero.inference import devices, loading, parity, torch_backend
 from uttt_zero.inference.launchers import CudaLauncher, Launcher
 from uttt_zero.inference.processors import Processor, processor_of
 from uttt_zero.training import plan
@@ -71,12 +71,13 @@ class StandInLauncher(Launcher):
 def install(monkeypatch, plays=torch.float32, learns=torch.float32):
     """Half precision is slow on a CPU, so only the tests that are about it ask for it."""
     ours, resolve = Processor(STAND_IN, StandInLauncher, plays, learns), devices.resolve_device
-    for module in (devices, actor):
+    for module in (torch_backend, actor):
         monkeypatch.setattr(
             module, "processor_of", lambda name: ours if name == STAND_IN else processor_of(name)
         )
-    monkeypatch.setattr(
-        devices, "resolve_device", lambda name, *a: name if name == STAND_IN else resolve(name, *a)
-    )
+    for module in (devices, loading):
+        monkeypatch.setattr(
+            module, "resolve_device", lambda one, *a: one if one == STAND_IN else resolve(one, *a)
+        )
     monkeypatch.setitem(parity.TOLERANCE, STAND_IN, parity.TOLERANCE["cuda"])
     monkeypatch.setitem(plan._GAMES_PER_TABLE, STAND_IN, plan._GAMES_PER_TABLE["cuda"])

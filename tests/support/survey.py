@@ -20,6 +20,7 @@ import yaml
 import uttt_zero
 
 COMMANDS = ["train", "status", "arena", "play", "analyze", "engine", "export", "serve", "bench"]
+COMMANDS += ["compare", "tune", "book"]
 SMALL_RUN = """experiment=smoke runtime=inline device=cpu budget.minutes=null budget.games=40
     selfplay.games=16 gate.max_games=8 rating.games=4 rating.anchor_games=4 evaluator.simulations=2
     model.width=8 model.features=2 model.encoder_width=4 model.encoder_depth=2"""

@@ -14,6 +14,8 @@ if behaviour in ("linger", "hang"):
 
 for turn, _ in enumerate(sys.stdin):
     legal = [input() for _ in range(int(input()))]
+    if turn == 0 and behaviour == "strict" and len(legal) == 1:
+        sys.exit("those are not the legal moves")
     if behaviour == "chatty":
         print("thinking " * 20_000, file=sys.stderr)
     if turn == 2 and behaviour == "crash":

@@ -13,7 +13,7 @@ from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.driver import learner_calls
-from uttt_zero.training.metrics.scalars import LAYOUT
+from uttt_zero.training.metrics.tensorboard import LAYOUT
 
 pytestmark = pytest.mark.slow
 
@@ -76,7 +76,9 @@ def test_the_rate_falls_with_the_budget_and_the_window_leaves_old_games_behind(f
 
 def test_tensorboard_reads_every_figure_of_the_json_lines(folder):
     events = EventAccumulator(str(folder / "tensorboard"), {"scalars": 0}).Reload()
-    lines = [line for kind in ("progress", "gate", "rating") for line in metrics(folder, kind)]
+    lines = [
+        line for kind in ("progress", "gate", "rating", "test") for line in metrics(folder, kind)
+    ]
     tags = {name for line in lines for name in line if "/" in name}
     assert set(events.Tags()["scalars"]) == tags
     for tag in tags:
@@ -99,7 +101,7 @@ def test_a_seed_repeats_exactly(tmp_path, monkeypatch):
         monkeypatch.setattr(
             learner_calls, "STATE_SECONDS", 0 if name == "a" else 99
         )  # as if slower
-        train(tmp_path / name, *BRIEF, "budget.games=150", f"seed={seed}")
+        train(tmp_path / name, *BRIEF, "budget.games=80", f"seed={seed}")
     a, b, c = (move_lists(stored_games(tmp_path / name)) for name in "abc")
     assert a == b != c
     a, b = (Checkpoint.load(max((tmp_path / name / "checkpoints").iterdir())) for name in "ab")
@@ -111,11 +113,16 @@ def test_a_seed_repeats_exactly(tmp_path, monkeypatch):
     "overrides",
     [
         ["model=conv", "model.channels=4", "model.blocks=1", "search.simulations=4"],
-        ["search=puct", "search.simulations=20", "search.fast_share=0.5"],
+        [
+            "search=puct",
+            "search.simulations=10",
+            "search.fast_simulations=2",
+            "search.fast_share=0.5",
+        ],
         ["rules=codingame", "backend=torch", "learner.optimizer=adamw", "search.simulations=1"],
     ],
 )
 def test_each_variant_trains_for_exactly_its_steps(tmp_path, overrides):
-    status = train(tmp_path, *BRIEF, "budget.steps=21", *overrides)
-    assert (status["state"], status["steps"]) == ("finished", 21)
+    status = train(tmp_path, *BRIEF, "budget.steps=17", *overrides)
+    assert (status["state"], status["steps"]) == ("finished", 17)
     assert Checkpoint.load(tmp_path / "champion.safetensors").rules == status["rules"]

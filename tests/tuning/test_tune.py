@@ -108,3 +108,10 @@ def test_bad_input_is_refused_before_anything_is_written(tune, tmp_path, argumen
     with pytest.raises(InputError, match=cause):
         tune(argument)
     assert not any(tmp_path.iterdir())
+
+
+def test_a_picture_of_the_users_is_not_overwritten(tmp_path):
+    (tmp_path / "tuning.png").write_text("mine")
+    with pytest.raises(InputError, match=r"tuning.png already exists"):
+        run(["tune", "player=net-small@20", "games=2", f"out={tmp_path}"])
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

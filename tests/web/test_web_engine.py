@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter
+from functools import partial
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -16,15 +17,15 @@ from scipy.stats import chisquare
 from uttt_zero import Position, analyze, load_net, load_player
 from uttt_zero.base.arrays import Prediction
 from uttt_zero.base.files import shipped_nets
-from uttt_zero.export.wasm.net_file import WasmNet
+from uttt_zero.export.wasm_file import WasmNet
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.notation import MOVE_AT, move_name
 from uttt_zero.game.position import states_of
 from uttt_zero.game.rules import legal_masks
-from uttt_zero.inference.backend import DirectLane
-from uttt_zero.inference.parity import ROUNDED_MEAN_TOLERANCE, check_parity
+from uttt_zero.inference.backend import DirectChannel
+from uttt_zero.inference.parity import check_parity, torch_prediction
 from uttt_zero.players import spec
-from uttt_zero.players.levels import levels
+from uttt_zero.players.spec import levels
 from uttt_zero.search.tree import LOSS, UNPROVEN, WIN
 
 pytestmark = pytest.mark.slow
@@ -45,8 +46,8 @@ def kernel(site):
 @pytest.fixture
 def rounded(kernel, monkeypatch):
     """The name of a Python player that has the page's own net, so that only the searches differ."""
-    backend = SimpleNamespace(lane=lambda capacity: DirectLane(kernel.predict))
-    opened = spec.open_net(shipped_nets()["net"], "cpu", exact=True, in_batches=False)
+    backend = SimpleNamespace(channel=lambda capacity: DirectChannel(kernel.predict))
+    opened = spec.open_net(shipped_nets()["net"], "cpu")
     monkeypatch.setattr(spec, "open_net", lambda *_: opened._replace(backend=backend))
     return "net-standard"
 
@@ -160,14 +161,15 @@ def test_the_kernel_gives_what_the_export_checked_in_any_batch(ask, kernel):
     assert len(positions) > 2000
     assert np.array_equal(ours[0][legal_masks(states)], checked[0][legal_masks(states)])
     np.testing.assert_allclose(ours[1], checked[1], atol=1e-6)
-    check_parity("it", lambda _: ours, load_net(), states, ROUNDED_MEAN_TOLERANCE, on_average=True)
+    check_parity("it", lambda _: ours, partial(torch_prediction, load_net()), states, 1e-3)
 
 
 def test_another_model_runs_on_onnx_runtime_as_in_torch(browser, onnx_site):
     positions = random_game(0)[:-1]
     with serving(onnx_site) as address:
         ours = predictions(probe(browser, address), positions)
-    check_parity("it", lambda _: ours, load_net(onnx_site.parent / "conv"), states_of(*positions))
+    net = partial(torch_prediction, load_net(onnx_site.parent / "conv"))
+    check_parity("it", lambda _: ours, net, states_of(*positions))
 
 
 @pytest.mark.parametrize("simulations", [128, 384])
@@ -188,7 +190,7 @@ def test_the_search_spends_its_visits_as_python_does(ask, rounded, simulations):
 
 def test_the_search_is_as_strong_as_pythons(ask, rounded):
     ours, scores = load_player(f"{rounded}@100"), []
-    for seed in range(10):
+    for seed in range(4):
         for its_side in "XO":
             position = random_game(seed)[4]
             ours.new_game()

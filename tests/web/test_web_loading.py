@@ -29,17 +29,18 @@ pytestmark = pytest.mark.slow
         ("ui/board.js", None, "The page could not start"),
     ],
 )
-def test_a_failed_load_says_why(context, site, onnx_site, tmp_path, name, content, cause):
+def test_a_failed_load_says_why(blank_page, site, onnx_site, tmp_path, name, content, cause):
     shutil.copytree(site if (site / name).exists() else onnx_site, tmp_path, dirs_exist_ok=True)
     (tmp_path / name).unlink() if content is None else (tmp_path / name).write_text(content)
     with serving(tmp_path) as address:
-        page = context.new_page()
-        page.goto(address)
+        (page := blank_page).goto(address)
         expect(page.locator("#failure")).to_contain_text(cause)
         expect(page.locator("#loading")).to_be_hidden()
 
 
-def test_without_npm_a_codingame_site_loads_from_the_cdn(context, onnx_site, tmp_path, monkeypatch):
+def test_without_npm_a_codingame_site_loads_from_the_cdn(
+    blank_page, onnx_site, tmp_path, monkeypatch
+):
     untrained("conv", rules="codingame").save(tmp_path / "net")
     monkeypatch.setattr(web_runtime, "user_cache_path", lambda name: tmp_path)
     monkeypatch.setattr(web_runtime.shutil, "which", lambda name: None)
@@ -48,11 +49,10 @@ def test_without_npm_a_codingame_site_loads_from_the_cdn(context, onnx_site, tmp
     assert not (tmp_path / "site/runtime").exists()
 
     held = []  # the CDN is played by the files of the other site
-    context.route(f"{web_runtime.CDN}*", lambda route: held.append(route))
+    (page := blank_page).route(f"{web_runtime.CDN}*", lambda route: held.append(route))
     games = (random_game(seed, "codingame")[-1] for seed in count())
     game = next(g for g in games if g.result != Position().play(*g.moves).result)
     with serving(tmp_path / "site") as address:
-        page = context.new_page()
         page.goto(f"{address}?actions={'+'.join(names(game))}")
         page.wait_for_function("document.getElementById('progress').value > 0")
         expect(page.locator("#loading")).to_be_visible()

@@ -55,7 +55,7 @@ def recent(page):
 
 def test_a_whole_game_against_the_computer_and_its_review(live_page, address):
     page, rng, asked = live_page, random.Random(0), []
-    page.context.on("request", lambda request: asked.append(request.url))
+    page.on("request", lambda request: asked.append(request.url))
     load(page)
     choose(page, "O, second")
     choose(page, "Very strong")
@@ -363,9 +363,11 @@ def test_the_first_screen_names_the_game_and_leads_to_the_rules(page):
     assert page.evaluate(background) != light
 
 
-def test_when_the_ai_has_failed_random_takes_over(context, address):
-    context.route("**/worker.js", lambda route: route.abort())
-    load(page := context.new_page(), address)
+def test_when_the_ai_has_failed_random_takes_over(blank_page, address):
+    page = blank_page
+    page.route("**/worker.js", lambda route: route.abort())
+    page.goto(f"{address}icon.svg")
+    store(page, {})
     play(page, "e5")
     expect(headline(page)).to_have_text("Medium cannot move")
     choose(page, "Random")
@@ -380,7 +382,7 @@ globalThis.Worker = class { postMessage({ kind }) { if (kind !== "stop") asked.p
 
 def test_the_expert_has_a_book_and_thinks_on_your_time_each_by_a_switch(live_page):
     page = live_page
-    page.context.add_init_script(NOTE_QUESTIONS)
+    page.add_init_script(NOTE_QUESTIONS)
     load(page)
     expect(page.locator("#aids")).to_be_hidden()
     choose(page, "Expert")

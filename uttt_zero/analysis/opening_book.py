@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterator
 from itertools import count
 
-from uttt_zero.analysis.position import Analysis, Analyst
+from uttt_zero.analysis.analyst import Analysis, Analyst
 from uttt_zero.game.position import Position
 from uttt_zero.game.symmetry import MOVE_IMAGE
 from uttt_zero.players.book import Book, Line

@@ -1,45 +1,46 @@
-"""Play a tournament, save its games, and report on it."""
+"""Play a round robin, save its games, and keep the standings as they come in."""
 
 import math
 import os
-from collections import deque
-from collections.abc import Generator, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from datetime import datetime
-from itertools import count
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
-from uttt_zero.arena.openings import distinct_openings
-from uttt_zero.arena.referee import Pair
-from uttt_zero.arena.statistics import Sprt
-from uttt_zero.arena.tournament import Tournament
+from uttt_zero.arena.openings import OpeningSettings, choose_openings
+from uttt_zero.arena.referee import Fixture, Pair
+from uttt_zero.arena.statistics import MatchResult, Sprt, fit_ratings, match_elo, tally
 from uttt_zero.arena.workers import play_fixtures
+from uttt_zero.base.arrays import Array
 from uttt_zero.base.compose import compose_job
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.files import append_whole, user_path, writing
-from uttt_zero.base.hardware import check_workers, usable_cpus
+from uttt_zero.base.files import RUNS, append_whole, unused_name, user_path, writing
+from uttt_zero.base.hardware import Cores
 from uttt_zero.base.job import Job
-from uttt_zero.base.settings import Format, GameCount, OpeningPlies, Seed, SprtSettings
-from uttt_zero.game.text_file import game_line, header
-from uttt_zero.players.own import OwnPlayer
+from uttt_zero.base.settings import Format, GameCount, Seed, SprtSettings
+from uttt_zero.game.random_play import Openings
+from uttt_zero.game.symmetry import MOVE_IMAGE
+from uttt_zero.players.player import OwnPlayer
 from uttt_zero.players.spec import Conditions
+from uttt_zero.records.text_file import game_line, header
 
 # Before this many pairs, the variance that the test rests on is mostly guessed.
 _LEAST_SPRT_PAIRS = 10
 MOST_PLAYERS = 200
 MOST_GAMES = 10_000_000
+SHARED_PLIES = 20
 
 
-class ArenaConfig(Conditions, SprtSettings):
+class ArenaConfig(OpeningSettings, Conditions, SprtSettings):
     players: Annotated[list[str], Field(min_length=2)]
     games: GameCount
-    opening_plies: OpeningPlies
     seed: Seed
-    workers: PositiveInt | None
+    workers: Cores
     save: str | None
     sprt: bool
     format: Format
@@ -52,15 +53,16 @@ class ArenaConfig(Conditions, SprtSettings):
             raise ValueError(f"players and games make {games:,} games: {MOST_GAMES:,} at most")
         if self.sprt and len(self.players) != 2:
             raise ValueError("sprt=true needs exactly two players")
-        check_workers(self.workers)
 
 
 def arena_config(job: Job) -> ArenaConfig:
     config = job.typed(ArenaConfig)
-    if config.save in (None, "auto"):
+    if config.save is None:
         return config
-    path = user_path(str(config.save))
-    if job.number is not None:
+    path = user_path(config.save)
+    if config.save == "auto":
+        path = unused_name(RUNS / "arena").with_suffix(".txt")
+    elif job.number is not None:
         path = path.with_stem(f"{path.stem}-{job.number}")
     if path.exists():
         raise InputError(f"save={path} already exists: name a new file")
@@ -90,16 +92,16 @@ class Arena:
     def __init__(self, config: ArenaConfig, players: Sequence[str | OwnPlayer] = ()) -> None:
         self._config, self._tournament = config, Tournament(players or config.players)
         self.pairs = config.games // 2 * math.comb(len(config.players), 2)  # at most
-        self._path, self._games_saved = _games_path(config.save), 0
+        self._path, self._games_saved = Path(config.save) if config.save else None, 0
         self._sprt: dict[str, Any] | None = None
 
     def play(self) -> Generator[Pair, None, None]:
         """Close it to stop early."""
         config, tournament = self._config, self._tournament
         rng = np.random.default_rng(config.seed)
-        openings = distinct_openings(config.games // 2, config.opening_plies, config.rules, rng)
-        fixtures, workers = tournament.fixtures(openings, rng), config.workers or usable_cpus()
-        pairs = play_fixtures(fixtures, tournament.specs, config, min(workers, self.pairs))
+        openings = choose_openings(config, config.games // 2, config.rules, rng)
+        fixtures = tournament.fixtures(openings, rng)
+        pairs = play_fixtures(fixtures, self.pairs, tournament.specs, config, config.workers)
         with closing(pairs):
             for pair in pairs:
                 tournament.add(pair)
@@ -110,7 +112,6 @@ class Arena:
                 yield pair
 
     def report(self) -> dict[str, Any]:
-        """Of the games so far."""
         setting = {"rules": self._config.rules, "seed": self._config.seed}
         outcome = {"saved": str(self._path) if self._games_saved else None, "sprt": self._sprt}
         standings = {"matches": self._tournament.matches(), "ratings": self._tournament.ratings()}
@@ -135,9 +136,98 @@ class Arena:
         self._games_saved += len(pair)
 
 
-def _games_path(save: str | None) -> Path | None:
-    if save != "auto":
-        return Path(save) if save else None
-    stem = datetime.now().strftime("runs/arena/%Y%m%d-%H%M%S")
-    names = (f"{stem}-{number}.txt" if number else f"{stem}.txt" for number in count())
-    return next(path for path in map(Path, names) if not path.exists())
+class _Match:
+    """All that is kept of two players' games, which may be millions. Scores are the first's."""
+
+    def __init__(self) -> None:
+        self.outcomes: Counter[tuple[float, ...]] = Counter()  # of pairs
+        self.games: set[bytes] = set()  # the distinct ones
+        self.forfeits: Counter[str] = Counter()
+        self.unopened: set[str] = set()  # engines that would not take the openings
+        self._starts: Counter[int] = Counter()
+        self.squares = 0  # of the counts in `_starts`, summed
+
+    def add(self, pair: Pair) -> None:
+        self.outcomes[tuple(game.score(pair.as_x.x) for game in pair)] += 1
+        for game in pair:
+            self.games.add(bytes(game.moves))
+            self.forfeits.update([game.forfeit] if game.forfeit else [])
+            self.unopened.update(game.unopened)
+            images = MOVE_IMAGE[:, list(game.moves[: max(SHARED_PLIES, game.opening_length)])]
+            start = hash((game.x, min(map(bytes, images))))
+            self.squares += 2 * self._starts[start] + 1
+            self._starts[start] += 1
+
+
+class Tournament:
+    def __init__(self, specs: Sequence[str | OwnPlayer]) -> None:
+        seen: Counter[str] = Counter()
+        self.specs: dict[str, str | OwnPlayer] = {}  # by name; a repeated player is numbered
+        for spec in specs:
+            name = spec if isinstance(spec, str) else spec.name
+            seen[name] += 1
+            self.specs[name if seen[name] == 1 else f"{name} ({seen[name]})"] = spec
+        self._matches: dict[tuple[str, str], _Match] = defaultdict(_Match)
+        self._seconds: dict[str, float] = defaultdict(float)
+        self._moves: Counter[str] = Counter()
+
+    def fixtures(
+        self, openings: Openings, rng: np.random.Generator, pairings: Sequence[tuple[str, str]] = ()
+    ) -> Iterator[Fixture]:
+        """Opening by opening, so that a tournament which is cut short is still even."""
+        for opening in openings.move_lists():
+            for a, b in pairings or combinations(self.specs, 2):
+                yield Fixture(a, b, opening, seed=int(rng.integers(2**60)))
+
+    def add(self, pair: Pair) -> None:
+        self._matches[pair.as_x.x, pair.as_x.o].add(pair)
+        for game in pair:
+            for name, times in game.thinking.items():
+                self._seconds[name] += sum(times)
+                self._moves[name] += len(times)
+
+    def pair_counts(self, a: str, b: str) -> Array:
+        """How many pairs gave `a` each of 0, 1/2, 1, 3/2 and 2 points."""
+        counts = np.zeros(5, np.int64)
+        for scores, count in self._matches[a, b].outcomes.items():
+            counts[round(2 * sum(scores))] += count
+        return counts
+
+    def independent_share(self, a: str, b: str) -> float:
+        """Return Kish's effective sample size, as a share of the games.
+
+        Games that share their sides and first moves, mirrored or not, are taken to share a result.
+        That errs on the wide side. Games from distinct openings are never alike.
+        """
+        return 2 * self._matches[a, b].outcomes.total() / self._matches[a, b].squares
+
+    def matches(self) -> list[dict[str, Any]]:
+        return [self._match(a, b) for a, b in self._matches]
+
+    def ratings(self) -> list[dict[str, Any]]:
+        """Best first, with the last player named fixed at 0."""
+        if not (matches := self.matches()):
+            return []
+        results = [MatchResult(m["a"], m["b"], m["independent"], m["score"]) for m in matches]
+        rows = []
+        for name, elo in fit_ratings(results, fixed={results[-1].b: 0.0}).items():
+            move_ms = 1000 * self._seconds[name] / self._moves[name] if self._moves[name] else None
+            rows.append({"player": name, **elo._asdict(), "move_ms": move_ms})
+        return sorted(rows, key=lambda row: -row["elo"])
+
+    def _match(self, a: str, b: str) -> dict[str, Any]:
+        match, share = self._matches[a, b], self.independent_share(a, b)
+        scores = np.repeat(list(match.outcomes), list(match.outcomes.values()), axis=0)
+        return {
+            "a": a,
+            "b": b,
+            "games": scores.size,
+            **tally(scores),
+            "score": float(scores.mean()),
+            "distinct": len(match.games),
+            "independent": share * scores.size,
+            "forfeits": match.forfeits.total(),
+            "forfeit_reasons": dict(match.forfeits),
+            "ignoring_openings": sorted(match.unopened),
+            **match_elo(scores, share)._asdict(),
+        }

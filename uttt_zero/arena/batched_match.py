@@ -15,7 +15,14 @@ from uttt_zero.players.player import BatchPlayer
 def play_match(first: BatchPlayer, second: BatchPlayer, openings: Openings) -> Array:
     """The first player's scores, [opening, 2]: as X, then as O."""
     states = np.repeat(openings.states, 2)
-    return play_out(states, partial(_move, first, states), partial(_move, second, states))
+
+    def move(player: BatchPlayer, games: Array) -> None:
+        own = states[games]
+        check_moves(player, own, moves := player.choose(own))
+        play_all(own, moves)
+        states[games] = own
+
+    return play_out(states, partial(move, first), partial(move, second))
 
 
 def play_out(
@@ -35,10 +42,3 @@ def play_out(
 def check_moves(player: BatchPlayer, states: Array, moves: Array) -> None:
     if not legal_masks(states)[np.arange(len(states)), moves].all():
         raise RunError(f"{type(player).__name__} chose an illegal move")
-
-
-def _move(player: BatchPlayer, states: Array, games: Array) -> None:
-    own = states[games]
-    check_moves(player, own, moves := player.choose(own))
-    play_all(own, moves)
-    states[games] = own

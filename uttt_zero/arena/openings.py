@@ -1,39 +1,99 @@
-"""Random openings, no two of which are the same position or mirror images of it."""
+"""Where a match's games begin: the shipped suite, a user's file, or random moves."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
-from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.settings import Rules
-from uttt_zero.game.encoding import encode_all
-from uttt_zero.game.random_play import Openings, random_games
-from uttt_zero.game.symmetry import canonical_keys
+from uttt_zero.base.files import PACKAGE, user_path
+from uttt_zero.base.settings import OpeningPlies, Rules, Settings
+from uttt_zero.game.history import moves_to
+from uttt_zero.game.notation import parse_move
+from uttt_zero.game.position import Position
+from uttt_zero.game.random_play import Openings, distinct_openings
+from uttt_zero.game.rules import MOVES, new_states, play_all
+from uttt_zero.records.parsing import read_file
 
-# By plies: how many there are, so that asking for more is refused at once.
-OPENINGS = (1, 15, 102, 822, 6920, 58_282)
-_CHUNK = 50_000
+SUITE = "suite"
+MOST_OPENINGS = 100_000  # in a file
+_PLIES_PAST_THE_SUITE = 8
 
 
-def distinct_openings(
-    count: int, plies: int, rules: Rules, rng: np.random.Generator, dead_draws: bool = False
+class OpeningSettings(Settings):
+    openings: str | None
+    opening_plies: OpeningPlies | None
+
+    def check(self) -> None:
+        super().check()
+        if self.openings is not None and self.opening_plies is not None:
+            raise ValueError("give openings= or opening_plies=, not both")
+
+
+def choose_openings(
+    settings: OpeningSettings, count: int, rules: Rules, rng: np.random.Generator
 ) -> Openings:
-    found = OPENINGS[plies] if plies < len(OPENINGS) else count
-    # Draws that bring nothing new this many times over mean that the openings have run out.
-    for draws in (2 * count, 20 * count + 200) if count <= found else ():
-        states, histories = random_games(np.full(draws, plies), rules, rng, dead_draws)
-        if (found := len(chosen := _first_distinct(states, count))) == count:
-            return Openings(states[chosen], histories[chosen])
-    raise InputError(
-        f"{2 * count} games need {count} distinct openings, and opening_plies={plies} gave only "
-        f"{found}: raise opening_plies, or play fewer games"
-    )
+    """Return `count` openings in a random order. A file that has too few is gone through again."""
+    if settings.opening_plies is not None:
+        return distinct_openings(count, settings.opening_plies, rules, rng)
+    if settings.openings not in (None, SUITE):
+        given = read_openings(str(settings.openings), rules)
+        return given.take(np.resize(rng.permutation(len(given.states)), count))
+    if count > (size := len(suite(rules).states)):
+        warnings.warn(f"the suite has openings for {2 * size:,} games: the rest get random ones")
+    return from_suite(count, rules, rng)
 
 
-def _first_distinct(states: Array, count: int) -> list[int]:
-    first_with_key: dict[bytes, int] = {}
-    for start in range(0, len(states), _CHUNK):
-        for index, key in enumerate(canonical_keys(encode_all(states[start : start + _CHUNK]))):
-            first_with_key.setdefault(key, start + index)
-        if len(first_with_key) >= count:
-            break
-    return list(first_with_key.values())[:count]
+def from_suite(count: int, rules: Rules, rng: np.random.Generator) -> Openings:
+    chosen = (ours := suite(rules)).take(rng.permutation(len(ours.states))[:count])
+    if (lacking := count - len(chosen.states)) == 0:
+        return chosen
+    others = distinct_openings(lacking, _PLIES_PAST_THE_SUITE, rules, rng)
+    return Openings(*map(np.concatenate, zip(chosen, others, strict=True)))
+
+
+def suite_path(rules: Rules) -> Path:
+    return PACKAGE / "data" / f"openings-{rules}.txt"
+
+
+@cache
+def suite(rules: Rules) -> Openings:
+    """Return the openings that `experiments/openings.py` chose, whose results are in doubt."""
+    lines = (line.partition("#")[0] for line in suite_path(rules).read_text().splitlines())
+    return openings_of([[*map(parse_move, line.split())] for line in lines if line], rules)
+
+
+def read_openings(name: str, rules: Rules) -> Openings:
+    """Read the games and positions of a file, in any form that `analyze` reads."""
+    if name == SUITE:
+        return suite(rules)
+    found: list[tuple[int, ...]] = []
+    for line, position in read_file(user_path(name), rules):
+        if len(found) == MOST_OPENINGS:
+            raise InputError(f"{name} has over {MOST_OPENINGS:,} openings: split it")
+        try:
+            found.append(opening_of(position))
+        except InputError as error:
+            raise InputError(f"{name}, line {line}: {error}") from None
+    return openings_of(found, rules)
+
+
+def opening_of(position: Position) -> tuple[int, ...]:
+    if position.result or position.is_dead_draw:
+        raise InputError("the game is over, so none can start there")
+    return moves_to(position)
+
+
+def openings_of(move_lists: Sequence[Sequence[int]], rules: Rules) -> Openings:
+    """The moves must be legal."""
+    states, histories = new_states(len(move_lists), rules), np.zeros((len(move_lists), MOVES), "B")
+    for history, moves in zip(histories, move_lists, strict=True):
+        history[: len(moves)] = moves
+    lengths = np.array([len(moves) for moves in move_lists], int)
+    for ply in range(lengths.max(initial=0)):
+        own = states[lengths > ply]
+        play_all(own, histories[lengths > ply, ply].astype(np.int64))
+        states[lengths > ply] = own
+    return Openings(states, histories)

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 from uttt_zero.game.position import Position, Result
-from uttt_zero.players.engine import EnginePlayer, Forfeit
+from uttt_zero.players.engine import EnginePlayer, Forfeit, IgnoredOpening
 from uttt_zero.players.net import SearchPlayer
 from uttt_zero.players.player import Player
 from uttt_zero.players.spec import Conditions, create_player
 from uttt_zero.search.play_settings import PlaySettings
 
-# An engine cannot be handed an opening, so its opponent varies its moves for this many plies.
+# If an engine will not take an opening, its opponent varies its moves for this many plies.
 VARIED_PLIES = 16
+Specs = Mapping[str, str | Player]  # by the names that fixtures use
 
 
 class Fixture(NamedTuple):
@@ -34,6 +35,8 @@ class Game:
     result: Result
     forfeit: str | None  # why the loser lost, if not on the board
     thinking: dict[str, list[float]]  # by player: the seconds of each move
+    unopened: tuple[str, ...] = ()  # engines that would not take the opening, so that it had none
+    opening_length: int = 0
 
     def score(self, name: str) -> float:
         winner = {"X": self.x, "O": self.o}.get(self.result)
@@ -54,46 +57,66 @@ def final_result(position: Position, dead_draws: bool) -> Result | None:
 
 
 class Referee:
-    def __init__(self, specs: Mapping[str, str | Player], conditions: Conditions) -> None:
-        """`specs` are by the names that fixtures use."""
+    def __init__(self, specs: Specs, conditions: Conditions) -> None:
         self._conditions = conditions
-        self._players = {
+        self.players = {
             name: create_player(spec, conditions) if isinstance(spec, str) else spec
             for name, spec in specs.items()
         }
+        self._ignoring: set[str] = set()  # the engines that were seen to ignore an opening
 
     def play(self, fixture: Fixture) -> Pair:
         a, b, opening, seed, settings = fixture
         for name, own in settings.items():
-            cast(SearchPlayer, self._players[name]).search.adjust(own)
-        as_x = self._play_game(a, b, opening, 4 * seed)
-        return Pair(as_x, as_o=self._play_game(b, a, opening, 4 * seed + 2))
+            cast(SearchPlayer, self.players[name]).search.adjust(own)
+        as_x = self.play_game(a, b, opening, 4 * seed)
+        as_o = self.play_game(b, a, opening, 4 * seed + 2)
+        return self.play(fixture) if as_o.unopened and not as_x.unopened else Pair(as_x, as_o)
 
     def kill_engines(self) -> None:
-        for player in self._players.values():
+        for player in self.players.values():
             if isinstance(player, EnginePlayer):
                 player.kill()
 
-    def _play_game(self, x: str, o: str, opening: tuple[int, ...], seed: int) -> Game:
-        names = {"X": x, "O": o}
-        players = {side: self._players[name] for side, name in names.items()}
+    def play_game(self, x: str, o: str, opening: tuple[int, ...], seed: int) -> Game:
+        names, unopened = {"X": x, "O": o}, tuple(sorted(self._ignoring & {x, o}))
+        players = {side: self.players[name] for side, name in names.items()}
         has_engine = any(isinstance(player, EnginePlayer) for player in players.values())
-        position = Position(self._conditions.rules).play(*(() if has_engine else opening))
+        position, varies = (
+            Position(self._conditions.rules),
+            has_engine and bool(unopened or not opening),
+        )
         thinking: dict[str, list[float]] = {x: [], o: []}
         forfeit = None
         for number, player in enumerate(players.values()):
             player.new_game(seed + number)
         try:
+            for move in () if unopened else opening:
+                if isinstance(mover := players[position.side], EnginePlayer):
+                    mover.force(position, move)
+                position = position.play(move)
             while not (result := final_result(position, self._conditions.dead_draws)):
                 name = names[position.side]
-                move = _take_turn(players[position.side], position, has_engine, thinking[name])
+                move = _take_turn(players[position.side], position, varies, thinking[name])
                 position = position.play(move)
+        except IgnoredOpening:
+            self._ignoring.add(names[position.side])
+            return self.play_game(x, o, opening, seed)
         except Forfeit as fault:
             result, forfeit = "O" if position.side == "X" else "X", f"{name} {fault}"
         finally:
             for player in players.values():
                 player.close()
-        return Game(x, o, position.moves or (), result, forfeit, thinking)
+        return Game(
+            x,
+            o,
+            position.moves or (),
+            result,
+            forfeit,
+            thinking,
+            unopened,
+            len(opening) * (not unopened),
+        )
 
 
 def _take_turn(player: Player, position: Position, vary: bool, times: list[float]) -> int:

@@ -1,10 +1,11 @@
-"""What the paired games of one match say: Elo with an interval, and a sequential test.
+"""What games say: a match's Elo and its sequential test, and ratings fitted to many matches.
 
-The two games of an opening are not independent, so the unit is the pair, which scores 0, 1/4,
+The two games of an opening are not independent, so a match's unit is the pair, which scores 0, 1/4,
 1/2, 3/4 or 1 (the pentanomial model). `scores` is always [opening, 2].
 """
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,6 +17,10 @@ _PAIR_SCORES = np.linspace(0, 1, 5)
 # One imaginary pair, spread over the five scores, gives a variance even to a match of all draws.
 _PRIOR_PAIRS = 0.2
 Decision = Literal["accept", "reject"] | None  # None means that more games are needed
+_ELO_PER_LOGIT = 400 / math.log(10)
+_MOST_ROUNDS = 30
+# No one scale fits all matches: between near equals, a true result is typically this far off it.
+MISFIT_ELO = 20
 
 
 class Elo(NamedTuple):
@@ -87,3 +92,66 @@ def _pair_moments(counts: Array) -> tuple[float, float]:
     weights = counts + _PRIOR_PAIRS
     mean = float(np.average(_PAIR_SCORES, weights=weights))
     return mean, float(np.average((_PAIR_SCORES - mean) ** 2, weights=weights))
+
+
+class MatchResult(NamedTuple):
+    a: str
+    b: str
+    games: float
+    score: float  # the mean, for a
+
+
+def fit_ratings(
+    results: Sequence[MatchResult], fixed: Mapping[str, float], misfit: float = 0
+) -> dict[str, Elo]:
+    """Rate every player, given the ratings of some. Each must be linked to one of those.
+
+    With none given, the mean rating is 0. A `misfit`, in Elo, is an error that each match has
+    however long it is. It widens the intervals, and keeps one long match from ruling the fit.
+
+    A clean sweep stays finite by Firth's rule (1993): one imaginary draw for each player that is
+    rated, shared among the matches by how much each bears on the fit. A whole draw in each match
+    would drag a strong player towards every weak opponent that it swept. The intervals treat games
+    as independent wins and losses, which errs on the wide side when many are drawn.
+    """
+    from scipy.optimize import minimize  # here, for most actors have no use for it
+    from scipy.special import expit, log_expit
+
+    names = list(dict.fromkeys(name for result in results for name in result[:2]))
+    sides = np.array([[(name == r.a) - (name == r.b) for name in names] for r in results], float)
+    free = np.array([name not in (fixed or names[:1]) for name in names])
+    known_lead = sides @ np.array([fixed.get(name, 0.0) for name in names]) / _ELO_PER_LOGIT
+    design = sides[:, free]
+    played = np.array([result.games for result in results], float)
+    played /= 1 + played * [
+        r.score * (1 - r.score) * (misfit / _ELO_PER_LOGIT) ** 2 for r in results
+    ]
+    scored = played * [result.score for result in results]
+    draws, logits = np.ones(len(results)), np.zeros(free.sum())
+
+    def loss(logits: Array) -> tuple[float, Array]:
+        lead, games, points = known_lead + design @ logits, played + draws, scored + draws / 2
+        likelihood = points @ log_expit(lead) + (games - points) @ log_expit(-lead)
+        return -likelihood, design.T @ (games * expit(lead) - points)
+
+    def information(logits: Array) -> Array:
+        lead = known_lead + design @ logits
+        return (played + draws) * expit(lead) * expit(-lead)
+
+    def curvature(logits: Array) -> Array:
+        return design.T * information(logits) @ design
+
+    for _ in range(_MOST_ROUNDS):
+        logits = minimize(loss, logits, jac=True, hess=curvature, method="trust-exact").x
+        spread = (design @ np.linalg.inv(curvature(logits)) * design).sum(1)
+        before, draws = draws, information(logits) * spread
+        if np.abs(draws - before).max() < 1e-3:
+            break
+    covariance = np.linalg.inv(curvature(logits))
+    if not fixed:
+        centring = (np.eye(len(names)) - 1 / len(names))[:, free]
+        logits, covariance = centring @ logits, centring @ covariance @ centring.T
+    margins = Z_95 * np.sqrt(np.diag(covariance))
+    bounds = _ELO_PER_LOGIT * np.column_stack([logits, logits - margins, logits + margins])
+    fitted = iter(bounds.tolist())
+    return {n: Elo(*[fixed[n]] * 3) if n in fixed else Elo(*next(fitted)) for n in names}

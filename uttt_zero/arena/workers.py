@@ -1,4 +1,4 @@
-"""Spread fixtures over processes, and leave neither them nor their engines behind."""
+"""Spread games or other tasks over processes, and leave neither them nor their engines behind."""
 
 import multiprocessing
 import os
@@ -7,58 +7,112 @@ import sys
 import threading
 import warnings
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ProcessPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from functools import partial
+from multiprocessing.queues import SimpleQueue
 from types import ModuleType
+from typing import Any, Protocol, TypeVar
 
-from uttt_zero.arena.referee import Fixture, Pair, Referee
+from uttt_zero.arena.referee import Fixture, Pair, Referee, Specs
 from uttt_zero.base.collector import collect_seldom
 from uttt_zero.base.errors import RunError
+from uttt_zero.base.hardware import usable_cpus
 from uttt_zero.base.own_code import admitted, packed, unpack
-from uttt_zero.players.player import Player
+from uttt_zero.base.settings import Device
+from uttt_zero.base.working_folder import python_ignoring_working_folder, restore_safe_path
+from uttt_zero.inference.cards import VISIBLE
+from uttt_zero.inference.devices import usable_cards
 from uttt_zero.players.spec import Conditions
 
 _QUEUED_PER_WORKER = 8  # so that one slow game holds up no other worker
-_referee: Referee  # of this worker process
+Task = TypeVar("Task", contravariant=True)
+Outcome = TypeVar("Outcome", covariant=True)
+
+
+class Worker(Protocol[Task, Outcome]):
+    def play(self, task: Task, /) -> Outcome: ...
+
+    def kill_engines(self) -> None: ...
+
+
+_worker: Worker[Any, Any]  # of this process
 
 
 def play_fixtures(
     fixtures: Iterable[Fixture],
-    specs: Mapping[str, str | Player],
+    count: int,
+    specs: Specs,
     conditions: Conditions,
-    workers: int,
+    workers: int | None,
 ) -> Generator[Pair, None, None]:
-    """The games in the order of their fixtures, whatever the number of workers."""
+    make = partial(Referee, specs, conditions)
+    return in_workers(make, fixtures, count, conditions.device, workers)
+
+
+def in_workers(
+    make: Callable[[], Worker[Task, Outcome]],
+    tasks: Iterable[Task],
+    count: int,
+    device: Device,
+    workers: int | None,
+) -> Generator[Outcome, None, None]:
+    """Yield the outcomes of the `count` tasks in order, whatever the number of workers.
+
+    With `workers` at None there is one for each core, or for each card if a net plays on CUDA.
+    """
     # Here first, so that a bad player is refused at once and the workers find the kernels cached.
-    referee = _new_referee(specs, conditions)
-    if workers == 1:
-        yield from map(referee.play, fixtures)
+    own = _new_worker(make)
+    cards = _cards_in_use(device)
+    workers = min(workers or len(cards) or usable_cpus(), usable_cpus(), count)
+    if workers <= 1:
+        yield from map(own.play, tasks)
         return
-    others = set(multiprocessing.active_children())
-    context = multiprocessing.get_context("spawn")
+    others, spawn = set(multiprocessing.active_children()), multiprocessing.get_context("spawn")
     # A worker imports a root rule by itself, as the player names it. A net's class must be sent.
-    nets = [name for name, found in admitted.items() if hasattr(found, "for_inference")]
-    pool = ProcessPoolExecutor(workers, context, _start_worker, (specs, conditions, packed(nets)))
-    queued: deque[Future[Pair]] = deque()
+    nets = {name: found for name, found in admitted.items() if hasattr(found, "for_inference")}
+    with python_ignoring_working_folder():  # the pool starts a process that tracks its locks
+        free_cards: SimpleQueue[str | None] = spawn.SimpleQueue()
+        setting = make, packed(nets), free_cards
+        # This process has a context on the first card by now, so it is that card's worker.
+        seats = [cards[n % len(cards)] for n in range(1, workers)] if cards else [None] * workers
+        for card in seats:
+            free_cards.put(card)
+        pool = ProcessPoolExecutor(len(seats), spawn, _start_worker, setting)
+    queued: deque[Callable[[], Outcome]] = deque()
     try:
-        for fixture in fixtures:
-            # A new worker inherits the mask, so Ctrl-C reaches only us, and we end the workers.
-            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-            with _without_main_module():
-                queued.append(pool.submit(_play, fixture))
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+        for number, task in enumerate(tasks):
+            is_ours = cards and number % workers == 0
+            queued.append(partial(own.play, task) if is_ours else _submit(pool, task))
             if len(queued) >= _QUEUED_PER_WORKER * workers:
-                yield queued.popleft().result()
+                yield queued.popleft()()
         while queued:
-            yield queued.popleft().result()
+            yield queued.popleft()()
     except BrokenProcessPool:
         raise RunError("an arena worker died: with less memory to spare, lower workers") from None
     finally:
         for process in set(multiprocessing.active_children()) - others:
             process.terminate()
         pool.shutdown()
+
+
+def _cards_in_use(device: Device) -> list[str]:
+    """Return the usable cards if a player that was just loaded is on CUDA, and otherwise none."""
+    torch = sys.modules.get("torch")
+    is_on_cuda = device in ("auto", "cuda") and torch and torch.cuda.is_initialized()
+    return usable_cards() if is_on_cuda else []
+
+
+def _submit(pool: ProcessPoolExecutor, task: object) -> Callable[[], Any]:
+    """Queue a task, and return a function that waits for its outcome."""
+    # A new worker inherits the mask, so Ctrl-C reaches only us, and we end the workers.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    with _without_main_module(), python_ignoring_working_folder():
+        future = pool.submit(_play, task)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+    return future.result
 
 
 @contextmanager
@@ -71,20 +125,25 @@ def _without_main_module() -> Iterator[None]:
         sys.modules["__main__"] = main
 
 
-def _new_referee(specs: Mapping[str, str | Player], conditions: Conditions) -> Referee:
-    referee = Referee(specs, conditions)
+def _new_worker(make: Callable[[], Worker[Task, Outcome]]) -> Worker[Task, Outcome]:
+    worker = make()
     if torch := sys.modules.get("torch"):  # a player gets one core, whatever it is
         torch.set_num_threads(1)
-    return referee
+    return worker
 
 
-def _start_worker(specs: Mapping[str, str | Player], conditions: Conditions, code: bytes) -> None:
-    global _referee
+def _start_worker(
+    make: Callable[[], Worker[Any, Any]], code: bytes, free_cards: "SimpleQueue[str | None]"
+) -> None:
+    global _worker
+    if card := free_cards.get():
+        os.environ[VISIBLE] = card
     collect_seldom()
+    restore_safe_path()
     warnings.simplefilter("ignore")  # the parent has shown them
     threading.Thread(target=_follow_parent, daemon=True).start()
     unpack(code)
-    _referee = _new_referee(specs, conditions)
+    _worker = _new_worker(make)
     signal.signal(signal.SIGTERM, _end_worker)
 
 
@@ -97,10 +156,10 @@ def _follow_parent() -> None:
 
 def _end_worker(*_: object) -> None:
     try:
-        _referee.kill_engines()
+        _worker.kill_engines()
     finally:
         os._exit(1)
 
 
-def _play(fixture: Fixture) -> Pair:
-    return _referee.play(fixture)
+def _play(task: object) -> Any:
+    return _worker.play(task)

@@ -6,6 +6,9 @@ from typing import NamedTuple, NoReturn
 
 from uttt_zero.base.errors import InputError
 
+# How a key was set, in a run's `set_by`. Any other value is a group or one of the user's files.
+BY_NAME = "name"
+
 
 class Arguments(NamedTuple):
     words: list[str]  # all that is no flag
@@ -38,3 +41,7 @@ def read_arguments(typed: Sequence[str]) -> Arguments:
     if (flags.resolve or flags.package) and not flags.cfg:
         raise InputError("--resolve and --package need --cfg")
     return Arguments(words, list(typed), **vars(flags))
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")

@@ -1,12 +1,31 @@
 """Type aliases for NumPy data. Docstrings give shapes and dtypes."""
 
-from typing import Any, NamedTuple, TypeAlias
+import math
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 # One element of a structured array. Inside a kernel it is a reference with attributes.
 Record: TypeAlias = Any
+Table = TypeVar("Table")
+
+_CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
+    """Return zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def zero_rows(table: type[Table], count: int) -> Table:
+    """Fill a NamedTuple whose fields are `Annotated[Array, dtype, further axes]`."""
+    columns = (hint.__metadata__ for hint in table.__annotations__.values())
+    return table(*(np.zeros((count, *axes), dtype) for dtype, *axes in columns))
 
 
 class Prediction(NamedTuple):

@@ -5,37 +5,42 @@ This does without `hydra.main`, which would litter `outputs/` and print tracebac
 
 import difflib
 import hashlib
-import io
 import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import yaml
-from hydra import version
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.hydra import Hydra
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
+from hydra import initialize_config_dir, version
+from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException
+from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
-from uttt_zero.base.arguments import Arguments, read_arguments
+from uttt_zero.base.arguments import Arguments, key_of, read_arguments
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import read_settings, shipped, user_path
-from uttt_zero.base.hydra_keys import check_hydra_keys, folder_of_single_run
-from uttt_zero.base.job import Job
-from uttt_zero.base.overrides import key_of, read_overrides
+from uttt_zero.base.job import Job, keys_set_by, read_overrides
 from uttt_zero.base.own_code import TARGET
-from uttt_zero.base.settings import flatten
+from uttt_zero.base.settings import flatten, is_within
 
+_OWN = "command-line"  # what Hydra calls the provider of --config-dir
 _EXTRAS = {"hydra/launcher/submitit": "submitit", "hydra/sweeper/optuna": "optuna"}
+# Hydra's own keys that are honoured. Any other is refused, so that none is ignored.
+_ALWAYS = ("mode", "searchpath", "job.name", "job.config")
+_SINGLE_RUN = ("run.dir",)
+_MULTIRUN = ("sweep", "launcher", "sweeper", "callbacks", "job.env_set", "job.env_copy")
+_ALWAYS_OFF = ("output_subdir", "job.chdir")
+_FILLED_IN = ("runtime", "overrides", "job.override_dirname", "job.config_name")
 
 
 def compose_job(command: str, words: Sequence[str] = ()) -> Job:
@@ -47,37 +52,37 @@ def compose_job(command: str, words: Sequence[str] = ()) -> Job:
     return composer.single_job()
 
 
-class _Loader(ConfigLoaderImpl):
-    def load_configuration(  # type: ignore[override]
-        self, config_name: str | None, overrides: list[str], run_mode: RunMode, **options: bool
-    ) -> DictConfig:
-        """A model with a `_target_` replaces the preset's. Hydra would merge the two."""
-        config = super().load_configuration(config_name, overrides, run_mode, **options)
-        if isinstance(config.get("model"), DictConfig) and {TARGET, "architecture"} <= {
-            *config.model
-        }:
-            words = [
-                f"++{w}" if w.startswith("model.") else w for w in overrides if key_of(w) != "model"
-            ]
-            bare = super().load_configuration(config_name, [*words, "~model"], run_mode, **options)
-            if TARGET in bare.get("model", {}):
-                config.model = bare.model
-        return config
+class _SearchPath(SearchPathPlugin):
+    """Hydra asks this whenever it starts, and it answers only while `_new_hydra` runs."""
+
+    own_sources: Sequence[str] | None = None
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        if self.own_sources is not None:
+            # Before Hydra's own, whose defaults for folders and logs `configs/hydra/` replaces.
+            search_path.prepend("main", f"file://{shipped('configs').resolve()}")
+            for source in self.own_sources:
+                search_path.append(_OWN, source)
+
+
+def _new_hydra(job_name: str, own_sources: Sequence[str]) -> Any:
+    """Return a Hydra that is ours alone. The caller may be a Hydra program itself."""
+    Plugins.instance().register(_SearchPath)  # each time, for a launcher's job forgets it
+    current, base = GlobalHydra.instance(), version.getbase()
+    theirs, current.hydra, _SearchPath.own_sources = current.hydra, None, own_sources
+    try:
+        folder = str(shipped("configs").resolve())
+        initialize_config_dir(folder, job_name, "1.3" if type(base) is object else str(base))
+        return current.hydra
+    finally:
+        current.hydra, _SearchPath.own_sources = theirs, None
 
 
 class Composer:
     def __init__(self, command: str, arguments: Arguments) -> None:
         self.command, self.arguments = command, arguments
-        self.config_name = arguments.config_name or command
-        if type(version.getbase()) is object:  # unless the caller's own Hydra has set it
-            version.setbase("1.3")
-        search_path = create_config_search_path(None)
-        # Before Hydra's own, whose defaults for folders and logs `configs/hydra/` replaces.
-        search_path.prepend("main", f"file://{shipped('configs').resolve()}")
-        if arguments.config_dir is not None:
-            folder = _own_folder(arguments.config_dir)
-            search_path.prepend("command-line", f"file://{folder}", SearchPathQuery("schema"))
-        self.hydra = Hydra(command, _Loader(search_path))
+        self.config_name, folder = arguments.config_name or command, arguments.config_dir
+        self.hydra = _new_hydra(command, [] if folder is None else [_own_source(folder)])
         self.overrides = read_overrides(words := list(map(self._with_files, arguments.words[1:])))
         self.config = self.compose([str(o.input_line) for o in self.overrides], RunMode.MULTIRUN)
         self.is_multirun = arguments.multirun or self.config.hydra.mode == RunMode.MULTIRUN
@@ -90,7 +95,7 @@ class Composer:
             plain = self._plain_config()
             if arguments.config_name and (lacking := [k for k in plain if k not in self.config]):
                 raise InputError(self._unknown(str(lacking[0])))
-            check_hydra_keys(self.config, plain, self.is_multirun)
+            _check_hydra_keys(self.config, plain, self.is_multirun)
 
     def compose(self, overrides: list[str], mode: RunMode = RunMode.RUN) -> DictConfig:
         with self.explaining():
@@ -102,18 +107,20 @@ class Composer:
     def single_job(self) -> Job:
         with self.explaining(), _as_current(self.config):
             job = job_of(self.config, self.arguments)
-            if folder := folder_of_single_run(self.config, job):
-                job = job.with_keys({"run": {"dir": folder}})
+            run = self.config.hydra.run  # whose `dir` is another name for `run.dir`
+            is_named = not OmegaConf.is_missing(run, "dir")
+            if is_named and agreed_folder(job, "hydra.run.dir", run.dir):
+                job = job.with_keys({"run": {"dir": run.dir}})
         return job
 
     def shown(self) -> str:
         """What `--cfg` prints."""
         flags, config = self.arguments, self.config
         with self.explaining(), _as_current(config):
+            _drop_presets_model(config, _own_file_keys(config))
             parts = {"job": [str(key) for key in config if key != "hydra"], "hydra": ["hydra"]}
-            shown: Any = OmegaConf.masked_copy(
-                config, parts.get(str(flags.cfg), [*parts["job"], "hydra"])
-            )
+            parts["all"] = [*parts["job"], "hydra"]
+            shown: Any = OmegaConf.masked_copy(config, parts[str(flags.cfg)])
             if flags.package and (shown := OmegaConf.select(config, flags.package)) is None:
                 raise InputError(f"--package {flags.package}: no such key")
             if not OmegaConf.is_config(shown):
@@ -139,9 +146,8 @@ class Composer:
         return self.hydra.compose_config(self.command, [], RunMode.RUN)
 
     def _unknown(self, key: str) -> str:
-        plain: Any = OmegaConf.to_container(self._plain_config())
-        keys = [*dict(flatten(plain)), *groups_of(self.command)]
-        if key in keys or key in plain:
+        keys = [*_dotted(plain := self._plain_config()), *groups_of(self.command)]
+        if key in [*keys, *plain]:
             return f"{key}: {self.config_name} lacks `defaults: [{self.command}, _self_]`"
         nearest = difflib.get_close_matches(key, keys, n=1)
         return f"{key}: no such key" + (f" (did you mean {nearest[0]}?)" if nearest else "")
@@ -170,17 +176,57 @@ class Composer:
 
 
 def job_of(config: DictConfig, arguments: Arguments) -> Job:
+    dropped = _drop_presets_model(config, own_file_keys := _own_file_keys(config))
     with _as_current(config):
+        resolved = partial(OmegaConf.to_container, resolve=True, throw_on_missing=True)
         values = {str(key): config[key] for key in config if key != "hydra"}
-        settings = {
-            key: OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
-            if OmegaConf.is_config(value)
-            else value
-            for key, value in values.items()
-        }
-    overrides = list(map(str, OmegaConf.to_container(config.hydra.overrides.task) or ()))
-    choices, has_own_config = dict(config.hydra.runtime.choices), arguments.config_name is not None
-    return Job(settings, overrides, arguments.typed, choices, has_own_config)
+        settings = {key: resolved(v) if OmegaConf.is_config(v) else v for key, v in values.items()}
+    overrides, choices = _lines(config, "task"), dict(config.hydra.runtime.choices)
+    has_own_config = arguments.config_name is not None
+    return Job(
+        settings, overrides, arguments.typed, choices, has_own_config, own_file_keys, dropped
+    )
+
+
+def _lines(config: DictConfig, kind: str) -> list[str]:
+    """Return the overrides of the `task` or of `hydra`, without interpolating them."""
+    return list(map(str, OmegaConf.to_container(config.hydra.overrides[kind]) or ()))
+
+
+def _own_file_keys(config: DictConfig) -> dict[str, str]:
+    """Return each key that a file of the user's holds, with that file. A resume applies those."""
+    job, runtime = config.hydra.job, config.hydra.runtime
+    chosen = [job.config_name, *(f"{group}/{name}" for group, name in runtime.choices.items())]
+    if all(n.startswith("hydra/") or (shipped("configs") / f"{n}.yaml").exists() for n in chosen):
+        return {}
+    own = (s for s in runtime.config_sources if s.provider.startswith((_OWN, "hydra.searchpath")))
+    loader = _new_hydra(job.name, [f"{s.schema}://{s.path}" for s in own]).config_loader
+    lines, found = _lines(config, "task"), dict[str, str]()
+    for default in loader.compute_defaults_list(job.config_name, lines, RunMode.MULTIRUN).defaults:
+        name = default.config_path
+        source = next(source for source in loader.get_sources() if source.is_config(name))
+        if source.provider != "main" and not name.startswith("hydra/"):
+            content: Any = OmegaConf.to_container(source.load_config(name).config)
+            has_defaults = isinstance(content, dict) and content.pop("defaults", None)
+            keys = dict(flatten({default.package: content} if default.package else content))
+            if not (keys or has_defaults):
+                raise InputError(f"the config {name} is empty")
+            found |= dict.fromkeys(keys, name)
+    return found
+
+
+def _drop_presets_model(config: DictConfig, own_file_keys: dict[str, str]) -> tuple[str, ...]:
+    """A model with a `_target_` replaces the group's choice, with which Hydra has merged it."""
+    given = [key for key, file in own_file_keys.items() if not file.startswith("model/")]
+    given += [key for line in _lines(config, "task") for key in keys_set_by(line)]
+    kept = {key.split(".")[1] for key in given if key.startswith("model.")}
+    if not (TARGET in kept and "architecture" in config.get("model", ())):
+        return ()
+    dropped = [key for key in config.model if key not in kept and config.model[key] != {}]
+    with open_dict(config):
+        for key in dropped:
+            del config.model[key]
+    return tuple(key for key in dropped if key != "architecture")
 
 
 def describe(command: str) -> str:
@@ -199,14 +245,22 @@ def groups_of(command: str) -> list[str]:
     return re.findall(r"^  - (\w+): ", text, re.MULTILINE)
 
 
-def read_yaml(path: Path, label: str) -> DictConfig:
+def read_yaml(path: Path, label: str, names_under: str | None = None) -> DictConfig:
+    """The keys under `names_under` stay as they are written, even `1.10` and `on`."""
     try:
-        node = OmegaConf.load(io.BytesIO(read_settings(path)))
-        if not isinstance(node, DictConfig):
-            raise ValueError("it is a list")
+        tree = yaml.compose(read_settings(path))
+        if not (isinstance(tree, yaml.MappingNode) and tree.value):
+            is_list = isinstance(tree, yaml.SequenceNode)
+            raise ValueError("it is a list" if is_list else "it has none")
+        for key, value in tree.value:
+            if key.value == names_under and isinstance(value, yaml.MappingNode):
+                for name, _ in value.value:
+                    name.tag, name.style = yaml.SafeLoader.DEFAULT_SCALAR_TAG, "'"
+        node = OmegaConf.create(yaml.serialize(tree))
     except (OSError, yaml.YAMLError, OmegaConfBaseException, ValueError) as error:
         cause = " ".join(str(error).split())
         raise InputError(f"{label}={path} is not a YAML file of keys ({cause})") from None
+    assert isinstance(node, DictConfig)
     return node
 
 
@@ -219,14 +273,14 @@ def _stored(group: str, path: Path) -> str:
     return name
 
 
-def _own_folder(name: str) -> Path:
+def _own_source(name: str) -> str:
     if not (folder := user_path(name).resolve()).is_dir():
         raise InputError(f"--config-dir {name}: no such folder")
     for ours in shipped("configs").rglob("*.yaml"):
         theirs = folder / ours.relative_to(shipped("configs"))
         if theirs.exists() and not theirs.samefile(ours):
             warnings.warn(f"{theirs} is not used, for uttt-zero has its own: give it another name")
-    return folder
+    return f"file://{folder}"
 
 
 @contextmanager
@@ -239,3 +293,36 @@ def _as_current(config: DictConfig) -> Iterator[None]:
         yield
     finally:
         current.cfg = before
+
+
+def _check_hydra_keys(config: DictConfig, plain: DictConfig, is_multirun: bool) -> None:
+    named = [key_of(o).replace("/", ".").removeprefix("hydra.") for o in _lines(config, "hydra")]
+    given, defaults = _dotted(config.hydra), _dotted(plain.hydra)
+    changed = [key for key in given | defaults if given.get(key) != defaults.get(key)]
+    changed = [key for key in changed if not is_within(key, _FILLED_IN)]
+    changed += [key for key in named if is_within(key, (*_FILLED_IN, *_ALWAYS_OFF))]
+    changed = [key for key in changed if key not in _ALWAYS_OFF or given[key]]
+    for key in changed:
+        if not is_within(key, _ALWAYS + _SINGLE_RUN + _MULTIRUN):
+            raise InputError(f"hydra.{key} is not supported: see docs/hydra.md for those that are")
+    idle = _SINGLE_RUN if is_multirun else _MULTIRUN
+    reason = "is not for --multirun: use hydra.sweep.dir" if is_multirun else "needs --multirun"
+    for group in idle:
+        if any(is_within(key, (group,)) for key in named):
+            raise InputError(f"hydra.{group} {reason}")
+        # A file may well be written for both kinds of command.
+        if not is_multirun and any(is_within(key, (group,)) for key in changed):
+            warnings.warn(f"hydra.{group} is not used: it {reason}")
+
+
+def agreed_folder(job: Job, key: str, folder: str) -> str:
+    if "run" not in job.settings:
+        raise InputError(f"{key}: this command has no run folder")
+    if job.settings["run"].get("dir") not in (None, folder):
+        raise InputError(f"{key}={folder} and run.dir name two folders: leave one out")
+    return folder
+
+
+def _dotted(config: DictConfig) -> dict[str, Any]:
+    unresolved: Any = OmegaConf.to_container(config)
+    return dict(flatten(unresolved))

@@ -1,6 +1,11 @@
 """Errors whose message is written for the user. The CLI prints them without a traceback."""
 
 
+def printable(text: object, keep: str = "") -> str:
+    """Spell out control characters. Text from a stranger's file must not steer the terminal."""
+    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in str(text))
+
+
 class InputError(ValueError):
     """A setting, file, player or move that cannot be used."""
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -19,9 +21,11 @@ if TYPE_CHECKING:  # `status` has no time to import NumPy
 PACKAGE = Path(__file__).parents[1]
 SUFFIX = ".safetensors"
 RUNS = Path("runs")
+COMPARISONS = RUNS / "comparisons"
 CHAMPION_FILE = f"champion{SUFFIX}"
 NEWEST_NETS = ("net", "net-standard", "net-codingame")  # names that a release may move
 MOST_SETTINGS_BYTES = 1_000_000
+_LIKE_A_PLAYER = re.compile(r"(random|minimax|uct|openspiel|null)$|(engine|level)(:|$)|[-~'\" ]")
 _LONGEST_HEADER = 100_000_000  # safetensors' own limit
 
 
@@ -36,11 +40,15 @@ def user_path(text: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's version raises for ~nobody)
 
 
-def unused_folder(parent: Path = RUNS) -> Path:
-    """Named by the time."""
-    name = datetime.now().strftime("%Y%m%d-%H%M%S")
-    taken = len(list(parent.glob(f"{name}*")))
-    return parent / (f"{name}-{taken}" if taken else name)
+def as_argument(path: Path) -> str:
+    """Return a path as text that no command takes for a shipped net, a player or a home folder."""
+    is_taken = str(path) in shipped_nets() or _LIKE_A_PLAYER.match(str(path))
+    return f"./{path}" if is_taken else str(path)
+
+
+def unused_name(parent: Path = RUNS) -> Path:
+    """Return a path named by the time, and by chance, for others may start in the same second."""
+    return parent / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
 def shipped_nets(rules: Rules = "standard") -> dict[str, Path]:
@@ -83,6 +91,7 @@ def write_atomically(path: Path, data: bytes) -> None:
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     with writing(path, "The file is as it was." if path.exists() else "No part of it was kept."):
         try:
+            temporary.unlink(missing_ok=True)  # or a link of that name would be written through
             with temporary.open("wb") as file:
                 file.write(data)
                 file.flush()
@@ -131,7 +140,8 @@ def write_arrays(
 
 
 class Outline(NamedTuple):
-    notes: dict[str, str]  # `uttt_zero` is our header
+    header: dict[str, Any]  # ours; empty in another program's file
+    notes: dict[str, str]
     shapes: dict[str, list[int]]
 
 
@@ -147,9 +157,9 @@ def read_outline(path: Path) -> Outline:
         whole = 8 + length + max((e["data_offsets"][1] for e in entries.values()), default=0)
         if size != whole:
             raise ValueError(f"it has {size:,} bytes, and should have {whole:,}")
-        if not isinstance(json.loads(notes.setdefault("uttt_zero", "{}")), dict):
+        if not isinstance(header := json.loads(notes.pop("uttt_zero", "{}")), dict):
             raise ValueError("its header is no JSON object")
-        return Outline(notes, {name: entry["shape"] for name, entry in entries.items()})
+        return Outline(header, notes, {name: entry["shape"] for name, entry in entries.items()})
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or not a safetensors file ({error})") from None
 
@@ -158,7 +168,7 @@ def read_arrays(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], dic
     """The header and arrays of a file from `write_arrays`. bfloat16 comes as float32."""
     if not path.is_file():
         raise InputError(f"no such {kind} file: {path}")
-    header = json.loads(read_outline(path).notes["uttt_zero"])
+    header = read_outline(path).header
     if header.pop("kind", None) != kind:
         raise InputError(f"{path} is not a uttt-zero {kind} file")
     check_version(path, header.pop("version", None), newest)
@@ -196,6 +206,8 @@ def read_settings(path: Path) -> bytes:
 
 
 def read_json(path: Path) -> dict[str, Any]:
+    if path.exists() and not path.is_file():  # a pipe or a device might never end
+        raise InputError(f"{path} is not a plain file")
     try:
         content = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:

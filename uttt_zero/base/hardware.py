@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated, TypeAlias
 
 import psutil
+from pydantic import AfterValidator, PositiveInt
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
@@ -19,10 +21,14 @@ def usable_cpus() -> int:
     return min(cpus, _slurm_cpus() or cpus, *(max(1, quota // period) for quota, period in quotas))
 
 
-def check_workers(workers: int | None, key: str = "workers") -> None:
-    """For a config's `check`."""
-    if workers and workers > usable_cpus():
-        raise ValueError(f"{key}={workers}, but there are {usable_cpus()} cores")
+def _at_most_cores(count: int) -> int:
+    if count > usable_cpus():
+        raise ValueError(f"there are only {usable_cpus()} cores")
+    return count
+
+
+# A config's number of workers or threads. None is as many as pay.
+Cores: TypeAlias = Annotated[PositiveInt, AfterValidator(_at_most_cores)] | None
 
 
 def usable_memory() -> int:

@@ -1,60 +1,54 @@
-"""The decorators that compile kernels, and their cache.
+"""The decorators that compile kernels.
 
 Kernels release the GIL and never allocate. That lets them run without Numba's reference counting,
 which would otherwise dominate code that passes tuples of arrays around.
 """
 
-import hashlib
-import sys
+import itertools
+import time
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from llvmlite.binding import get_host_cpu_name
-from numba.core import event
-from numba.core.codegen import get_host_cpu_features
+from numba.core.bytecode import FunctionIdentity
+from numba.core.registry import CPUDispatcher
 from numba.extending import overload
-from platformdirs import user_cache_path
 
-from uttt_zero.base.files import PACKAGE
+from uttt_zero.base.callees import Callee, CalleeCompiler
+from uttt_zero.base.kernel_cache import KernelCache
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+INLINED = {"_nrt": False, "forceinline": True, "pipeline_class": CalleeCompiler}  # for `overload`
+# Numba tells functions of one name apart by a number, which it would start anew in each process.
+# A cached function could then be called in place of the edited one that has just been compiled.
+FunctionIdentity._unique_ids = itertools.count(time.time_ns())
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls."""
-    return _compile(function, cache=True)
+    """Compile a function that Python calls, and cache it on disk."""
+    return _Kernel(function)
 
 
 def inline(function: Function) -> Function:
     """Compile a small function that is folded into the kernels that call it."""
-    return _compile(function, forceinline=True, no_cpython_wrapper=True)
+    return Callee(function, _OPTIONS | {"forceinline": True})
 
 
 def helper(function: Function) -> Function:
     """Compile a larger function that only kernels call. Folding it in would slow the compile."""
-    return _compile(function, no_cpython_wrapper=True)
+    return Callee(function, _OPTIONS)
 
 
 def macro(function: Function) -> Function:
     """Like `inline`, for a function that returns records in a tuple, which no real call can."""
-    return _compile(function, inline="always")
+    return numba.njit(**_OPTIONS, inline="always")(function)
 
 
 def foreign(function: Function) -> Function:
     """Compile a user's function for kernels to call. It may allocate, and has bounds checks."""
     return numba.njit(nogil=True, error_model="numpy", _nrt=True, boundscheck=True)(function)
-
-
-@cache
-def uncached(compiled: Any) -> Any:
-    """A kernel's twin, for a user's code: the cache's key knows nothing of that."""
-    _NOTICE.said = True  # which would promise too much
-    return _compile(compiled.py_func)
 
 
 def by_class(choose: Callable[[Any], Callable[..., Any]]) -> Callable[..., Any]:
@@ -65,56 +59,25 @@ def by_class(choose: Callable[[Any], Callable[..., Any]]) -> Callable[..., Any]:
 
     def call(first: Any, *others: Any) -> None: ...
 
-    @overload(call, strict=False, jit_options={"_nrt": False, "forceinline": True})
+    @overload(call, strict=False, jit_options=INLINED)
     def implement(first: Any, *others: Any) -> Any:
         chosen = choose(first.instance_class)
         return lambda first, *others: chosen(first, *others)
 
+    vars(call)["choose"] = choose  # for the cache's key
     return call
 
 
-def source_digest(package: Path) -> str:
-    """A hash of every source, and of the CPU that the code is for.
+class _Kernel(CPUDispatcher):
+    def __init__(self, function: Any) -> None:
+        super().__init__(function, {}, _OPTIONS | {"nopython": True})
+        self._cache, self._as_callee = KernelCache(self), helper(function)
 
-    Numba alone would serve stale code after a change to a callee or a constant in another file.
-    """
-    asked = numba.config
-    target = (asked.BOUNDSCHECK, asked.CPU_NAME, asked.CPU_FEATURES)
-    digest = hashlib.sha256(repr((*target, get_host_cpu_name(), get_host_cpu_features())).encode())
-    for path in sorted(package.rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+    def compile(self, signature: Any) -> Any:
+        with self._cache.turn_to_compile(signature):
+            return super().compile(signature)
 
-
-@cache
-def _cache_folder() -> str:
-    base = numba.config.CACHE_DIR or user_cache_path("uttt-zero")
-    return str(Path(base) / f"kernels-{source_digest(PACKAGE)}")
-
-
-def _compile(function: Function, **options: bool | str) -> Function:
-    # Numba reads the folder as it decorates, so other users of Numba keep theirs.
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
-    try:
-        return numba.njit(**_OPTIONS, **options)(function)
-    finally:
-        numba.config.CACHE_DIR = theirs
-
-
-class _CompileNotice(event.Listener):
-    """Explains the pause, once. A kernel loaded from the cache raises no event."""
-
-    said = False
-
-    def on_start(self, started: Any) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith("uttt_zero.")
-        if ours and not self.said:
-            self.said = True
-            print("Compiling kernels. This happens once, and is cached.", file=sys.stderr)
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-_NOTICE = _CompileNotice()
-event.register("numba:compile", _NOTICE)
+    @property
+    def _numba_type_(self) -> Any:
+        """Return what another kernel sees when it calls this one."""
+        return self._as_callee._numba_type_

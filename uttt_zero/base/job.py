@@ -1,17 +1,45 @@
-"""One composed config, with what its command said."""
+"""A command's overrides, read into Hydra's grammar, and the job that is composed from them."""
 
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 import yaml
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.errors import HydraException
 
-from uttt_zero.base.files import shipped
-from uttt_zero.base.overrides import key_of
-from uttt_zero.base.settings import Settings, naming_bad_keys
+from uttt_zero.base.arguments import key_of
+from uttt_zero.base.errors import InputError
+from uttt_zero.base.files import shipped, user_path
+from uttt_zero.base.own_code import TARGET
+from uttt_zero.base.settings import Settings, flatten, naming_bad_keys
 
 Config = TypeVar("Config", bound=Settings)
+# Values that are text as typed. Commas, brackets and the like would break the grammar.
+_PATH_KEYS: tuple[str, ...] = (
+    "run.dir",
+    "file",
+    "load",
+    "save",
+    "checkpoint",
+    "out",
+    "init",
+    "fork",
+    "openings",
+)
+_PATH_KEYS += ("offline.run", "offline.file", "selfplay.starts")
+_HYDRA_KEYS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir")
+_TEXT_KEYS = (*_PATH_KEYS, *_HYDRA_KEYS, "ray.address", "base", "position", "player", "you", "hint")
+# Keys that the config may lack, and that need no `+`: those of a part, which checks them itself.
+_OPEN_KEYS = re.compile(
+    r"(learner\.(optimizer|schedule|losses)|search\.(root|select)|callbacks|schedules)(\..+)?"
+    r"|(replay\.(value_target|sampler)|selfplay\.starts)(\..+)?"
+    r"|search\.(considered_moves|value_scale|gumbel_noise|dirichlet_(share|alpha)|temperature(_plies)?)"
+)
 
 
 class Job(NamedTuple):
@@ -20,15 +48,19 @@ class Job(NamedTuple):
     command: list[str]  # as typed
     choices: dict[str, str]  # by group
     has_own_config: bool  # by --config-name
+    own_file_keys: dict[str, str]  # each key that a file of the user's holds, and that file
+    dropped_model: tuple[str, ...] = ()  # keys of the chosen model, which a `_target_` replaced
     number: int | None = None  # in a multirun
-    is_trial: bool = False  # a sweeper chose its values, and learns from its result
+    swept: tuple[str, ...] = ()  # the keys whose values differ by job
 
     def names(self, key: str) -> bool:
         """Whether the command sets exactly this key, or chooses from this group."""
         return key in map(key_of, self.overrides)
 
-    def names_within(self, key: str) -> bool:
-        return any(key_of(override).startswith(f"{key}.") for override in self.overrides)
+    def named_keys(self) -> list[str]:
+        """Return the keys that the command sets or deletes by name. A group is no key."""
+        keys = [key for override in self.overrides for key in keys_set_by(override)]
+        return [key for key in keys if key not in self.choices]
 
     def is_shipped(self, group: str) -> bool:
         return self._file_of(group).exists()
@@ -47,15 +79,94 @@ class Job(NamedTuple):
         with naming_bad_keys():
             return config_class.model_validate(self.settings)
 
+    def config_for(self, command: ModuleType) -> Any:
+        """Return what a command's `run` takes: from its `parse`, or else by its annotation."""
+        if hasattr(command, "parse"):
+            return command.parse(self)
+        return self.typed(command.run.__annotations__["config"])
+
     def _file_of(self, group: str) -> Path:
         return shipped("configs") / group / f"{self.choices.get(group)}.yaml"
-
-
-def parser(config_class: type[Config]) -> Callable[[Job], Config]:
-    return lambda job: job.typed(config_class)
 
 
 def _merged(old: Any, new: Any) -> Any:
     if isinstance(old, Mapping) and isinstance(new, Mapping):
         return {**old, **{key: _merged(old.get(key), value) for key, value in new.items()}}
     return os.fspath(new) if isinstance(new, os.PathLike) else new
+
+
+def read_overrides(words: Sequence[str]) -> list[Override]:
+    words = [key for word in _join_pasted(words) for key in _model_keys(word)]
+    if f"model.{TARGET}" in map(key_of, words):
+        words = [f"++{word}" if word.startswith("model.") else word for word in words]
+    return [_read(override) for override in words]
+
+
+def keys_set_by(override: str) -> list[str]:
+    """Return its key; or for `a={b:1}`, which Hydra merges into `a`, the keys within."""
+    if not override.partition("=")[2].startswith("{"):
+        return [key_of(override)]
+    value = OverridesParser.create().parse_override(override).value()
+    return list(dict(flatten({key_of(override): value})))
+
+
+def _model_keys(override: str) -> list[str]:
+    """`model` is also a group, so Hydra would take `model={width: 8}` for a choice from it."""
+    if not override.lstrip("+").startswith("model={"):
+        return [override]
+    parsed: Any = _read(override)._value
+    return [f"model.{key}={Override._get_value_element_as_str(v)}" for key, v in parsed.items()]
+
+
+def _join_pasted(words: Sequence[str]) -> list[str]:
+    """`position=e5 d6` and `key={a: 1}`, unquoted, each reach us as two words."""
+    overrides: list[str] = []
+    for word in words:
+        last = overrides[-1] if overrides else ""
+        is_open = "={" in last and last.count("{") > last.count("}")
+        if (last.startswith("position=") or is_open) and "=" not in word:
+            overrides[-1] += f" {word}"
+        else:
+            overrides.append(word)
+    return overrides
+
+
+def _read(override: str) -> Override:
+    key, equals, value = override.partition("=")
+    if not equals and not key.startswith("~"):
+        raise InputError(f"{override}: settings are written key=value")
+    is_part = key == "selfplay.starts" and value.startswith("{")
+    if key in _TEXT_KEYS and value != "null" and not is_part:
+        value = quoted(value, is_literal=key == "position")
+    elif key in ("players", "runs"):
+        value = _quoted_lists(value)
+    elif _OPEN_KEYS.fullmatch(key):
+        key = f"++{key}"
+    try:
+        return OverridesParser.create().parse_overrides([key + equals + value])[0]
+    except HydraException:
+        raise InputError(f"cannot read {override}") from None
+
+
+def quoted(text: str, is_literal: bool = False) -> str:
+    """`${...}` is interpolated, but not in an engine's command or a path that exists."""
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        text = text[1:-1]
+    if "${" in text and (is_literal or text.startswith("engine:") or _exists(text)):
+        text = text.replace("${", "\\${")
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def _exists(text: str) -> bool:
+    """Up to the end of its last name that has a `${`, without a player's budget."""
+    start = re.sub(r"(\$\{[^/]*)/[^$]*$", r"\1", text)
+    paths = start, start.rsplit("@", 1)[0]
+    return any("${" in path and user_path(path).exists() for path in paths)
+
+
+def _quoted_lists(text: str) -> str:
+    """`a,b`, `[a,b]` or the sweep `[a,b],[c,d]`. An item in quotes may hold a comma."""
+    is_bracketed = text.startswith("[") and text.endswith("]")
+    lists = re.split(r"\]\s*,\s*\[", text[1:-1]) if is_bracketed else [text]
+    items = (re.findall(r"""\s*('[^']*'|"[^"]*"|[^,]+)""", one) for one in lists)
+    return ",".join(f"[{','.join(quoted(item.strip()) for item in one)}]" for one in items)

@@ -1,32 +1,35 @@
-"""A user's own code, which a config names with `_target_`.
+"""Load a user's own code, which a config names with `_target_`.
 
-Only `admit` imports, and it is given only what a command names. A stored run or checkpoint can
-name anything, so what it names is just looked up.
+Only what a command or UTTT_ZERO_MODELS names is imported. A stored run or checkpoint may be a
+stranger's and can name anything, so what it names is only looked up.
 """
 
 import inspect
+import os
 import pkgutil
+import re
 import sys
-import sysconfig
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from importlib import invalidate_caches
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
 
 from pydantic import BeforeValidator
 
-from uttt_zero.base.errors import InputError
+from uttt_zero.base.errors import InputError, RunError
+from uttt_zero.base.files import user_path
+from uttt_zero.base.working_folder import is_installed, open_folders
 
 TARGET = "_target_"
 MODELS_VARIABLE = "UTTT_ZERO_MODELS"
 Part: TypeAlias = dict[str, Any]  # a target, and its arguments
 
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_FILE_MODULE = "uttt_zero_models_"  # with a number, the name of a file of UTTT_ZERO_MODELS
 
 admitted: dict[str, Any] = {}  # by target
+_files_run: dict[tuple[str, bytes], ModuleType] = {}  # by name and text
 
 
 def part_or(*names: str) -> BeforeValidator:
@@ -57,17 +60,58 @@ def admit(settings: object) -> None:
 
 
 def import_named(name: str, label: str) -> Any:
-    open_working_folder()
+    open_folders()
     try:
         return pkgutil.resolve_name(name)
     except Exception as error:  # a module may do anything
         raise InputError(f"{label} cannot be imported: {_in_words(error)}") from None
 
 
-def open_working_folder() -> None:
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # last, so that no file there hides a library
-    invalidate_caches()
+def find_subclass(name: str, base: type) -> Any:
+    """Return the subclass of `base` that a target or a bare name stands for, or None.
+
+    It is one that a command has named, that the program has imported, or that UTTT_ZERO_MODELS
+    holds. There a module answers only to its own name, and a file to any.
+    """
+
+    def fits(found: object) -> bool:
+        return isinstance(found, type) and issubclass(found, base)
+
+    if name in admitted:
+        return admitted[name] if fits(admitted[name]) else None
+    entries = filter(None, os.environ.get(MODELS_VARIABLE, "").split(os.pathsep))
+    trusted = list(map(_load_trusted, entries))
+    home, _, bare = name.replace(":", ".").rpartition(".")
+    files = [module for module in reversed(trusted) if _is_file(module)]
+    for module in filter(None, [sys.modules.get(home), *files, *([] if home else trusted)]):
+        if fits(found := vars(module).get(bare)):
+            return found if _is_file(module) else admitted.setdefault(name, found)
+    return None
+
+
+def _load_trusted(entry: str) -> ModuleType:
+    """Import a module of UTTT_ZERO_MODELS, or run one of its files unless that text has run."""
+    path = user_path(entry)
+    if re.fullmatch(r"\w+(\.\w+)*", entry) and not (entry.endswith(".py") or path.is_file()):
+        return import_named(entry, f"{MODELS_VARIABLE}={entry}")
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{MODELS_VARIABLE} names a file that cannot be read: {error}") from None
+    if (entry, source) not in _files_run:
+        module = ModuleType(f"{_FILE_MODULE}{len(_files_run)}")
+        module.__file__, sys.modules[module.__name__] = entry, module
+        open_folders()
+        try:
+            exec(compile(source, entry, "exec"), vars(module))
+        except Exception as error:
+            raise InputError(f"{MODELS_VARIABLE}: {entry} fails with {error!r}") from None
+        _files_run[entry, source] = module
+    return _files_run[entry, source]
+
+
+def _is_file(module: ModuleType) -> bool:
+    return module.__name__.startswith(_FILE_MODULE)
 
 
 def factory(part: Part | str, built_in: Mapping[str, Callable[..., Any]] = {}) -> "partial[Any]":
@@ -111,6 +155,8 @@ def blaming(key: str, name: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
+        if isinstance(error, RunError) and str(error).startswith(f"{key}: "):
+            raise InputError(str(error)) from None
         raise InputError(f"{key}: {name} cannot be used: {_in_words(error)}") from None
 
 
@@ -119,32 +165,31 @@ def _in_words(error: Exception) -> str:
     return f"{type(error).__name__}: {' '.join(lines[:2])}"
 
 
-def packed(targets: Iterable[str]) -> bytes:
-    """Those that are admitted, for a process that may lack their files or their notebook."""
+def packed(code: Mapping[str, Any]) -> bytes:
+    """Pickle code by its targets, for a process that may lack its files or its notebook."""
     import cloudpickle
 
-    code = {target: admitted[target] for target in targets if target in admitted}
     with ExitStack() as stack:
-        for module in [
-            module for module in list(sys.modules.values()) if code and _is_local(module)
-        ]:
+        for module in filter(_is_local, list(sys.modules.values()) if code else ()):
             if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
         with blaming("code for other processes", ", ".join(code)):
-            return cloudpickle.dumps(code)
+            # A script's own folder holds what it may import later.
+            return cloudpickle.dumps((str(Path(sys.path[0]).absolute()), cloudpickle.dumps(code)))
 
 
 def unpack(code: bytes) -> None:
     import cloudpickle
 
-    admitted.update(cloudpickle.loads(code))
+    script_folder, pickled = cloudpickle.loads(code)
+    open_folders([script_folder])
+    admitted.update(cloudpickle.loads(pickled))
 
 
-def _is_local(module: object) -> bool:
-    """From the working folder, and not installed."""
+def _is_local(module: Any) -> bool:
+    """Return whether it is a file of UTTT_ZERO_MODELS, or uninstalled in the working folder."""
     file = vars(module).get("__file__") if type(module) is ModuleType else None
-    if not file or module.__name__.partition(".")[0] == "uttt_zero":  # type: ignore[attr-defined]
+    if not file or module.__name__.partition(".")[0] == "uttt_zero":
         return False
-    is_installed = file.startswith(_STANDARD_LIBRARY) or "-packages/" in file
-    return not is_installed and Path(file).is_relative_to(Path.cwd())
+    return _is_file(module) or (not is_installed(file) and Path(file).is_relative_to(Path.cwd()))

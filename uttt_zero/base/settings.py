@@ -1,6 +1,6 @@
 """The base of every typed config, and the choices that several of them share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
@@ -10,7 +10,7 @@ from uttt_zero.base.errors import InputError
 
 Rules: TypeAlias = Literal["standard", "codingame"]
 Device: TypeAlias = Literal["auto", "cpu", "cuda", "mps"]
-BackendName: TypeAlias = Literal["auto", "spectral", "int8", "fused", "torch"]
+BackendName: TypeAlias = Literal["auto", "compiled", "torch"]
 Notation: TypeAlias = Literal[
     "auto", "index", "board-cell", "board-cell-0", "row-col", "openspiel", "letter-cell"
 ]
@@ -19,6 +19,10 @@ Side: TypeAlias = Annotated[Literal["X", "O"], BeforeValidator(lambda side: str(
 EloLead: TypeAlias = Annotated[float, Field(ge=-400, le=400)]
 ErrorRate: TypeAlias = Annotated[float, Field(gt=0, lt=0.5)]
 Seed: TypeAlias = Annotated[int, Field(ge=0, lt=2**63)]
+# Kernels hold these in 32-bit floats and 64-bit integers.
+Scale: TypeAlias = Annotated[float, Field(ge=0, le=1e9)]
+PositiveScale: TypeAlias = Annotated[float, Field(ge=1e-30, le=1e9)]
+Count: TypeAlias = Annotated[int, Field(lt=2**63)]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 # Each opening is played from both sides.
 GameCount: TypeAlias = Annotated[int, Field(ge=2, le=1_000_000, multiple_of=2)]
@@ -72,10 +76,15 @@ def naming_bad_keys(*prefix: str, within: str = "") -> Iterator[None]:
         raise InputError(f"{within}: " * bool(within) + "; ".join(faults)) from None
 
 
+def is_within(key: str, groups: Iterable[str]) -> bool:
+    """Return whether a dotted key is one of `groups`, or lies under one."""
+    return any(f"{key}.".startswith(f"{group}.") for group in groups)
+
+
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Nested settings as dotted keys and their values."""
     for key, value in settings.items():
         if isinstance(value, Mapping):
             yield from flatten(value, f"{prefix}{key}.")
         else:
-            yield prefix + key, value
+            yield f"{prefix}{key}", value

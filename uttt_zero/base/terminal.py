@@ -3,12 +3,14 @@
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
+
+from uttt_zero.base.waiting import waiting
 
 
 def console(stderr: bool = False) -> Console:
@@ -55,3 +57,30 @@ def command_line(program: str, *arguments: str) -> str:
 def gate_text(line: Mapping[str, Any]) -> str:
     verdict = "promoted" if line["gate/promoted"] else "rejected"
     return f"step {line['candidate']:,} {verdict}, W-D-L {tally_text(line, 'gate/')}"
+
+
+def show_progress(work: Iterable[object], unit: str, total: int, step: int = 1) -> None:
+    """Go through `work`, whose items are `step` units each, with a bar or a line now and then."""
+    if not (errors := console(stderr=True)).is_terminal:
+        with waiting(f"0 of {total} {unit}") as wait:
+            for done, _ in enumerate(work, start=1):
+                wait.text = f"{step * done} of {total} {unit}"
+        return
+    from rich import progress  # here, for `status` has no time to import it
+
+    clocks = progress.TimeElapsedColumn(), progress.TimeRemainingColumn()
+    columns = unit, progress.BarColumn(), progress.MofNCompleteColumn(), *clocks
+    with progress.Progress(*columns, console=errors, transient=True, refresh_per_second=2) as bar:
+        task = bar.add_task("", total=total)
+        for _ in work:
+            bar.advance(task, step)
+
+
+def sizes_text(sizes: Mapping[str, Any], prefix: str = "") -> str:
+    keys = ("selfplay_actors", "learner_workers", "simulations")
+    counts = zip(
+        (sizes[prefix + key] for key in keys),
+        ("self-play actor", "learner worker", "simulation"),
+        strict=True,
+    )
+    return "{}, {} and {} a move".format(*(f"{n} {noun}{'s' * (n != 1)}" for n, noun in counts))

@@ -1,6 +1,7 @@
 """The whole benchmark: choose the net, check the back ends, and time everything."""
 
 import platform
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -9,18 +10,19 @@ import torch
 
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import shipped_nets
+from uttt_zero.base.intrinsics import has_feature
 from uttt_zero.base.own_code import name_of
-from uttt_zero.base.simd import has_feature
-from uttt_zero.base.simd_bytes import instruction_set
-from uttt_zero.bench import ceiling, openspiel, workloads
-from uttt_zero.bench.timing import measure
+from uttt_zero.bench import workloads
+from uttt_zero.bench.workloads import measure
 from uttt_zero.game.random_play import running_games
-from uttt_zero.inference.cpu.spectral.backend import SpectralBackend
-from uttt_zero.inference.devices import KERNELS, create_backend, resolve_device, use_threads
-from uttt_zero.inference.parity import ROUNDED_MEAN_TOLERANCE, TOLERANCE, check_parity
-from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.model.pattern import PatternNet
+from uttt_zero.game.rules import perft
+from uttt_zero.inference.compiled_backend import CompiledBackend
+from uttt_zero.inference.devices import resolve_device, use_threads
+from uttt_zero.inference.loading import create_backend, reference_of
+from uttt_zero.inference.parity import TOLERANCE, check_outputs, check_parity
+from uttt_zero.model.checkpoint import Checkpoint, model_name
 from uttt_zero.training.config import TrainConfig
+from uttt_zero.training.driver.compiled_run import compile_for_run
 from uttt_zero.training.plan import local_hardware, make_plan
 
 POSITIONS = 4096
@@ -33,42 +35,39 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
     use_threads(1)
     device = resolve_device(config.device, config.backend)
     plan = make_plan(config, local_hardware(device, gpus=1))
-    weights, checkpoint = _weights(config)
-    net, positions = checkpoint.build(), running_games(max(POSITIONS, plan.games))
+    weights, net = _weights(config)
+    check_outputs(net.build(), model_name(config.model))
+    net, trace = compile_for_run(config, net)
+    positions = running_games(max(POSITIONS, plan.games))
     states, few = positions.states, positions.part(0, CPU_BATCH)
 
-    backends = {("torch", "cpu"): create_backend(net, "cpu", "torch")}
-    if type(net) is PatternNet:
-        for name, kernel in KERNELS.items():
-            if name != "int8" or instruction_set():
-                backends[name, "cpu"] = kernel(net)
+    on_cpu = create_backend(net, "cpu", config.backend)
+    backends = {("torch", "cpu"): create_backend(net, "cpu", "torch"), (on_cpu.name, "cpu"): on_cpu}
     if device != "cpu":
         backends["torch", device] = create_backend(net, device)
     parity = {}
     for (name, where), backend in backends.items():
-        label, lane, is_rounded = f"{name} on {where}", backend.lane(len(states)), name == "int8"
-        tolerance = ROUNDED_MEAN_TOLERANCE if is_rounded else TOLERANCE.get(name, TOLERANCE[where])
-        parity[label] = check_parity(label, lane, net, states, tolerance, on_average=is_rounded)
+        label, channel = f"{name} on {where}", backend.channel(len(states))
+        tolerance = TOLERANCE.get(name, TOLERANCE[where])
+        parity[label] = check_parity(label, channel, reference_of(net), states, tolerance)
 
+    root_rule = name_of(config.search.root)
     suite = {
-        "rules: perft": workloads.rules(),
+        "rules: perft": workloads.Workload("positions", lambda: perft(5)),
         "tree: rollout UCT": workloads.rollout_search(few),
-        f"tree: {name_of(config.search.root)}, free evaluator": workloads.tree(
-            config.search, few.states
-        ),
+        f"tree: {root_rule}, free evaluator": workloads.tree(config.search, few.states),
     }
     for (name, where), backend in backends.items():
         for batch in (1, CPU_BATCH if where == "cpu" else plan.games):
             label = f"net: {name} on {where}, batch {batch}"
             suite[label] = workloads.inference(backend, states, batch)
-    suite[CEILING] = ceiling.in_floats()
-    suite["single tree on cpu, net included"] = workloads.single_tree(net, few)
+    suite[CEILING] = workloads.ceiling()
+    suite["single tree on cpu, net included"] = workloads.single_tree(on_cpu, few)
     threads = f"{plan.tree_threads} tree thread{'s' * (plan.tree_threads > 1)}"
-    suite[f"self-play on {device}, {threads}"], suite[f"learner on {device}"] = (
-        workloads.selfplay_and_learner(config, plan, checkpoint)
-    )
+    roles = workloads.selfplay_and_learner(config, plan, net, trace)
+    suite[f"self-play on {device}, {threads}"], suite[f"learner on {device}"] = roles
     try:
-        suite |= openspiel.workloads(few, config.search.simulations, workloads.ROLLOUTS)
+        suite |= workloads.openspiel(few, config.search.simulations)
     except InputError as error:
         warnings.warn(f"no ratios, because {error}")
 
@@ -79,9 +78,9 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
         return rates[name] / rates[yardstick] if compares else None
 
     ceiling_share = None
-    if isinstance(spectral := backends.get(("spectral", "cpu")), SpectralBackend):
-        products = spectral.layout.products * rates[f"net: spectral on cpu, batch {CPU_BATCH}"]
-        ceiling_share = products / rates[CEILING]
+    if isinstance(on_cpu, CompiledBackend):
+        positions_a_second = rates[f"net: compiled on cpu, batch {CPU_BATCH}"]
+        ceiling_share = on_cpu.native.program.products * positions_a_second / rates[CEILING]
 
     return {
         "cpu": _cpu_name(),
@@ -97,8 +96,8 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
                 "name": name,
                 "unit": workload.unit,
                 "per_second": rates[name],
-                "puct_ratio": ratio(name, openspiel.PYTHON_PUCT),
-                "rollout_ratio": ratio(name, openspiel.ROLLOUT_MCTS),
+                "puct_ratio": ratio(name, workloads.PYTHON_PUCT),
+                "rollout_ratio": ratio(name, workloads.ROLLOUT_MCTS),
             }
             for name, workload in suite.items()
         ],
@@ -106,7 +105,7 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
 
 
 def _weights(config: TrainConfig) -> tuple[str, Checkpoint]:
-    """Trained weights if some ship: they decide the trees' shapes, and the zeros skipped."""
+    """Trained weights if some ship: they decide the trees' shapes."""
     for name, path in shipped_nets().items():
         if (checkpoint := Checkpoint.load(path)).model == config.model:
             return name, checkpoint
@@ -115,7 +114,5 @@ def _weights(config: TrainConfig) -> tuple[str, Checkpoint]:
 
 def _cpu_name() -> str:
     info = Path("/proc/cpuinfo")
-    for line in info.read_text().splitlines() if info.exists() else []:
-        if line.startswith("model name"):
-            return line.partition(":")[2].strip()
-    return platform.processor() or platform.machine()
+    named = re.search(r"(?m)^model name\s*:(.*)", info.read_text() if info.exists() else "")
+    return named[1].strip() if named else platform.processor() or platform.machine()

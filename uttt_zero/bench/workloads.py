@@ -1,28 +1,30 @@
-"""Our side of the benchmark: each part alone, then self-play and the learner as a run uses them."""
+"""What the benchmark times: each part alone, the roles as a run uses them, and the yardsticks."""
 
+import statistics
+import time
+from collections.abc import Callable, Mapping
 from itertools import cycle
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
 
-from uttt_zero.base.arrays import Array
-from uttt_zero.bench.timing import Workload
+from uttt_zero.base.arrays import Array, aligned_zeros
+from uttt_zero.base.intrinsics import ARRAY, operation
+from uttt_zero.base.jit import kernel
+from uttt_zero.compiler.front.tracing import Trace
+from uttt_zero.compiler.native import LANES
 from uttt_zero.game.encoding import encode_all
-from uttt_zero.game.perft import perft
 from uttt_zero.game.position import Position
 from uttt_zero.game.random_play import Openings
-from uttt_zero.inference.backend import Backend, empty_prediction
-from uttt_zero.inference.cpu.spectral.backend import SpectralBackend
-from uttt_zero.inference.devices import create_backend
-from uttt_zero.inference.opening import spectral_is_quicker
+from uttt_zero.inference.backend import Backend
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.model.net import Net
-from uttt_zero.model.pattern import PatternNet
-from uttt_zero.players.fused_search import fastest_simulator
-from uttt_zero.players.uct import UctPlayer
-from uttt_zero.search.batched import BatchedSearch
-from uttt_zero.search.budget import Budget
+from uttt_zero.players.classical import UctPlayer
+from uttt_zero.players.net import fastest_simulator
+from uttt_zero.players.openspiel import GAME, UCT_C, import_pyspiel, rollout_bot, state_after
+from uttt_zero.search.batched import BatchedSearch, even_prediction
 from uttt_zero.search.config import SearchConfig
-from uttt_zero.search.play_settings import PLAYING
+from uttt_zero.search.play_settings import PLAYING, Budget
 from uttt_zero.search.timed import TimedSearch
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.driver.learner_calls import STEPS_PER_CALL
@@ -31,13 +33,36 @@ from uttt_zero.training.plan import Plan
 from uttt_zero.training.replay import Replay
 from uttt_zero.training.selfplay import SelfPlay
 
+ROUNDS = 5
 ROLLOUTS = 1000
 SINGLE_TREE_SIMULATIONS = 20_000
 MIDDLE_GAME_END = 35
+_CEILING_ROUNDS = 100_000
+_SUMS = 12  # vectors: enough to hide each product's latency
+ROLLOUT_MCTS = "OpenSpiel: C++ rollout MCTS"
+PYTHON_PUCT = "OpenSpiel: Python PUCT, free evaluator"
 
 
-def rules() -> Workload:
-    return Workload("positions", lambda: perft(5))
+class Workload(NamedTuple):
+    unit: str
+    run: Callable[[], int]  # does a little work, and returns how many units it was
+
+
+def measure(workloads: Mapping[str, Workload], seconds: float) -> dict[str, float]:
+    """Units a second: the median of several rounds, each of which runs every workload in turn.
+
+    A machine whose speed drifts then slows all of them alike.
+    """
+    for workload in workloads.values():
+        workload.run()
+    rates: dict[str, list[float]] = {name: [] for name in workloads}
+    for _ in range(ROUNDS):
+        for name, workload in workloads.items():
+            start, units = time.perf_counter(), 0
+            while (elapsed := time.perf_counter() - start) < seconds / ROUNDS or not units:
+                units += workload.run()
+            rates[name].append(units / elapsed)
+    return {name: statistics.median(values) for name, values in rates.items()}
 
 
 def rollout_search(positions: Openings) -> Workload:
@@ -55,8 +80,7 @@ def rollout_search(positions: Openings) -> Workload:
 def tree(config: SearchConfig, states: Array) -> Workload:
     """With the same free evaluator that OpenSpiel gets: even priors and an even value."""
     search = BatchedSearch(config, len(states), np.random.default_rng(0))
-    even = empty_prediction(len(states))
-    even.wdl.fill(1 / 3)
+    even = even_prediction(states)
 
     def run() -> int:
         return int(search.run(states, lambda batch: even.first(len(batch))).simulations.sum())
@@ -65,16 +89,13 @@ def tree(config: SearchConfig, states: Array) -> Workload:
 
 
 def middle_games(positions: Openings) -> list[Position]:
-    games = zip(positions.histories, positions.states["ply"], strict=True)
-    return [Position().play(*moves[:ply]) for moves, ply in games if ply < MIDDLE_GAME_END]
+    early = (moves for moves in positions.move_lists() if len(moves) < MIDDLE_GAME_END)
+    return [Position().play(*moves) for moves in early]
 
 
-def single_tree(net: Net, positions: Openings) -> Workload:
+def single_tree(backend: Backend, positions: Openings) -> Workload:
     """A fresh tree for each position, as large as a move of 100 ms makes it. Solver time counts."""
-    weights = {name: weight.numpy() for name, weight in net.state_dict().items()}
-    is_suited = type(net) is PatternNet and spectral_is_quicker(net.sizes, weights, exact=False)
-    backends = create_backend(net, "cpu"), SpectralBackend(net) if is_suited else None
-    search = TimedSearch(fastest_simulator(*backends), False, PLAYING["standard"])
+    search = TimedSearch(fastest_simulator(backend), False, PLAYING["standard"])
     upcoming = cycle(middle_games(positions))
 
     def run() -> int:
@@ -85,19 +106,19 @@ def single_tree(net: Net, positions: Openings) -> Workload:
 
 
 def inference(backend: Backend, states: Array, batch: int) -> Workload:
-    lane, codes = backend.lane(batch), encode_all(states)
+    channel, codes = backend.channel(batch), encode_all(states)
     upcoming = cycle(range(0, len(codes) - batch + 1, batch))
 
     def run() -> int:
         start = next(upcoming)
-        lane(codes[start : start + batch])
+        channel(codes[start : start + batch])
         return batch
 
     return Workload("positions", run)
 
 
 def selfplay_and_learner(
-    config: TrainConfig, plan: Plan, net: Checkpoint
+    config: TrainConfig, plan: Plan, net: Checkpoint, trace: Trace | None
 ) -> tuple[Workload, Workload]:
     """Self-play first runs until its games are at every stage, and the learner gets those games."""
     selfplay = SelfPlay(config, plan, 0, net)
@@ -107,7 +128,7 @@ def selfplay_and_learner(
         games = selfplay.play(0).games
         replay.add(games, finished)
         finished += games.size
-    learner = Learner(config.learner, plan.device, LearnerState(net))
+    learner = Learner(config.learner, plan.device, LearnerState(net), trace=trace)
     size = config.learner.batch_size
     batches = replay.sample(STEPS_PER_CALL * size, size // 2, config.replay.capacity)
 
@@ -117,3 +138,61 @@ def selfplay_and_learner(
 
     playing = Workload("simulations", lambda: selfplay.play(0.2).simulations)
     return playing, Workload("samples", learn)
+
+
+def ceiling() -> Workload:
+    """Add up as many float32 products as one core can, in a loop that uses only registers."""
+    values = aligned_zeros(((_SUMS + 1) * LANES // 2,), np.float32)
+    return Workload("products", lambda: _add_floats(values))
+
+
+@kernel
+def _add_floats(values: Array) -> int:
+    _loop(values, _CEILING_ROUNDS)
+    return _CEILING_ROUNDS * _SUMS * LANES // 2
+
+
+@operation(types.void, ARRAY, types.intp)
+def _loop(builder: Any, values: Any, rounds: Any) -> None:
+    from uttt_zero.compiler.back.llvm import LlvmMachine
+
+    m = LlvmMachine(builder.module, LANES // 2)
+    with m.function("ceiling", 2) as (start, count):
+        places = [start + 4 * m.width * i for i in range(_SUMS + 1)]
+        x, sums = m.load(places.pop()), [m.variable(m.load(place)) for place in places]
+        with m.range(0, count):
+            for total in sums:
+                total.set(m.vector("madd", total.get(), x, x))
+        for place, total in zip(places, sums, strict=True):
+            m.store(place, total.get())
+    builder.call(m.functions["ceiling"], [builder.ptrtoint(values, rounds.type), rounds])
+
+
+class _FreeEvaluator:
+    """Costs nothing, so that only the tree is timed."""
+
+    _EVEN = np.zeros(2)
+
+    def evaluate(self, state: Any) -> Any:
+        return self._EVEN
+
+    def prior(self, state: Any) -> list[tuple[int, float]]:
+        actions = state.legal_actions()
+        return [(action, 1 / len(actions)) for action in actions]
+
+
+def openspiel(positions: Openings, simulations: int) -> dict[str, Workload]:
+    game = import_pyspiel().load_game(GAME)
+    from open_spiel.python.algorithms import mcts
+
+    states = [state_after(game, moves[: end["ply"]]) for end, moves in zip(*positions, strict=True)]
+    options = {"solve": False, "child_selection_fn": mcts.SearchNode.puct_value}
+    rng = np.random.RandomState(0)
+    puct_bot = mcts.MCTSBot(game, UCT_C, simulations, _FreeEvaluator(), random_state=rng, **options)
+
+    def search(bot: Any) -> Workload:
+        upcoming = cycle(states)
+        return Workload("simulations", lambda: bot.mcts_search(next(upcoming)).explore_count)
+
+    cpp_bot = rollout_bot(game, Budget(ROLLOUTS), 0)
+    return {PYTHON_PUCT: search(puct_bot), ROLLOUT_MCTS: search(cpp_bot)}

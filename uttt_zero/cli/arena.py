@@ -6,10 +6,8 @@ from typing import Any
 
 from rich.table import Table
 
-from uttt_zero.arena.arena import Arena, ArenaConfig, arena_config
-from uttt_zero.arena.repeats import SHARED_PLIES
-from uttt_zero.base.terminal import console, elo_text, plain_table, tally_text
-from uttt_zero.cli.progress import show_progress
+from uttt_zero.arena.arena import SHARED_PLIES, Arena, ArenaConfig, arena_config
+from uttt_zero.base.terminal import console, elo_text, plain_table, show_progress, tally_text
 
 parse = arena_config
 
@@ -26,9 +24,7 @@ def run(config: ArenaConfig) -> float:
                 print(json.dumps(report))
             else:
                 print_standings(report)
-    return next(
-        row["elo"] for row in report["ratings"] if row["player"] == report["matches"][0]["a"]
-    )
+    return {row["player"]: row["elo"] for row in report["ratings"]}[report["matches"][0]["a"]]
 
 
 def print_standings(report: dict[str, Any]) -> None:
@@ -56,6 +52,12 @@ def print_standings(report: dict[str, Any]) -> None:
                 f"Warning: some games of {match['a']} and {match['b']} share their first "
                 f"{SHARED_PLIES} moves, so the intervals count the {match['games']} "
                 f"as {match['independent']:.1f}.",
+                soft_wrap=True,
+            )
+        for name in match["ignoring_openings"]:
+            out.print(
+                f"Warning: {name} did not play the move that an opening listed for it, so its "
+                "games start from the empty board.",
                 soft_wrap=True,
             )
         for reason, count in match["forfeit_reasons"].items():

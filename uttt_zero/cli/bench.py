@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import PositiveFloat, PositiveInt
 
 from uttt_zero.base.compose import compose_job
-from uttt_zero.base.job import parser
 from uttt_zero.base.own_code import admit
 from uttt_zero.base.settings import BackendName, Device, Format, Settings
 from uttt_zero.base.terminal import console, plain_table
+from uttt_zero.base.waiting import waiting
 from uttt_zero.search.config import SearchConfig
 from uttt_zero.training.config import TrainConfig
 
@@ -30,15 +30,13 @@ class BenchConfig(Settings):
     selfplay: _SelfPlay
 
 
-parse = parser(BenchConfig)
-
-
 def run(config: BenchConfig) -> None:
-    from uttt_zero.bench.suite import run_benchmark  # imports torch
-
     admit(config.model_dump())
     print(f"Timing each part for {config.seconds:g} s", file=sys.stderr)
-    report = run_benchmark(_as_training(config), config.seconds)
+    with waiting("Timing"):
+        from uttt_zero.bench.suite import run_benchmark  # imports torch
+
+        report = run_benchmark(_as_training(config), config.seconds)
     if config.format == "json":
         print(json.dumps(report))
         return
@@ -51,7 +49,7 @@ def run(config: BenchConfig) -> None:
     out.print(f"{report['cpu']} ({report['instruction_set']}); {setting.format_map(report)}")
     out.print(table)
     if share := report["ceiling_share"]:
-        out.print(f"The spectral kernel's layers reach {share:.0%} of this core's ceiling")
+        out.print(f"The compiled net's products reach {share:.0%} of this core's ceiling")
     for name, error in report["parity"].items():
         out.print(f"{name} agrees with float32 torch to {error:.1g}")
 

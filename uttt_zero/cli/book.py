@@ -5,16 +5,15 @@ import os
 from itertools import islice
 from typing import Annotated
 
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
+from uttt_zero.analysis.analyst import Analyst
 from uttt_zero.analysis.opening_book import grow
-from uttt_zero.analysis.position import Analyst
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import user_path
-from uttt_zero.base.hardware import check_workers
-from uttt_zero.base.job import parser
+from uttt_zero.base.hardware import Cores
 from uttt_zero.base.settings import Device, Format, Rules, Settings
-from uttt_zero.cli.progress import show_progress
+from uttt_zero.base.terminal import show_progress
 from uttt_zero.players.book import MOST_LINES, Book
 
 
@@ -24,15 +23,9 @@ class BookConfig(Settings):
     out: str
     overwrite: bool
     rules: Rules
-    threads: PositiveInt | None
+    threads: Cores
     device: Device
     format: Format
-
-    def check(self) -> None:
-        check_workers(self.threads, "threads")
-
-
-parse = parser(BookConfig)
 
 
 def run(config: BookConfig) -> None:

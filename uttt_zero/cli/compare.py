@@ -4,49 +4,55 @@ import json
 import sys
 from contextlib import closing
 
-from uttt_zero.base.terminal import console, plain_table
-from uttt_zero.cli.progress import show_progress
+from uttt_zero.base.terminal import console, plain_table, show_progress
+from uttt_zero.base.waiting import waiting
 from uttt_zero.comparison.plan import CompareConfig, compare_config
 
 parse = compare_config
 
 
 def run(config: CompareConfig) -> None:
-    # After parsing, so that a mistyped setting does not wait for torch.
-    from uttt_zero.comparison.report import table_of, verdict_of, write_report
-    from uttt_zero.comparison.statistics import summarise
-    from uttt_zero.comparison.work import Comparison
+    with waiting("Planning the runs"):
+        # After parsing, so that a mistyped setting does not wait for torch.
+        from uttt_zero.comparison import report
+        from uttt_zero.comparison.work import Comparison
 
-    comparison = Comparison(config)
+        report.report_paths(config.report_stem)
+        comparison = Comparison(config)
     runs, matches = len(comparison.runs_left), len(comparison.pairs_left)
-    minutes = sum(run.name.cpu_minutes for run in comparison.runs_left)
+    amount, unit = sum(run.name.budget for run in comparison.runs_left), config.unit
+    words = report.UNITS[unit].replace(unit.title(), unit)
     print(
-        f"To do: {runs} runs, of {minutes:g} CPU minutes in all, and {matches} matches. "
+        f"To do: {runs} runs, of {amount:,.12g} {words} in all, and {matches} matches. "
         "After any stop, the same command goes on.",
         file=sys.stderr,
     )
-    for stage, unit, total in (
-        (comparison.train, "runs", runs),
-        (comparison.play, "matches", matches),
-    ):
-        with closing(stage()) as work:
-            show_progress(work, unit, total)
-    rows = summarise([run.name for run in comparison.runs], comparison.matches())
-    page, picture = write_report(config.report_stem, rows, config.move)
+    with closing(comparison.train()) as work:
+        show_progress(work, "runs", runs)
+    with closing(comparison.play()) as work:
+        show_progress(work, "matches", matches)
+    rows = report.summarise([run.name for run in comparison.runs], comparison.matches())
+    page, picture = report.write_report(config.report_stem, rows, config.move, unit)
     if config.format == "json":
-        report = {
+        verdicts = [None, *map(report.verdict_of, rows[1:])]
+        summary = {
             "rules": comparison.runs[0].config.rules,
             "move": config.move,
+            "unit": unit,
             "report": str(page),
             "plot": str(picture),
             "variants": [
-                r._asdict() | {"verdict": None if r is rows[0] else verdict_of(r)} for r in rows
+                r._asdict() | {unit: r.budget, "verdict": v}
+                for r, v in zip(rows, verdicts, strict=True)
             ],
-            "runs": [r.name._asdict() | {"dir": str(r.folder)} for r in comparison.runs],
+            "runs": [
+                r.name._asdict() | {unit: r.name.budget, "dir": str(r.folder)}
+                for r in comparison.runs
+            ],
         }
-        print(json.dumps(report))
+        print(json.dumps(summary))
         return
-    headings, *cells = table_of(rows, config.move)
+    headings, *cells = report.table_of(rows, config.move, unit)
     table = plain_table(*headings, left=2)
     for line in cells:
         table.add_row(*line)

@@ -3,12 +3,9 @@
 import gc
 import sys
 
-from uttt_zero.base.job import parser
 from uttt_zero.players.book import open_book
-from uttt_zero.players.protocol import EngineConfig, answer_turns
+from uttt_zero.players.engine import EngineConfig, answer_turns
 from uttt_zero.players.spec import load_player
-
-parse = parser(EngineConfig)
 
 
 def run(config: EngineConfig) -> None:

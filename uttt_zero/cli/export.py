@@ -3,7 +3,9 @@
 import json
 import sys
 
+from uttt_zero.base.files import as_argument
 from uttt_zero.base.terminal import command_line
+from uttt_zero.base.waiting import waiting
 from uttt_zero.export.destination import types_path
 from uttt_zero.export.exporting import ExportRequest, export_request, write_export
 
@@ -12,19 +14,21 @@ parse = export_request
 
 def run(request: ExportRequest) -> None:
     print(f"Exporting {request.config.checkpoint} to {request.to}", file=sys.stderr)
-    report = write_export(request)
+    with waiting("Exporting"):
+        report = write_export(request)
     if request.config.format == "json":
         print(json.dumps(report))
         return
     sizes = ", ".join(map(str, report["batch_sizes"]))
     print(f"Wrote     {request.out}, for rules={report['rules']}")
-    bits = "in 8 bits, " if report["rounded"] else ""
+    bits = "with rounded weights, " if report["rounded"] else ""
     print(f"Checked   {bits}within {report['difference']:.2g} of torch, in batches of {sizes}")
     print(f"Examples  {report['examples']}")
     if request.to == "web":
-        print(f"Open it:  {command_line('uttt-zero', 'serve', f'checkpoint={request.out}')}")
+        site = as_argument(request.out)
+        print(f"Open it:  {command_line('uttt-zero', 'serve', f'checkpoint={site}')}")
     elif request.to == "js":
         print(f"Types     {types_path(request.out)}")
     elif request.to == "codingame":
         print(f"Size      {len(request.out.read_text('utf-8')):,} characters")
-        print(f"Run it:   {command_line('node', str(request.out))}")
+        print(f"Run it:   {command_line('node', as_argument(request.out))}")

@@ -10,14 +10,18 @@ from importlib import import_module
 from uttt_zero import __version__
 from uttt_zero.base.arguments import read_arguments
 from uttt_zero.base.collector import collect_seldom
-from uttt_zero.base.errors import InputError, RunError
+from uttt_zero.base.errors import InputError, RunError, printable
 from uttt_zero.cli.streams import own_streams
 
 COMMANDS = {
     "train": "learn the game by self-play",
+    "node": "make this machine a part of a cluster to train on",
     "status": "sum a run up",
     "arena": "play matches between players, and report Elo",
     "compare": "train variants for the same CPU time, and tell which is stronger",
+    "ladder": "rate checkpoints of any runs on one scale, and plot Elo against compute",
+    "evaluate": "measure a net on the frozen test set",
+    "label": "have a player label positions, for a run to learn from",
     "tune": "find the search constants with which a net plays best",
     "play": "play in the terminal, or watch two machines",
     "analyze": "analyse positions, or review games",
@@ -27,6 +31,8 @@ COMMANDS = {
     "serve": "play and analyse in a browser",
     "bench": "time the rules, the tree, the back ends and self-play",
 }
+# These train or export in torch. Others only play, perhaps with an engine that needs a card.
+_TORCH_COMMANDS = ("train", "compare", "bench", "export")
 _USAGE = """\
 uttt-zero: AlphaZero for Ultimate Tic-Tac-Toe
 
@@ -59,7 +65,7 @@ def main() -> None:
     except BrokenPipeError:  # as after `| head`
         sys.exit(141)
     except (InputError, RunError, OSError, MemoryError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print("error:", printable(error, keep="\n"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
@@ -81,6 +87,11 @@ def run(typed: Sequence[str]) -> None:
         raise InputError(f"no such command: {command} (there are {', '.join(COMMANDS)})")
     if command == "compare" and overrides and "=" not in overrides[0]:
         arguments.words[1] = f"file={overrides[0]}"
+    if command == "ladder" and (runs := [word for word in overrides if "=" not in word]):
+        from uttt_zero.base.job import quoted
+
+        keys = [word for word in overrides if "=" in word]
+        arguments.words[1:] = [f"runs=[{','.join(map(quoted, runs))}]", *keys]
 
     from uttt_zero.base.compose import Composer, describe
 
@@ -101,4 +112,12 @@ def run(typed: Sequence[str]) -> None:
         sweep(composer)
     else:
         job, module = composer.single_job(), import_module(f"uttt_zero.cli.{command}")
-        module.run(module.parse(job))
+        config = job.config_for(module)
+        device = getattr(config.config if command == "train" else config, "device", "cpu")
+        if command in _TORCH_COMMANDS and device == "cpu":
+            from uttt_zero.inference.devices import cards_hidden
+
+            with cards_hidden():
+                module.run(config)
+        else:
+            module.run(config)

@@ -12,10 +12,10 @@ from pydantic import Field
 
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import shipped_nets, user_path, writing
-from uttt_zero.base.job import parser
 from uttt_zero.base.settings import Rules, Settings
+from uttt_zero.base.waiting import waiting
+from uttt_zero.export.page import is_site, rebuild_site
 from uttt_zero.export.server import LOOPBACK, open_server
-from uttt_zero.export.site_files import is_site
 
 
 class ServeConfig(Settings):
@@ -27,22 +27,21 @@ class ServeConfig(Settings):
     book: bool | str | None
 
 
-parse = parser(ServeConfig)
-
-
 def run(config: ServeConfig) -> None:
     with ExitStack() as stack:
-        folder = user_path(config.checkpoint)
-        needs_export = config.checkpoint in shipped_nets() or not is_site(folder)
+        site = user_path(config.checkpoint)
+        needs_export = config.checkpoint in shipped_nets() or not is_site(site)
         if config.rules and not needs_export:
-            raise InputError(f"{folder} is a site, whose rules are set: leave rules= out")
+            raise InputError(f"{site} is a site, whose rules are set: leave rules= out")
         if config.book is not None and not needs_export:
-            raise InputError(f"{folder} is a site, whose book is set: leave book= out")
-        if needs_export:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="uttt-zero-")))
+            raise InputError(f"{site} is a site, whose book is set: leave book= out")
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="uttt-zero-")))
         server = stack.enter_context(open_server(folder, config.port))
-        if needs_export:
-            _export(config, folder)
+        with waiting("Building the page"):
+            if needs_export:
+                _export(config, folder)
+            else:
+                rebuild_site(site, folder, config.cdn)
         address = f"http://{LOOPBACK}:{server.server_port}/"
         print(address, flush=True)
         print("Serving until Ctrl-C.", file=sys.stderr)
@@ -54,7 +53,7 @@ def run(config: ServeConfig) -> None:
 
 
 def _export(config: ServeConfig, folder: Path) -> None:
-    from uttt_zero.export.site import site_book, write_site  # imports torch
+    from uttt_zero.export.javascript import site_book, write_site  # imports torch
     from uttt_zero.model.checkpoint import load_for_rules
 
     checkpoint = load_for_rules(config.checkpoint, config.rules)

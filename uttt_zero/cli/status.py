@@ -1,18 +1,19 @@
 """`uttt-zero status`, whose summary also ends every run."""
 
 import json
+import re
 import shlex
 from contextlib import suppress
 from typing import Any
 
-from uttt_zero.base.errors import InputError
+from uttt_zero.base.errors import InputError, printable
 from uttt_zero.base.files import user_path
-from uttt_zero.base.job import parser
+from uttt_zero.base.job import read_overrides
 from uttt_zero.base.own_code import MODELS_VARIABLE, module_of, targets_in
 from uttt_zero.base.settings import Format, Settings
-from uttt_zero.base.terminal import clock, command_line, elo_text, tally_text
+from uttt_zero.base.terminal import clock, command_line, elo_text, sizes_text, tally_text
 from uttt_zero.training.store.run_folder import RunFolder
-from uttt_zero.training.store.status import naming_bad_field, read_status
+from uttt_zero.training.store.status import naming_bad_field, newest_run, read_status
 from uttt_zero.training.store.stored_config import read_config
 
 
@@ -25,11 +26,8 @@ class StatusConfig(Settings):
     format: Format
 
 
-parse = parser(StatusConfig)
-
-
 def run(config: StatusConfig) -> None:
-    folder = RunFolder.newest() if config.run.dir is None else RunFolder(user_path(config.run.dir))
+    folder = newest_run() if config.run.dir is None else RunFolder(user_path(config.run.dir))
     print_status(folder, config.format)
 
 
@@ -52,6 +50,10 @@ def _summary(status: dict[str, Any], folder: RunFolder) -> str:
     if status["time"]:
         shares = ", ".join(f"{role} {share:.0%}" for role, share in status["time"].items())
         lines.insert(2, f"CPU time  {shares}")
+    if status["backend"]:
+        lines.append(f"Back end  {status['backend']}")
+    if status["sizes"]:
+        lines.append(f"Sizes     {sizes_text(status['sizes'])}")
     if restarts := [f"{role} {n}" for role, n in status["restarts"].items() if n]:
         lines.append(f"Restarts  {', '.join(restarts)}")
     if rating := status["rating"]:
@@ -63,26 +65,36 @@ def _summary(status: dict[str, Any], folder: RunFolder) -> str:
         ]
     lines += [f"Warning   {warning['text']}." for warning in status["warnings"]]
     own_code = _own_code(folder)
-    trust = (
-        f"{MODELS_VARIABLE}={shlex.quote(module_of(own_code['model']))} "
-        if "model" in own_code
-        else ""
-    )
-    player = f"{status['dir']}@200"
-    players = f'players=["{player}",uct@10000]'
-    players = players if "," in player else f"players=[{player},uct@10000]"
+    module = module_of(own_code.get("model", ""))
+    needs_code = status["backend"] != "compiled" and re.fullmatch(r"\w+(\.\w+)*", module)
+    trust = f"{MODELS_VARIABLE}={module} " if needs_code else ""
+    players = _players(f"{status['dir']}@200", "uct@10000")
     rules = [] if status["rules"] == "standard" else [f"rules={status['rules']}"]
     lines += [
         "",
-        f"Play it:  {trust}{command_line('uttt-zero', 'arena', players, *rules)}",
+        f"Play it:  {trust}{command_line('uttt-zero', 'arena', players, *rules)}"
+        if players
+        else "To play it, give its folder a name without quotes or brackets.",
+        *([f"          This runs the code of {module}: only if you trust it."] if trust else []),
         f"Charts:   {command_line('tensorboard', '--logdir', status['dir'])}",
     ]
     if status["state"] in ("interrupted", "failed", "killed"):
-        words = ["train", f"run.dir={status['dir']}"]
-        command = command_line("uttt-zero", *words)
-        again = f"the command that began it, which names its code, with {shlex.quote(words[1])}"
-        lines.append(f"Go on:    {again if own_code else command}")
-    return "\n".join(lines)
+        word = f"run.dir={status['dir']}"
+        again = f"the command that began it, which names its code, with {shlex.quote(word)}"
+        lines.append(f"Go on:    {again if own_code else command_line('uttt-zero', 'train', word)}")
+    return "\n".join(map(printable, lines))
+
+
+def _players(ours: str, other: str) -> str | None:
+    """Return a word that `arena` reads as exactly these two. A stranger may have named ours."""
+    for quote in ("", '"', "'"):
+        word = f"players=[{quote}{ours}{quote},{other}]"
+        with suppress(InputError):
+            [override] = read_overrides([word])
+            read = None if override.is_sweep_override() else override.value()
+            if read in ([ours, other], [ours.replace("${", "\\${"), other]):
+                return word
+    return None
 
 
 def _own_code(folder: RunFolder) -> dict[str, str]:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from uttt_zero.base.errors import RunError
+from uttt_zero.base.errors import RunError, printable
 
 
 class _Output(io.FileIO):
@@ -24,21 +24,36 @@ class _Output(io.FileIO):
             raise RunError(cause) from None
 
 
+class _Progress(io.FileIO):
+    def write(self, data: Any) -> int:
+        """Hours of work go on when no one reads of them any more, as after `2>&1 | head`."""
+        try:
+            return super().write(data)
+        except OSError:
+            return len(data)
+
+
 @contextmanager
 def own_streams() -> Iterator[None]:
     """A failed write says that it was standard output's, and no warning is shown twice."""
     warnings.showwarning = lambda message, *_, **__: _warn_once(str(message))
-    if (given := sys.stdout) is sys.__stdout__ and isinstance(given, io.TextIOWrapper):
-        buffer = io.BufferedWriter(_Output(given.fileno(), "w", closefd=False))
-        by_line = given.line_buffering or given.write_through
-        sys.stdout = io.TextIOWrapper(buffer, given.encoding, given.errors, line_buffering=by_line)
+    if sys.stdout is sys.__stdout__ and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout = _reopened(sys.stdout, _Output)
+    if sys.stderr is sys.__stderr__ and isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr = _reopened(sys.stderr, _Progress)
     try:
         yield
     finally:
         print(end="", flush=True)
 
 
+def _reopened(given: io.TextIOWrapper, kind: type[io.FileIO]) -> io.TextIOWrapper:
+    buffer = io.BufferedWriter(kind(given.fileno(), "w", closefd=False))
+    by_line = given.line_buffering or given.write_through
+    return io.TextIOWrapper(buffer, given.encoding, given.errors, line_buffering=by_line)
+
+
 @cache
 def _warn_once(text: str) -> None:
     """Python forgets what it has shown whenever a library touches its filters."""
-    print(f"warning: {text}", file=sys.stderr)
+    print("warning:", printable(text, keep="\n"), file=sys.stderr)

@@ -9,24 +9,22 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import reduce
 from importlib import import_module
-from itertools import islice
+from itertools import islice, product
 from operator import getitem
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig, OmegaConf, open_dict
 
-from uttt_zero.base.arguments import Arguments
-from uttt_zero.base.compose import Composer, job_of
+from uttt_zero.base.arguments import Arguments, key_of
+from uttt_zero.base.compose import Composer, agreed_folder, job_of
 from uttt_zero.base.errors import InputError, RunError
-from uttt_zero.base.files import unused_folder, user_path
-from uttt_zero.base.hydra_keys import agreed_folder
-from uttt_zero.base.job import Job
-from uttt_zero.base.overrides import key_of, quoted
+from uttt_zero.base.files import unused_name, user_path
+from uttt_zero.base.job import Job, quoted
+from uttt_zero.base.working_folder import python_ignoring_working_folder, restore_safe_path
 
 MOST_JOBS = 10_000
 _WITH_ELO = ("train", "arena")  # commands whose result a sweeper can maximise
@@ -41,9 +39,10 @@ class _Task:
     command: str
     arguments: Arguments
     parent: str | None  # of the jobs' folders; None if each job's run.dir is its own
-    is_trial: bool
+    swept: tuple[str, ...]
 
     def __call__(self, settings: DictConfig) -> float | None:
+        restore_safe_path()
         hydra = HydraConfig.get()
         config: Any = OmegaConf.merge({"hydra": hydra}, settings)
         OmegaConf.copy_cache(settings, config)  # `${now:...}` is one time for all
@@ -51,11 +50,11 @@ class _Task:
         shown = " ".join(override.removeprefix("++") for override in job.overrides)
         print(f"Job {job.number}: {shown}", file=sys.stderr)
         module = import_module(f"uttt_zero.cli.{self.command}")
-        return module.run(module.parse(job))
+        return module.run(job.config_for(module))
 
     def job(self, config: DictConfig) -> Job:
         job = job_of(config, self.arguments)
-        job = job._replace(number=config.hydra.job.num, is_trial=self.is_trial)
+        job = job._replace(number=config.hydra.job.num, swept=self.swept)
         if self.parent is None:
             return job
         return job.with_keys({"run": {"dir": Path(self.parent, str(config.hydra.sweep.subdir))}})
@@ -73,11 +72,15 @@ def sweep(composer: Composer) -> None:
     with composer.explaining(), ExitStack() as stack:
         configs = list(_configs_to_check(composer, is_grid=sweeper == "basic"))
         named, parent = _folders(configs[0], job_of(configs[0], composer.arguments), command)
-        task = _Task(command, composer.arguments, parent, is_trial=sweeper != "basic")
+        swept = (o.key_or_group for o in _overrides(composer) if o.is_sweep_override())
+        task = _Task(command, composer.arguments, parent, tuple(swept))
         _check([task.job(config) for config in configs], command)
         if named is None and (sweeper, launcher) == ("basic", "basic"):
             named = stack.enter_context(tempfile.TemporaryDirectory())  # for Hydra's own records
-        folder = str(user_path(named or parent or unused_folder()))
+        folder = str(user_path(named or parent or unused_name()))
+        _refuse_to_overwrite(Path(folder), sweeper)
+        if launcher != "basic":
+            stack.enter_context(python_ignoring_working_folder())
         overrides.append(f"hydra.sweep.dir={quoted(folder, is_literal=True)}")
         try:
             composer.hydra.multirun(composer.config_name, task, overrides)
@@ -89,40 +92,42 @@ def sweep(composer: Composer) -> None:
         print(f"The jobs' output is under {folder}", file=sys.stderr)
 
 
+def _refuse_to_overwrite(folder: Path, sweeper: str) -> None:
+    """Hydra writes its records without a look at what is there."""
+    marks = {"multirun.yaml": b"\n    config_sources:\n"}  # which only Hydra would write
+    marks |= {"optimization_results.yaml": b"\nbest_params:"} if sweeper == "optuna" else {}
+    for name, mark in marks.items():
+        if (path := folder / name).exists() and mark not in path.read_bytes():
+            raise InputError(f"{path} is not an earlier sweep's record: name another folder")
+
+
+def _overrides(composer: Composer) -> list[Override]:
+    params = (composer.config.hydra.sweeper.params or {}).items()
+    in_files = OverridesParser.create().parse_overrides([f"{key}={value}" for key, value in params])
+    return [*in_files, *composer.overrides]
+
+
 def _configs_to_check(composer: Composer, is_grid: bool) -> Iterator[DictConfig]:
     """Every job of a grid. A sweeper that chooses as it goes is tried with one value of each."""
-    params = [
-        f"{key}={value}" for key, value in (composer.config.hydra.sweeper.params or {}).items()
-    ]
-    overrides = [*OverridesParser.create().parse_overrides(params), *composer.overrides]
-    if is_grid:
-        _refuse_too_many(overrides)
-        jobs = BasicSweeper.split_arguments(overrides, None)[0]
-    else:
-        jobs = [[_first_choice(override) for override in overrides]]
-    for number, job in enumerate(jobs):
-        config = composer.compose(job)
+    overrides = {o.get_key_element(): o for o in _overrides(composer)}  # the last of a key counts
+    choices = [_choices(o, MOST_JOBS + 1 if is_grid else 1) for o in overrides.values()]
+    if math.prod(map(len, choices)) > MOST_JOBS:
+        raise InputError(f"--multirun takes {MOST_JOBS:,} jobs at most: split the sweep")
+    for number, job in enumerate(product(*choices)):
+        config = composer.compose(list(job))
         OmegaConf.copy_cache(composer.config, config)
         with open_dict(config):
             config.hydra.job.id = config.hydra.job.num = number
         yield config
 
 
-def _refuse_too_many(overrides: list[Override]) -> None:
-    swept = {o.get_key_element(): o for o in overrides}.values()  # the last of each key counts
-    values = (o.sweep_string_iterator() for o in swept if o.is_discrete_sweep())
-    if math.prod(len(list(islice(each, MOST_JOBS + 1))) for each in values) > MOST_JOBS:
-        raise InputError(f"--multirun takes {MOST_JOBS:,} jobs at most: split the sweep")
-
-
-def _first_choice(override: Override) -> str:
+def _choices(override: Override, most: int) -> list[str]:
+    """Return the plain overrides that a sweep stands for. An interval gives only its start."""
     if not override.is_sweep_override():
-        return str(override.input_line)
+        return [str(override.input_line)]
     interval: Any = override.value()
-    first = (
-        interval.start if override.is_interval_sweep() else next(override.sweep_string_iterator())
-    )
-    return f"{override.get_key_element()}={first}"
+    values = [interval.start] if override.is_interval_sweep() else override.sweep_string_iterator()
+    return [f"{override.get_key_element()}={value}" for value in islice(values, most)]
 
 
 def _folders(config: DictConfig, job: Job, command: str) -> tuple[str | None, str | None]:
@@ -133,14 +138,14 @@ def _folders(config: DictConfig, job: Job, command: str) -> tuple[str | None, st
         return named, None
     if named is not None:
         return named, agreed_folder(job, "hydra.sweep.dir", named)
-    return None, str(job.settings["run"]["dir"] or unused_folder())
+    return None, str(job.settings["run"]["dir"] or unused_name())
 
 
 def _check(jobs: list[Job], command: str) -> None:
     """All of them, before the first one runs."""
     module, folders = import_module(f"uttt_zero.cli.{command}"), dict[Path, int | None]()
     for job in jobs:
-        module.parse(job)
+        job.config_for(module)
         key = _RESUMED_FOLDERS.get(command)
         if key and (named := reduce(getitem, key.split("."), job.settings)):
             folder = user_path(str(named))

@@ -1,8 +1,10 @@
 """`uttt-zero train`."""
 
 import sys
+from contextlib import redirect_stdout
 
 from uttt_zero.cli.status import print_status
+from uttt_zero.training.metrics.live_view import LiveView
 from uttt_zero.training.store.request import RunRequest, run_request
 
 parse = run_request
@@ -10,13 +12,15 @@ parse = run_request
 
 def run(request: RunRequest) -> float | None:
     """Returns the final Elo, for a sweeper."""
-    # After parsing, so that a mistyped setting does not wait for torch.
-    from uttt_zero.runtime.launch import finished_note, launch
-    from uttt_zero.training.metrics.live_view import LiveView
-
     folder, config = request.folder, request.config
     try:
-        has_trained = launch(request, [LiveView()])
+        # Ray tells of an actor's death on standard output, which would spoil the JSON.
+        chatter = sys.stderr if config.format == "json" else sys.stdout
+        with LiveView() as view, redirect_stdout(chatter):
+            # After parsing, so that a mistyped setting does not wait for torch.
+            from uttt_zero.runtime.launch import finished_note, launch
+
+            has_trained = launch(request, [view])
     except KeyboardInterrupt:
         if folder.status.exists():
             print_status(folder, config.format)

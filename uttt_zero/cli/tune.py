@@ -5,13 +5,8 @@ import shlex
 import sys
 from contextlib import closing
 
-from uttt_zero.base.job import parser
-from uttt_zero.base.terminal import command_line, console, plain_table
-from uttt_zero.cli.progress import show_progress
-from uttt_zero.tuning.plot import write_plot
-from uttt_zero.tuning.tuner import TuneConfig, Tuner
-
-parse = parser(TuneConfig)
+from uttt_zero.base.terminal import command_line, console, plain_table, show_progress
+from uttt_zero.tuning.tuner import TuneConfig, Tuner, write_plot
 
 
 def run(config: TuneConfig) -> None:
@@ -27,7 +22,7 @@ def run(config: TuneConfig) -> None:
 
 
 def _show(tuner: Tuner, config: TuneConfig) -> None:
-    write_plot(picture := tuner.folder / "tuning.png", tuner.spsa)
+    write_plot(picture := tuner.picture, tuner.spsa)
     report = tuner.report()
     if config.format == "json":
         print(json.dumps(report | {"plot": str(picture)}))

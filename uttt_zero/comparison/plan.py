@@ -1,32 +1,49 @@
 """A comparison's settings, and the runs and matches that they call for."""
 
+import hashlib
 import shlex
 from collections.abc import Iterator
+from functools import cache
+from importlib.metadata import version
 from itertools import combinations, product
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from omegaconf import OmegaConf
-from pydantic import BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, StrictStr
 
+from uttt_zero.arena.openings import OpeningSettings
+from uttt_zero.base.arguments import key_of
+from uttt_zero.base.code_hashes import code_hashes, modules_of
 from uttt_zero.base.compose import compose_job, read_yaml
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.files import RUNS, user_path
-from uttt_zero.base.hardware import check_workers
+from uttt_zero.base.files import COMPARISONS, PACKAGE, find_checkpoint, user_path
+from uttt_zero.base.hardware import Cores
 from uttt_zero.base.job import Job
-from uttt_zero.base.overrides import key_of
+from uttt_zero.base.own_code import targets_in
 from uttt_zero.base.settings import Format, GameCount, Seed, Settings
-from uttt_zero.players.spec import net_budget
-from uttt_zero.training.config import TrainConfig
+from uttt_zero.players.spec import check_move_budget
+from uttt_zero.training.config import BudgetConfig, TrainConfig
 from uttt_zero.training.store.request import run_request
+from uttt_zero.training.store.run_folder import RunFolder
+from uttt_zero.training.store.status import read_status
 
-STORE = RUNS / "comparisons"
 MOST_RUNS = 1000
 # One process and a budget in CPU time, so that runs side by side do not disturb each other.
 # Ratings are made here, so a run spends next to nothing on its own.
-_EVERY_RUN = ("runtime=inline", "device=cpu", "budget.minutes=null")
+_EVERY_RUN = (
+    "runtime=inline",
+    "device=cpu",
+    *(f"budget.{unit}=null" for unit in BudgetConfig.model_fields),
+)
+# A branch would inherit these.
+_ONE_CORE = [
+    f"{key}=null"
+    for key in ("learner.workers", "learner.threads", "selfplay.actors", "selfplay.threads")
+]
 _FEW_RATINGS = ("rating.count=1", "rating.games=2", "rating.anchor_games=2")
 _OURS_TO_SET = ("seed", "run.dir", "budget.cpu_minutes", "format")
+_LIBRARIES = ("torch", "numpy", "numba")
 
 
 def _as_words(value: Any) -> Any:
@@ -44,30 +61,56 @@ Words = Annotated[list[str], BeforeValidator(_as_words)]
 Seeds = Annotated[list[Seed], BeforeValidator(_as_list), Field(min_length=1)]
 
 
-class CompareConfig(Settings):
+Amounts = Annotated[list[PositiveFloat], BeforeValidator(_as_list), Field(min_length=1)]
+Counts = Annotated[list[PositiveInt], BeforeValidator(_as_list), Field(min_length=1)]
+
+
+class OtherBudget(Settings):
+    cpu_seconds: Amounts | None = None
+    games: Counts | None = None
+    samples: Counts | None = None
+    simulations: Counts | None = None
+
+    def check(self) -> None:
+        if sum(amounts is not None for _, amounts in self) > 1:
+            raise ValueError("set only one unit")
+
+
+class CompareConfig(OpeningSettings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
     file: str | None
     base: Words
-    variants: dict[str, Words]
-    cpu_minutes: Annotated[list[PositiveFloat], BeforeValidator(_as_list), Field(min_length=1)]
+    variants: dict[StrictStr, Words]
+    fork: str | None
+    cpu_minutes: Amounts
+    budget: OtherBudget
     seeds: Seeds
     baseline_seeds: Seeds | None
     move: str
     games: GameCount
-    workers: PositiveInt | None
+    workers: Cores
     out: str | None
     format: Format
 
     def check(self) -> None:
+        super().check()
         if len(self.variants) < 2:
             raise ValueError("name a file with two or more variants: see docs/comparing.md")
         seeds = max(len(self.seeds), len(self.baseline_seeds or ()))
-        if len(self.variants) * len(self.cpu_minutes) * seeds > MOST_RUNS:
+        if len(self.variants) * len(self.amounts) * seeds > MOST_RUNS:
             raise ValueError(f"variants, cpu_minutes and seeds make more than {MOST_RUNS} runs")
-        check_workers(self.workers)
         for word in (word for words in (self.base, *self.variants.values()) for word in words):
             if key_of(word) in _OURS_TO_SET:
                 raise ValueError(f"{word}: a comparison sets this key itself")
+
+    @property
+    def unit(self) -> str:
+        return next((unit for unit, amounts in self.budget if amounts), "cpu_minutes")
+
+    @property
+    def amounts(self) -> list[float]:
+        """The budgets, in `unit`, the smallest first."""
+        return sorted(dict(self.budget).get(self.unit, self.cpu_minutes))
 
     @property
     def report_stem(self) -> Path:
@@ -77,7 +120,7 @@ class CompareConfig(Settings):
 
 class RunName(NamedTuple):
     variant: str
-    cpu_minutes: float
+    budget: float
     seed: int
 
 
@@ -91,13 +134,13 @@ class PlannedRun(NamedTuple):
 def compare_config(job: Job) -> CompareConfig:
     """The command's keys count before the file's."""
     if (file := job.settings.get("file")) is not None:
-        written: Any = OmegaConf.to_container(read_yaml(user_path(file), "file"))
-        job = job.with_keys({key: value for key, value in written.items() if not job.names(key)})
+        written: Any = OmegaConf.to_container(read_yaml(user_path(file), "file", "variants"))
+        named = {key.partition(".")[0] for key in map(key_of, job.overrides)}
+        if named & (budgets := {"budget", "cpu_minutes"}):
+            named |= budgets
+        job = job.with_keys({key: value for key, value in written.items() if key not in named})
     config = job.typed(CompareConfig)
-    try:
-        net_budget(f"net@{config.move}")
-    except InputError:
-        raise InputError(f"move={config.move}: should be a count, or a time like 1ms") from None
+    check_move_budget(config.move)
     if not config.report_stem.parent.is_dir():
         raise InputError(f"out={config.out}: there is no folder {config.report_stem.parent}")
     return config
@@ -106,10 +149,10 @@ def compare_config(job: Job) -> CompareConfig:
 def plan_runs(config: CompareConfig) -> list[PlannedRun]:
     """The baseline's come first, at each budget."""
     runs = []
-    for minutes, (rank, variant) in product(sorted(config.cpu_minutes), enumerate(config.variants)):
+    for amount, (rank, variant) in product(config.amounts, enumerate(config.variants)):
         for seed in config.seeds if rank else config.baseline_seeds or config.seeds:
             try:
-                runs.append(_plan_run(config, RunName(variant, minutes, seed)))
+                runs.append(_plan_run(config, RunName(variant, amount, seed)))
             except InputError as error:
                 raise InputError(f"variant {variant}: {error}") from None
     if len({run.config.rules for run in runs}) > 1:
@@ -118,20 +161,68 @@ def plan_runs(config: CompareConfig) -> list[PlannedRun]:
 
 
 def _plan_run(config: CompareConfig, name: RunName) -> PlannedRun:
-    from uttt_zero.comparison.fingerprint import fingerprint  # imports torch
-
     given = [*config.base, *config.variants[name.variant]]
-    ours = [f"budget.cpu_minutes={name.cpu_minutes}", f"seed={name.seed}"]
+    key, limit = config.unit, name.budget
+    if key == "cpu_seconds":
+        key, limit = "cpu_minutes", limit / 60
+    ours = [f"budget.{key}={limit}", f"seed={name.seed}"]
+    if config.fork:
+        given = [f"fork={config.fork}", *_ONE_CORE, *given]
     words = [*_EVERY_RUN, *_FEW_RATINGS, *given, *ours]
-    job = compose_job("train", words).with_keys({"run": {"dir": STORE / "new"}})
+    job = compose_job("train", words).with_keys({"run": {"dir": COMPARISONS / "new"}})
     settings = run_request(job).config
-    return PlannedRun(name, words, settings, STORE / fingerprint(settings))
+    if settings.fork and read_status(RunFolder(user_path(settings.fork)))["state"] in (
+        "starting",
+        "running",
+    ):
+        raise InputError(
+            f"fork={settings.fork} is still running, so its branches would not start alike"
+        )
+    if other := [unit for unit, its in settings.budget if its and unit != key]:
+        raise InputError(f"budget.{other[0]} could end a run before its {key}: leave it null")
+    if any(key_of(word) == f"budget.{key}" for word in given):
+        raise InputError(f"budget.{key}: a comparison sets this key itself")
+    return PlannedRun(name, words, settings, COMPARISONS / fingerprint(settings))
 
 
 def pair_up(runs: list[PlannedRun]) -> Iterator[tuple[PlannedRun, PlannedRun]]:
     """Every run meets the baseline's of its own budget, and those meet the next budget's."""
-    budgets = sorted({run.name.cpu_minutes for run in runs})
+    budgets = sorted({run.name.budget for run in runs})
     for first, second in combinations(runs, 2):
-        apart = abs(budgets.index(first.name.cpu_minutes) - budgets.index(second.name.cpu_minutes))
+        apart = abs(budgets.index(first.name.budget) - budgets.index(second.name.budget))
         if [first.name.variant, second.name.variant].count(runs[0].name.variant) > apart:
             yield second, first
+
+
+def fingerprint(config: TrainConfig) -> str:
+    """Return a name that changes whenever a run's result could: by its config, code or inputs."""
+    digest = hashlib.sha256(config.model_dump_json().encode())
+    digest.update(" ".join(map(version, _LIBRARIES)).encode())
+    from uttt_zero.model.architectures import model_hashes  # imports torch
+
+    own = code_hashes(modules_of(target for _, target in targets_in(config.model_dump())))
+    digest.update(repr(own | model_hashes(config.model)).encode())
+    for path in sorted(PACKAGE.rglob("*.py")):
+        digest.update(path.read_bytes())
+    for path in _inputs(config):
+        digest.update(_content_hash(path.resolve(), path.stat().st_ctime_ns))
+    return digest.hexdigest()[:12]
+
+
+def _inputs(config: TrainConfig) -> Iterator[Path]:
+    if config.fork is not None:
+        yield from [*RunFolder(user_path(config.fork)).state_files().values()][-1:]
+    elif config.init is not None:
+        yield find_checkpoint(config.init, config.rules)
+    if config.offline.run is not None:
+        yield from RunFolder(user_path(config.offline.run)).games_files().values()
+    for name in (config.offline.file, config.selfplay.starts):
+        if isinstance(name, str) and user_path(name).is_file():
+            yield user_path(name)
+
+
+@cache
+def _content_hash(path: Path, changed: int) -> bytes:
+    """Every planned run asks again, and a run's games may take gigabytes."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

@@ -1,32 +1,110 @@
-"""A comparison as a Markdown table, and as a plot of Elo against compute."""
+"""From matches between runs to each variant's lead, as a Markdown table and as a plot."""
 
+import hashlib
 import io
+import math
+import os
 import re
+from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from statistics import fmean, variance
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
+from scipy.stats import t as student
 
+from uttt_zero.arena.statistics import MatchResult, fit_ratings
+from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import write_atomically, writing
 from uttt_zero.base.terminal import elo_text, tally_text
-from uttt_zero.comparison.statistics import Row
+from uttt_zero.comparison.plan import RunName
+
+UNITS = {"cpu_minutes": "CPU minutes", "cpu_seconds": "CPU seconds"}
+UNITS |= {unit: unit.title() for unit in ("games", "samples", "simulations")}
+_SIGNATURE = b"\n<!-- uttt-zero compare "
 
 
-def table_of(rows: list[Row], move: str) -> list[list[str]]:
-    """With its headings first."""
-    table = [
-        ["Variant", "Verdict", "CPU minutes", f"Elo at {move} a move (95%)", "By seed", "W-D-L"]
+class Match(NamedTuple):
+    a: RunName
+    b: RunName
+    wins: int
+    draws: int
+    losses: int
+
+
+class Row(NamedTuple):
+    """A variant against the baseline at its budget. The baseline is against its smallest budget."""
+
+    variant: str
+    budget: float
+    elo: float
+    elo_low: float | None  # None for the reference itself, and where one seed cannot tell
+    elo_high: float | None
+    by_seed: dict[int, float]
+    wins: int  # against the baseline's runs at its budget; the baseline's, at the budget before
+    draws: int
+    losses: int
+
+
+def summarise(runs: list[RunName], matches: list[Match]) -> list[Row]:
+    """The baseline's runs come first, and in a match the later run does."""
+    results = [
+        MatchResult(str(m.a), str(m.b), sum(m[2:]), (m.wins + m.draws / 2) / sum(m[2:]))
+        for m in matches
     ]
+    ratings = fit_ratings(results, {str(runs[0]): 0.0})
+    groups: dict[tuple[str, float], dict[int, float]] = defaultdict(dict)
+    for run in runs:
+        groups[run[:2]][run.seed] = ratings[str(run)].elo
+    rows = []
+    for group, elos in groups.items():
+        variant, budget = group
+        reference = runs[0][:2] if variant == runs[0].variant else (runs[0].variant, budget)
+        zero = fmean(groups[reference].values())
+        played = [m[2:] for m in matches if m.a[:2] == group != m.b[:2]]
+        tally = [sum(match[i] for match in played) for i in range(3)]
+        lead, bounds = fmean(elos.values()) - zero, (None, None)
+        if group != reference and min(len(elos), len(groups[reference])) > 1:
+            radius = _radius(elos.values(), groups[reference].values(), _game_variance(*tally))
+            bounds = lead - radius, lead + radius  # type: ignore[assignment]
+        by_seed = {seed: elo - zero for seed, elo in elos.items()}
+        rows.append(Row(variant, budget, lead, *bounds, by_seed, *tally))
+    return rows
+
+
+def _radius(ours: Collection[float], theirs: Collection[float], game_variance: float) -> float:
+    """Welch's 95% interval, over runs. Seeds that agree by luck still leave the games' error."""
+    a, b = (max(variance(elos) / len(elos), game_variance / 2) for elos in (ours, theirs))
+    freedom = (a + b) ** 2 / (a**2 / (len(ours) - 1) + b**2 / (len(theirs) - 1))
+    return float(student.ppf(0.975, freedom)) * math.sqrt(a + b)
+
+
+def _game_variance(wins: int, draws: int, losses: int) -> float:
+    """Of an Elo from these games. One more win and loss give even a sweep a variance."""
+    games = wins + draws + losses + 2
+    score = (wins + 1 + draws / 2) / games
+    spread = (wins + 1 + draws / 4) / games - score**2
+    return spread / games * (400 / math.log(10) / (score * (1 - score))) ** 2
+
+
+def table_of(rows: list[Row], move: str, unit: str) -> list[list[str]]:
+    """With its headings first."""
+    strength = f"Elo at {move} a move (95%)"
+    table = [["Variant", "Verdict", UNITS[unit], strength, "By seed", "W-D-L"]]
     for row in rows:
         elo = f"{round(row.elo):+}" if row.elo_low is None else elo_text(row._asdict())
         seeds = ", ".join(f"{round(elo):+}" for elo in row.by_seed.values())
-        verdict, tally = (
-            ("", "") if row is rows[0] else (verdict_of(row), tally_text(row._asdict()))
-        )
-        table.append([row.variant, verdict, f"{row.cpu_minutes:g}", elo, seeds, tally])
+        verdict = "" if row is rows[0] else verdict_of(row)
+        tally = "" if row is rows[0] else tally_text(row._asdict())
+        table.append([row.variant, verdict, _amount(row.budget), elo, seeds, tally])
     return table
+
+
+def _amount(budget: float) -> str:
+    return f"{budget:,.12g}"
 
 
 def verdict_of(row: Row) -> str:
@@ -35,16 +113,38 @@ def verdict_of(row: Row) -> str:
     return "stronger" if row.elo_low > 0 else "weaker" if row.elo_high < 0 else "not clear"
 
 
-def write_report(stem: Path, rows: list[Row], move: str) -> tuple[Path, Path]:
+def report_paths(stem: Path) -> tuple[Path, Path]:
+    """Return the page and the picture. Only those of an earlier report, unedited, may be there."""
     page, picture = (stem.with_name(stem.name + suffix) for suffix in (".md", ".png"))
-    headings, *cells = table_of(rows, move)
+    for path in (page, picture):
+        if os.path.lexists(path) and not (path.is_file() and _is_signed(path.read_bytes())):
+            raise InputError(
+                f"{path} already exists, and is not a report as compare left it: move it, or name "
+                "another out=. No finished run or match is lost"
+            )
+    return page, picture
+
+
+def _signed(content: bytes) -> bytes:
+    """Add a hash, as a comment in Markdown and as bytes past the end of a PNG. Neither is shown."""
+    return content + _SIGNATURE + hashlib.sha256(content).hexdigest()[:12].encode() + b" -->\n"
+
+
+def _is_signed(content: bytes) -> bool:
+    forms = content, content.replace(b"\r\n", b"\n")  # git may have changed a page's line ends
+    return any(form == _signed(form.rpartition(_SIGNATURE)[0]) for form in forms)
+
+
+def write_report(stem: Path, rows: list[Row], move: str, unit: str) -> tuple[Path, Path]:
+    page, picture = report_paths(stem)
+    headings, *cells = table_of(rows, move, unit)
     lines = [f"| {' | '.join(map(_as_text, line))} |" for line in (headings, *cells)]
     lines.insert(1, "|---" * len(headings) + "|")
     text = "\n".join([*lines, "", f"![Elo against compute]({quote(picture.name)})", ""])
-    plot(rows, move).savefig(drawn := io.BytesIO(), format="png")
+    plot(rows, move, unit).savefig(drawn := io.BytesIO(), format="png")
     for path, content in ((picture, drawn.getvalue()), (page, text.encode())):
         with writing(path, "The runs and matches are kept, and the same command reports on them."):
-            write_atomically(path, content)
+            write_atomically(path, _signed(content))
     return page, picture
 
 
@@ -52,29 +152,27 @@ def _as_text(cell: str) -> str:
     return re.sub(r"[\\|<>*_`&\[\]]", r"\\\g<0>", " ".join(cell.split()))
 
 
-def plot(rows: list[Row], move: str) -> Figure:
+def plot(rows: list[Row], move: str, unit: str) -> Figure:
     """On one scale, where the baseline at the smallest budget is 0."""
     figure = Figure(figsize=(8, 4.5), dpi=90, layout="constrained")
     axes, variants = figure.subplots(), list(dict.fromkeys(row.variant for row in rows))
-    baseline = {row.cpu_minutes: row.elo for row in rows if row.variant == variants[0]}
+    baseline = {row.budget: row.elo for row in rows if row.variant == variants[0]}
     handles: list[Any] = []
     for rank, variant in enumerate(variants):
         own = [row for row in rows if row.variant == variant]
         nudge = 1.015 ** (rank - (len(variants) - 1) / 2)  # so that the bars do not hide each other
-        places = [row.cpu_minutes * nudge for row in own]
-        zeros = [baseline[row.cpu_minutes] if rank else 0 for row in own]
+        places = [row.budget * nudge for row in own]
+        zeros = [baseline[row.budget] if rank else 0 for row in own]
         elos = [zero + row.elo for zero, row in zip(zeros, own, strict=True)]
         radii = [0 if row.elo_low is None else row.elo - row.elo_low for row in own]
-        color = f"C{rank % 10}"
-        handles.append(
-            axes.errorbar(places, elos, radii, marker="osD^"[rank // 10 % 4], color=color)
-        )
+        color, marker = f"C{rank % 10}", "osD^"[rank // 10 % 4]
+        handles.append(axes.errorbar(places, elos, radii, marker=marker, color=color))
         for place, zero, row in zip(places, zeros, own, strict=True):
             seeds = [zero + elo for elo in row.by_seed.values()]
             axes.scatter([place] * len(seeds), seeds, marker="x", color=color, alpha=0.6)
-    axes.set(xscale="log", xlabel="CPU minutes of training", ylabel=f"Elo at {move} a move")
+    axes.set(xscale="log", xlabel=f"{UNITS[unit]} of training", ylabel=f"Elo at {move} a move")
     axes.set_title("Means with their 95% intervals, and an x for each seed", loc="left")
-    axes.set_xticks(list(baseline), [f"{minutes:g}" for minutes in baseline])
+    axes.set_xticks(list(baseline), [*map(_amount, baseline)])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.axhline(0, color="0.8", linewidth=1, zorder=0)
     axes.spines[["top", "right"]].set_visible(False)

@@ -11,16 +11,25 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
+from uttt_zero.arena.openings import choose_openings
 from uttt_zero.base.errors import InputError, RunError
-from uttt_zero.base.files import read_json, write_json
+from uttt_zero.base.files import CHAMPION_FILE, COMPARISONS, read_json, write_json
 from uttt_zero.base.hardware import usable_cpus
 from uttt_zero.base.own_code import MODELS_VARIABLE, TARGET, module_of
-from uttt_zero.comparison.fingerprint import fingerprint
-from uttt_zero.comparison.plan import STORE, CompareConfig, PlannedRun, pair_up, plan_runs
-from uttt_zero.comparison.statistics import Match
+from uttt_zero.comparison.plan import CompareConfig, PlannedRun, fingerprint, pair_up, plan_runs
+from uttt_zero.comparison.report import Match
 from uttt_zero.training.driver.preflight import check_settings
+from uttt_zero.training.store.run_folder import RunFolder
+from uttt_zero.training.store.state import Counters
 
 Item = TypeVar("Item")
+Steps = Generator[None, None, None]  # one for each run or match that ends
+
+
+def _is_trained(run: PlannedRun) -> bool:
+    return run.folder.with_suffix(".json").exists() and (run.folder / CHAMPION_FILE).exists()
 
 
 class Comparison:
@@ -31,18 +40,29 @@ class Comparison:
                 check_settings(run.config)
             except InputError as error:
                 raise InputError(f"variant {variant}: {error}") from None
+        self._openings, self._openings_name = [], ""  # the arena's words, and a name for its files
+        if config.opening_plies is not None or config.openings is not None:
+            rules, rng = self.runs[0].config.rules, np.random.default_rng(0)
+            chosen = choose_openings(config, config.games // 2, rules, rng).histories.tobytes()
+            self._openings_name = f"-{hashlib.sha256(chosen).hexdigest()[:8]}"
+            key = "openings" if config.opening_plies is None else "opening_plies"
+            self._openings = [f"{key}={getattr(config, key)}"]
+        left = {run.folder: run for run in self.runs if not _is_trained(run)}
         pairs = {self._match_file(a, b): (a, b) for a, b in pair_up(self.runs)}
-        self.pairs_left = [pair for path, pair in pairs.items() if not path.exists()]
-        runs = {run.folder.with_suffix(".json"): run for run in self.runs}
-        self.runs_left = [run for path, run in runs.items() if not path.exists()]
+        self.runs_left = list(left.values())
+        self.pairs_left = [
+            pair
+            for path, pair in pairs.items()
+            if not path.exists() or any(run.folder in left for run in pair)
+        ]
         self._processes: list[subprocess.Popen[str]] = []
         self._is_stopped = False
 
-    def train(self) -> Generator[None, None, None]:
-        STORE.mkdir(parents=True, exist_ok=True)
+    def train(self) -> Steps:
+        COMPARISONS.mkdir(parents=True, exist_ok=True)
         return self._in_parallel(self._train, self.runs_left)
 
-    def play(self) -> Generator[None, None, None]:
+    def play(self) -> Steps:
         return self._in_parallel(lambda pair: self._play(*pair), self.pairs_left)
 
     def matches(self) -> list[Match]:
@@ -54,8 +74,13 @@ class Comparison:
 
     def _train(self, run: PlannedRun) -> None:
         label = f"variant {run.name.variant}, seed {run.name.seed}"
+        for earlier in COMPARISONS.glob(f"*{run.folder.name}*.json"):  # of a net that is gone
+            earlier.unlink(missing_ok=True)
         status = self._command(label, ["train", *run.words, f"run.dir={run.folder}"])
-        self._check_unchanged(run)
+        if fingerprint(run.config) != run.folder.name:
+            shutil.rmtree(run.folder)  # its name stands for code that it may not have run
+            raise RunError("the code changed during the comparison: give the command again")
+        self._check_spent(label, run)
         write_json(run.folder.with_suffix(".json"), status)
 
     def _play(self, a: PlannedRun, b: PlannedRun) -> None:
@@ -63,21 +88,27 @@ class Comparison:
         words = [
             *("arena", "workers=1", "save=null", f"players=[{a.folder}@{move},{b.folder}@{move}]"),
             *(f"rules={baseline.rules}", f"games={self._config.games}"),
+            *self._openings,
             f"seed={int(hashlib.sha256(path.name.encode()).hexdigest()[:8], 16)}",
         ]
         nets = [module_of(run.config.model[TARGET]) for run in (a, b) if TARGET in run.config.model]
         report = self._command(f"{a.name.variant} against {b.name.variant}", words, nets)
         write_json(path, report)
 
-    def _check_unchanged(self, run: PlannedRun) -> None:
-        if fingerprint(run.config) != run.folder.name:
-            shutil.rmtree(run.folder)  # its name stands for code that it may not have run
-            raise RunError("the code changed during the comparison: give the command again")
+    def _check_spent(self, label: str, run: PlannedRun) -> None:
+        """A run on another's games ends when they do."""
+        counters = Counters(**RunFolder(run.folder).saved_counters())
+        [(unit, limit)] = ((unit, limit) for unit, limit in run.config.budget if limit)
+        if (spent := counters.spent()[unit] - counters.at_fork.get(unit, 0)) < limit * (1 - 1e-9):
+            source = run.config.offline.source.partition("=")[0]
+            raise RunError(
+                f"{label}: the games of {source} lasted only "
+                f"{spent:.2g} of {unit}={limit:g}: lower that, or raise learner.reuse"
+            )
 
     def _match_file(self, a: PlannedRun, b: PlannedRun) -> Path:
-        return (
-            STORE / f"{a.folder.name}-{b.folder.name}-{self._config.move}-{self._config.games}.json"
-        )
+        match = f"{self._config.move}-{self._config.games}{self._openings_name}"
+        return COMPARISONS / f"{a.folder.name}-{b.folder.name}-{match}.json"
 
     def _command(self, label: str, words: list[str], nets: Sequence[str] = ()) -> dict[str, Any]:
         models = os.pathsep.join([os.environ.get(MODELS_VARIABLE, ""), *nets])
@@ -97,9 +128,7 @@ class Comparison:
             raise RunError(f"{label}: {cause or f'its process ended with {process.returncode}'}")
         return json.loads(output.splitlines()[-1])  # a user's code may print too
 
-    def _in_parallel(
-        self, work: Callable[[Item], None], items: list[Item]
-    ) -> Generator[None, None, None]:
+    def _in_parallel(self, work: Callable[[Item], None], items: list[Item]) -> Steps:
         with ThreadPoolExecutor(self._config.workers or usable_cpus()) as pool:
             try:
                 for done in as_completed([pool.submit(work, item) for item in items]):

@@ -23,7 +23,8 @@ _OTHER = re.compile(r"^(?:import\b|export\b(?! \{[\w, ]+\};\n\Z)).*|import\.meta
 
 def bundle(entry: str, embedded: Mapping[str, object]) -> str:
     """`entry` is in `web/standalone/`, and `embedded` has the constants of `embedded.js` there."""
-    constants = (f"export const {name} = {_literal(value)};\n" for name, value in embedded.items())
+    literals = {name: json.dumps(value, ensure_ascii=False) for name, value in embedded.items()}
+    constants = (f"export const {name} = {literal};\n" for name, literal in literals.items())
     parts: dict[Path, str] = {}
 
     def linked(path: Path) -> str:
@@ -56,7 +57,3 @@ def _without_module_syntax(name: str, text: str) -> str:
 
 def _variable(path: Path) -> str:
     return "$" + re.sub(r"\W", "_", path.relative_to(WEB).with_suffix("").as_posix())
-
-
-def _literal(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

@@ -9,16 +9,15 @@ import numpy as np
 from uttt_zero.base.arrays import Array, Prediction
 from uttt_zero.base.errors import RunError
 from uttt_zero.export.destination import examples_path
-from uttt_zero.export.forecast_head import EMPTY_CELLS, forecast_of
-from uttt_zero.export.net_files import WRITERS
-from uttt_zero.export.wasm.net_file import WasmNet, net_bytes
+from uttt_zero.export.net_files import EMPTY_CELLS, WRITERS, forecast_of
+from uttt_zero.export.wasm_file import Precision, WasmNet, net_bytes
 from uttt_zero.game.constants import FORCED
 from uttt_zero.game.position import Position
 from uttt_zero.game.random_play import running_games
+from uttt_zero.inference.loading import reference_of
 from uttt_zero.inference.onnx_backend import EXPORT_VERSION
-from uttt_zero.inference.parity import ROUNDED_MEAN_TOLERANCE, check_parity, reference_prediction
+from uttt_zero.inference.parity import Predict, check_parity
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.model.net import Net
 
 BATCH_SIZES = (1, 2, 7, 64, 256)
 _BATCH_STARTS = np.cumsum(BATCH_SIZES)[:-1]
@@ -37,12 +36,12 @@ _CASES = {
 class Checked(NamedTuple):
     path: Path  # of the file that holds the net. Its examples lie beside it.
     difference: float  # the largest from torch, in any probability
-    is_rounded: bool = False  # to 8 bits
+    is_rounded: bool = False  # whether its weights are quantized
 
 
 def write_checked(checkpoint: Checkpoint, to: str, path: Path, forecast: bool = False) -> Checked:
     third = forecast_of(checkpoint) if forecast else None
-    net, outputs = checkpoint.build(), WRITERS[to](checkpoint, path, third)
+    net, outputs = reference_of(checkpoint), WRITERS[to](checkpoint, path, third)
 
     def predict(codes: Array) -> Prediction:
         logits, wdl, *rest = outputs(codes)
@@ -58,23 +57,21 @@ def write_checked(checkpoint: Checkpoint, to: str, path: Path, forecast: bool = 
     return Checked(path, error)
 
 
-def checked_kernel(checkpoint: Checkpoint) -> tuple[bytes, float]:
-    """A pattern net's file for JavaScript, and its largest difference from torch."""
-    kernel = WasmNet(content := net_bytes(checkpoint))
+def checked_wasm(checkpoint: Checkpoint, precision: Precision) -> tuple[bytes, float]:
+    """Return a program's file for JavaScript, and its largest difference from the net."""
+    module = WasmNet(content := net_bytes(checkpoint, precision))
 
     def predict(codes: Array) -> Prediction:  # a small batch has no mean to speak of
-        answers = map(kernel.predict, np.split(codes, _BATCH_STARTS))
+        answers = map(module.predict, np.split(codes, _BATCH_STARTS))
         return Prediction(*map(np.concatenate, zip(*answers, strict=True)))
 
-    net, states = checkpoint.build(), running_games(sum(BATCH_SIZES), checkpoint.rules).states
-    name = "in 8 bits, this net"
-    return content, check_parity(
-        name, predict, net, states, ROUNDED_MEAN_TOLERANCE, on_average=True
-    )
+    net, states = reference_of(checkpoint), running_games(sum(BATCH_SIZES), checkpoint.rules).states
+    name = f"the WebAssembly with {8 * precision.weight_bytes}-bit weights"
+    return content, check_parity(name, predict, net, states, precision.tolerance, on_average=True)
 
 
 def write_examples(checkpoint: Checkpoint, net_file: Path) -> None:
-    net, rules = checkpoint.build(), checkpoint.rules
+    net, rules = reference_of(checkpoint), checkpoint.rules
     states, histories = running_games(sum(BATCH_SIZES), rules)
     games = [moves[:ply].tolist() for moves, ply in zip(histories, states["ply"], strict=True)]
     chosen = {"the empty board": Position(rules)}
@@ -90,8 +87,8 @@ def write_examples(checkpoint: Checkpoint, net_file: Path) -> None:
     examples_path(net_file).write_text(text)
 
 
-def _example(net: Net, case: str, position: Position) -> dict[str, Any]:
-    logits, wdl = reference_prediction(net, position.encode()[None])
+def _example(net: Predict, case: str, position: Position) -> dict[str, Any]:
+    logits, wdl = net(position.encode()[None])
     return {
         "case": case,
         "moves": position.moves,

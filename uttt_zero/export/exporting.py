@@ -9,9 +9,8 @@ from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import find_checkpoint, user_path, writing
 from uttt_zero.base.job import Job
 from uttt_zero.base.settings import Format, Rules, Settings
-from uttt_zero.export.destination import check_free, examples_path, staged
-from uttt_zero.export.formats import ENDINGS, Target, target_for
-from uttt_zero.export.site_files import remove_leftovers, site_files
+from uttt_zero.export import destination
+from uttt_zero.export.page import remove_leftovers, site_files
 
 DEFAULT_PARENT = Path("exports")
 
@@ -19,7 +18,7 @@ DEFAULT_PARENT = Path("exports")
 class ExportConfig(Settings):
     checkpoint: str
     rules: Rules | None
-    to: Target | None
+    to: destination.Target | None
     out: str | None
     overwrite: bool
     cdn: bool
@@ -31,7 +30,7 @@ class ExportConfig(Settings):
 class ExportRequest(NamedTuple):
     config: ExportConfig
     source: Path
-    to: Target
+    to: destination.Target
     out: Path
 
 
@@ -45,7 +44,7 @@ def export_request(job: Job) -> ExportRequest:
     config = job.typed(ExportConfig)
     out = user_path(config.out or DEFAULT_PARENT)
     is_folder = not config.out or config.out.endswith("/") or out.is_dir()
-    to = (config.to or "onnx") if is_folder else target_for(out, config.to)
+    to = (config.to or "onnx") if is_folder else destination.target_for(out, config.to)
     if to == "codingame" and config.rules == "standard":
         raise InputError("to=codingame plays rules=codingame: leave rules= out")
     if config.book and to != "web":
@@ -61,29 +60,27 @@ def export_request(job: Job) -> ExportRequest:
     if to == "web":
         out = out if config.out else out / f"{name}-web"
     elif is_folder:
-        out /= "bot.js" if to == "codingame" else name + ENDINGS[to][0]
-    check_free(out, source, to, config.overwrite)
+        out /= "bot.js" if to == "codingame" else name + destination.ENDINGS[to][0]
+    destination.check_free(out, source, to, config.overwrite)
     return ExportRequest(config, source, to, out)
 
 
 def write_export(request: ExportRequest) -> dict[str, Any]:
     # Here, so that a mistyped setting does not wait for torch.
     from uttt_zero.export.checked import BATCH_SIZES, write_checked
-    from uttt_zero.export.javascript import write_bot, write_module
-    from uttt_zero.export.site import site_book, write_site
+    from uttt_zero.export.javascript import site_book, write_bot, write_module, write_site
     from uttt_zero.model.checkpoint import Checkpoint, load_for_rules
 
     config, source, to, out = request
-    checkpoint = (
-        load_for_rules(config.checkpoint, config.rules) if config.rules else Checkpoint.load(source)
-    )
+    rules = config.rules
+    checkpoint = load_for_rules(config.checkpoint, rules) if rules else Checkpoint.load(source)
     book = site_book(config.book, config.checkpoint, checkpoint.rules) if to == "web" else None
     # Again, as a sweep's earlier job may have been here.
-    check_free(out, source, to, config.overwrite)
+    destination.check_free(out, source, to, config.overwrite)
     home, earlier = (out, site_files(out)) if to == "web" else (out.parent, set())
-    has_earlier = earlier or examples_path(out).exists()
+    has_earlier = earlier or destination.examples_path(out).exists()
     kept = "The earlier export is as it was." if has_earlier else "No part of it was kept."
-    with staged(home) as folder, writing(out, kept):
+    with destination.staged(home) as folder, writing(out, kept):
         if to == "web":
             net = write_site(checkpoint, folder, config.cdn, book)
         elif to == "js":
@@ -93,6 +90,6 @@ def write_export(request: ExportRequest) -> dict[str, Any]:
         else:
             net = write_checked(checkpoint, to, folder / out.name, config.forecast)
     remove_leftovers(home, earlier)
-    paths = {"out": str(out), "examples": str(examples_path(home / net.path.name))}
+    paths = {"out": str(out), "examples": str(destination.examples_path(home / net.path.name))}
     checks = {"batch_sizes": list(BATCH_SIZES), "difference": net.difference}
     return {"to": to, **paths, "rules": checkpoint.rules, **checks, "rounded": net.is_rounded}

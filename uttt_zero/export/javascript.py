@@ -1,21 +1,31 @@
-"""The engine and a net in one file: an ES module with its types, or a bot for CodinGame."""
+"""A net with the JavaScript engine: as a static site, an ES module, or a bot for CodinGame."""
 
 import base64
+import math
 import re
 import warnings
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from uttt_zero import __version__
+from uttt_zero.analysis.analyst import MARKS
 from uttt_zero.base.errors import InputError, RunError
+from uttt_zero.base.settings import Rules
+from uttt_zero.compiler.graph import UnsupportedError
 from uttt_zero.export.bundle import STANDALONE, bundle
-from uttt_zero.export.checked import Checked, checked_kernel, write_examples
+from uttt_zero.export.checked import Checked, checked_wasm, write_checked, write_examples
 from uttt_zero.export.destination import types_path
-from uttt_zero.export.engine_settings import engine_settings, search_settings
-from uttt_zero.export.wasm.net_file import MOST_WEIGHTS, has_kernel
+from uttt_zero.export.page import KERNEL_FILE, ONNX_FILE, search_settings, write_page
+from uttt_zero.export.wasm_file import COMPACT, FINE
+from uttt_zero.inference.loading import with_program
+from uttt_zero.model.calibration import DrawCalibration, calibration_of
 from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.forecast import Forecast
+from uttt_zero.players.book import Book, by_name, open_book
+from uttt_zero.players.spec import Level, levels, net_budget
 
 VERSION = 1
 MOST_CHARACTERS = 100_000  # CodinGame's limit
@@ -25,8 +35,35 @@ _FIRST_CHARACTER, _BITS = 0x4E00, 14
 _COMMENT_OR_INDENT = re.compile(r"^\s*(?://.*\n|/\*\*(?:(?!\*/)[\s\S])*\*/\n)?", re.MULTILINE)
 
 
+def write_site(checkpoint: Checkpoint, folder: Path, cdn: bool, book: Book | None) -> Checked:
+    """Fill an empty folder."""
+    net = _write_kernel(checkpoint, folder / KERNEL_FILE)
+    net = net or write_checked(checkpoint, "web", folder / ONNX_FILE)
+    lines = by_name(book.with_images()) if book else None
+    write_page(net.path, engine_settings(checkpoint) | {"book": lines}, cdn)
+    return net
+
+
+def site_book(source: str | bool | None, checkpoint: str, rules: Rules) -> Book | None:
+    """Unless it is named, the shipped book goes only with the net that made it."""
+    return open_book(checkpoint in ("net", f"net-{rules}") if source is None else source, rules)
+
+
+def _write_kernel(checkpoint: Checkpoint, path: Path) -> Checked | None:
+    """None for a net that needs ONNX Runtime."""
+    try:
+        content, difference = checked_wasm(with_program(checkpoint), FINE)
+    except (UnsupportedError, RunError) as error:
+        cause = error if isinstance(error, RunError) else f"the compiler does not support {error}"
+        warnings.warn(f"{cause}, so the page will load ONNX Runtime, of 15 MB, to run this net")
+        return None
+    path.write_bytes(content)
+    write_examples(checkpoint, path)
+    return Checked(path, difference, is_rounded=True)
+
+
 def write_module(checkpoint: Checkpoint, path: Path) -> Checked:
-    content, difference = _kernel(checkpoint, "js")
+    content, difference = _wasm(checkpoint, "js")
     settings = engine_settings(checkpoint)
     del settings["origin"]  # only the page shows it
     code = bundle("module.js", {"SETTINGS": settings, "NET": base64.b64encode(content).decode()})
@@ -37,7 +74,7 @@ def write_module(checkpoint: Checkpoint, path: Path) -> Checked:
 
 
 def write_bot(checkpoint: Checkpoint, path: Path) -> Checked:
-    content, difference = _kernel(checkpoint, "codingame")
+    content, difference = _wasm(checkpoint, "codingame")
     settings = {"search": search_settings("codingame")}
     code = bundle("codingame.js", {"SETTINGS": settings, "NET": _packed(content)})
     text = f'{_heading(checkpoint, "codingame")}"use strict";\n{_COMMENT_OR_INDENT.sub("", code)}'
@@ -54,15 +91,13 @@ def write_bot(checkpoint: Checkpoint, path: Path) -> Checked:
     return Checked(path, difference, is_rounded=True)
 
 
-def _kernel(checkpoint: Checkpoint, to: str) -> tuple[bytes, float]:
+def _wasm(checkpoint: Checkpoint, to: str) -> tuple[bytes, float]:
     advice = f"Train one: {TRAIN_ONE_THAT_FITS}" if to == "codingame" else "Use to=onnx or to=web"
-    if not has_kernel(checkpoint):
-        raise InputError(
-            f"to={to} takes a pattern net of up to {MOST_WEIGHTS:,} weights, and this is none. "
-            + advice
-        )
     try:
-        return checked_kernel(checkpoint)
+        return checked_wasm(with_program(checkpoint), COMPACT if to == "codingame" else FINE)
+    except UnsupportedError as error:
+        cause = f"to={to} takes a net that can be compiled, and this one uses {error}"
+        raise InputError(f"{cause}. {advice}") from None
     except RunError as error:
         raise RunError(f"{error}, so it cannot go to={to}. {advice}") from None
 
@@ -82,3 +117,30 @@ def _packed(content: bytes) -> str:
     bits = np.unpackbits(np.frombuffer(content + bytes(padding), np.uint8)).reshape(-1, _BITS)
     codes = _FIRST_CHARACTER + bits @ (1 << np.arange(_BITS)[::-1])
     return str(padding) + "".join(map(chr, codes))
+
+
+def engine_settings(checkpoint: Checkpoint) -> dict[str, Any]:
+    """`Settings`, in `web/engine/site.js`."""
+    calibration = calibration_of(checkpoint.origin)
+    is_forecast = isinstance(calibration, Forecast)
+    return {
+        "rules": checkpoint.rules,
+        "weights": sum(weight.size for weight in checkpoint.weights.values()),
+        "origin": checkpoint.origin,
+        "search": search_settings(checkpoint.rules),
+        "drawCalibration": (DrawCalibration() if is_forecast else calibration).model_dump(),
+        "forecast": calibration.model_dump() if is_forecast else None,
+        "levels": [_level(name, level) for name, level in levels().items()],
+        "marks": [{"name": name, "cost": cost} for name, cost in MARKS.items()],
+    }
+
+
+def _level(name: str, level: Level) -> dict[str, Any]:
+    if level.player == "random":
+        return {"name": name, "kind": "random"}
+    budget = net_budget(level.player)
+    if budget.effort == 0:
+        return {"name": name, "kind": "policy", "temperature": level.temperature}
+    limits = {"simulations": budget.effort, "seconds": budget.seconds}
+    finite = {unit: limit for unit, limit in limits.items() if math.isfinite(limit)}
+    return {"name": name, "kind": "search", "budget": finite}

@@ -2,28 +2,28 @@
 
 import io
 import json
-import logging
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
-from functools import partial
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from uttt_zero import __version__
 from uttt_zero.base.arrays import Array
-from uttt_zero.base.errors import RunError
-from uttt_zero.export.forecast_head import ForecastHead
+from uttt_zero.base.errors import InputError, RunError
+from uttt_zero.compiler.front.tracing import quietly
+from uttt_zero.compiler.graph import UnsupportedError
+from uttt_zero.game.constants import FORCED, PATTERN_CELLS, PATTERNS
 from uttt_zero.game.encoding import CODE_LENGTH
+from uttt_zero.inference.loading import reference_of, with_program
 from uttt_zero.inference.onnx_backend import EXPORT_VERSION, INPUT, OUTPUTS, OnnxBackend
-from uttt_zero.inference.parity import reference_prediction
+from uttt_zero.model.calibration import calibration_of
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.model.forecast import Forecast
+from uttt_zero.model.forecast import FLOOR, Forecast
 from uttt_zero.model.net import Net
-from uttt_zero.model.pattern import PatternNet
 
 Predict: TypeAlias = Callable[[Array], Sequence[Array]]  # gives each of a file's outputs
 
@@ -38,6 +38,7 @@ ENCODING = (
     "probabilities that the mover wins, draws and loses. Output forecast, if there is one: the "
     "same between strong players."
 )
+EMPTY_CELLS = np.pad((PATTERN_CELLS == 0).sum(1), (0, PATTERNS - len(PATTERN_CELLS)))  # [pattern]
 
 
 def metadata(checkpoint: Checkpoint) -> dict[str, str]:
@@ -51,15 +52,8 @@ def metadata(checkpoint: Checkpoint) -> dict[str, str]:
     }
 
 
-def write_onnx(
-    checkpoint: Checkpoint, path: Path, forecast: Forecast | None, compact: bool = False
-) -> Predict:
-    """A `compact` pattern net leaves its table for the runtime to work out as it loads."""
-    net = checkpoint.build()
-    if compact and type(net) is PatternNet:
-        net.encoder = _TableFromWeights(net.encoder)  # type: ignore[assignment]
-    else:
-        net = net.for_inference()
+def write_onnx(checkpoint: Checkpoint, path: Path, forecast: Forecast | None) -> Predict:
+    net = checkpoint.build().for_inference()
     with _tracing("ONNX"):
         program = torch.onnx.export(
             _trace(net, forecast),
@@ -93,28 +87,18 @@ def write_pt2(checkpoint: Checkpoint, path: Path, forecast: Forecast | None) -> 
 
 
 def write_safetensors(checkpoint: Checkpoint, path: Path, forecast: Forecast | None) -> Predict:
+    with suppress(UnsupportedError):  # it then needs its code, as it did
+        checkpoint = with_program(checkpoint)
     checkpoint.save(path, metadata(checkpoint))
-    net = Checkpoint.load(path).build()
-    return lambda codes: reference_prediction(net, codes)
+    return reference_of(Checkpoint.load(path))
 
 
 WRITERS: dict[str, Callable[[Checkpoint, Path, Forecast | None], Predict]] = {
     "onnx": write_onnx,
-    "web": partial(write_onnx, compact=True),
+    "web": write_onnx,
     "pt2": write_pt2,
     "safetensors": write_safetensors,
 }
-
-
-class _TableFromWeights(nn.Module):
-    """The table depends on no input, so ONNX Runtime folds it into a constant."""
-
-    def __init__(self, encoder: Any) -> None:
-        super().__init__()
-        self.encoder = encoder
-
-    def forward(self, patterns: Tensor) -> Tensor:
-        return nn.functional.embedding(patterns, self.encoder.table())
 
 
 class _Exported(nn.Module):
@@ -136,13 +120,38 @@ def _trace(net: Net, forecast: Forecast | None) -> torch.export.ExportedProgram:
 
 @contextmanager
 def _tracing(target: str) -> Iterator[None]:
-    """Hush torch's notes on its own internals. The parity check is what vouches for the result."""
-    logging.disable(logging.WARNING)
     try:
-        with warnings.catch_warnings(action="ignore"), redirect_stdout(None):
+        with quietly():
             yield
     except RuntimeError as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise RunError(f"this model cannot be exported to {target}: {cause}") from None
-    finally:
-        logging.disable(logging.NOTSET)
+
+
+def forecast_of(checkpoint: Checkpoint) -> Forecast:
+    if not isinstance(forecast := calibration_of(checkpoint.origin), Forecast):
+        raise InputError("forecast=true, but this net has no forecast: see docs/forecast.md")
+    return forecast
+
+
+class ForecastHead(nn.Module):
+    """`Forecast.chances` at one visit, where only the first three rows of weights count."""
+
+    empty_cells: Tensor
+    weights: Tensor
+
+    def __init__(self, forecast: Forecast) -> None:
+        super().__init__()
+        self.register_buffer("empty_cells", torch.tensor(EMPTY_CELLS, dtype=torch.float32))
+        self.register_buffer("weights", torch.tensor(forecast.matrix()[:3], dtype=torch.float32))
+
+    def forward(self, position: Tensor, wdl: Tensor) -> Tensor:
+        room = self.empty_cells[position[:, :FORCED]].sum(1, keepdim=True) / 81
+        weights = self.weights[0] + room * (self.weights[1] + room * self.weights[2])
+        win, loss = _logit(weights, wdl, turn=1), _logit(weights, wdl.flip(1), turn=-1)
+        return torch.stack([win, 0 * win, loss], 1).softmax(1)
+
+
+def _logit(weights: Tensor, wdl: Tensor, turn: int) -> Tensor:
+    ones = torch.ones_like(wdl[:, :1])
+    return (weights * torch.cat([(wdl + FLOOR).log(), ones, wdl[:, ::2], turn * ones], 1)).sum(1)

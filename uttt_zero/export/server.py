@@ -1,5 +1,7 @@
-"""Serve a folder to this machine alone."""
+"""Serve a folder's files to this machine alone."""
 
+import re
+from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -9,6 +11,8 @@ from typing import Any
 from uttt_zero.base.errors import InputError
 
 LOOPBACK = "127.0.0.1"
+# With any port, for it may be forwarded. Another name is a web page's own, pointed at this machine.
+_OUR_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 
 
 class _Handler(SimpleHTTPRequestHandler):
@@ -21,17 +25,21 @@ class _Handler(SimpleHTTPRequestHandler):
     timeout = 60  # seconds of silence, after which a connection gives its thread back
 
     def handle(self) -> None:
-        try:
+        with suppress(ConnectionError):  # the page was closed or reloaded in mid-download
             super().handle()
-        except ConnectionError:  # the page was closed or reloaded in mid-download
-            self.close_connection = True
 
     def send_head(self) -> Any:
+        if not _OUR_HOST.fullmatch(self.headers.get("Host", LOOPBACK)):
+            self.send_error(HTTPStatus.FORBIDDEN, f"This server answers only to {LOOPBACK}")
+            return None
         try:
             return super().send_head()
         except ValueError:  # such as a NUL, or half a character
             self.send_error(HTTPStatus.BAD_REQUEST, "The address cannot be read")
             return None
+
+    def list_directory(self, path: Any) -> None:
+        self.send_error(HTTPStatus.NOT_FOUND)
 
     def end_headers(self) -> None:
         self.send_header("Cache-Control", "no-store")  # the next net here has the same address
@@ -42,7 +50,7 @@ class _Handler(SimpleHTTPRequestHandler):
 
 
 def open_server(folder: Path, port: int) -> ThreadingHTTPServer:
-    """Port 0 is any free one."""
+    """Port 0 is any free one. Every file is served, so the folder must be one that we filled."""
     try:
         return ThreadingHTTPServer((LOOPBACK, port), partial(_Handler, directory=str(folder)))
     except OSError as error:

@@ -2,11 +2,13 @@
 
 import base64
 import hashlib
+import io
 import shutil
 import subprocess
 import sys
 import tarfile
 import tempfile
+import warnings
 from importlib.resources import files
 from pathlib import Path
 
@@ -24,29 +26,47 @@ BINARY = "ort-wasm-simd-threaded.wasm"
 BINARY_BYTES = 14_848_852  # for the progress bar: a host that compresses it does not say
 CDN = f"https://cdn.jsdelivr.net/npm/{PACKAGE}/dist/"
 
+_SHA256 = {
+    SCRIPT: "51bd7168175767324ab0acfcfc4ca94a096a3826e3ebac9ccc4f195eb865f8dd",
+    BINARY: "4b884c203b0fa48d057be3332c65513ff85aa3c5bddd6946acc0fab7ecda001d",
+}
 _NPM_SECONDS = 300
 _OR_CDN = "With cdn=true the page loads it from a public CDN instead."
 
 
-def runtime_tarball() -> Path | None:
+def runtime_tarball() -> bytes | None:
     """None if it is not in the cache, and there is no npm to fetch it."""
     cached = user_cache_path("uttt-zero") / f"{PACKAGE}.tgz"
-    if cached.is_file() and _is_genuine(cached.read_bytes()):
-        return cached
+    if cached.is_file() and _is_genuine(content := cached.read_bytes()):
+        return content
     if not (npm := shutil.which("npm")):
         return None
     print(f"Fetching {PACKAGE} with npm. This happens once, and is cached.", file=sys.stderr)
     content = _fetch(npm)
     if not _is_genuine(content):
         raise RunError(f"the {PACKAGE} that npm fetched does not have the pinned checksum")
-    cached.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(cached, content)
-    return cached
+    try:
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(cached, content)
+    except OSError as error:
+        warnings.warn(f"{PACKAGE} cannot be cached in {cached.parent} ({error.strerror})")
+    return content
 
 
-def copy_runtime(tarball: Path, folder: Path) -> None:
+def copy_if_genuine(source: Path, folder: Path) -> None:
+    """Copy a site's own runtime, which spares a download, but only if it is the pinned one."""
+    paths = [source / name for name in _SHA256]
+    if all(path.is_file() and path.stat().st_size <= BINARY_BYTES for path in paths):
+        contents = {path.name: path.read_bytes() for path in paths}
+        if {name: hashlib.sha256(one).hexdigest() for name, one in contents.items()} == _SHA256:
+            folder.mkdir()
+            for name, content in contents.items():
+                (folder / name).write_bytes(content)
+
+
+def copy_runtime(tarball: bytes, folder: Path) -> None:
     folder.mkdir()
-    with tarfile.open(tarball) as archive:
+    with tarfile.open(fileobj=io.BytesIO(tarball)) as archive:
         for name in (SCRIPT, BINARY):
             member = archive.extractfile(f"package/dist/{name}")
             assert member is not None

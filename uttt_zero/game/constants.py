@@ -15,3 +15,4 @@ SYMMETRIES = 8
 _GRID = np.arange(9).reshape(3, 3)
 _IMAGES = [np.rot90(grid, turns) for grid in (_GRID, _GRID[:, ::-1]) for turns in range(4)]
 CELL_IMAGE = np.array([np.argsort(image.ravel()) for image in _IMAGES])  # [symmetry, cell]
+PHASES = {"opening": 0, "middle": 20, "ending": 40}  # the ply at which each begins

@@ -39,7 +39,6 @@ def playable_boards(code: Array) -> int:
 
 @inline
 def code_key(code: Array, salt: np.uint64) -> np.uint64:
-    """A 64-bit hash."""
     key = salt
     for i in range(CODE_LENGTH):
         key = (key ^ np.uint64(code[i])) * np.uint64(0x9E3779B97F4A7C15)

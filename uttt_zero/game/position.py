@@ -168,5 +168,5 @@ def states_of(*positions: Position, dead_draws: bool = False) -> Array:
     states = np.zeros(len(positions), game.STATE)
     for i, position in enumerate(positions):
         states[i] = position._state[0]
-    states["calls_dead_draws"] = dead_draws & ~states["most_boards_wins"]
+    game.set_dead_draws(states, dead_draws)
     return states

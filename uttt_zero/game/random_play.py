@@ -1,4 +1,4 @@
-"""Uniformly random moves, inside kernels.
+"""Uniformly random moves inside kernels, and the games and openings that are made of them.
 
 NumPy's seed does not reach compiled code, so kernels are handed a `stream`: uint64 [1].
 """
@@ -8,18 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
+from uttt_zero.base.errors import InputError
 from uttt_zero.base.jit import inline, kernel
 from uttt_zero.base.settings import Rules
-from uttt_zero.game.rules import (
-    COUNT,
-    MOVES,
-    NTH_BIT,
-    RUNNING,
-    allowed_boards,
-    empty_cells,
-    new_states,
-    play,
-)
+from uttt_zero.game import rules as game
+from uttt_zero.game.encoding import encode_all
+from uttt_zero.game.symmetry import canonical_keys
+
+# By plies: how many there are, so that asking for more is refused at once.
+OPENINGS = (1, 15, 102, 822, 6920, 58_282)
+_CHUNK = 50_000
 
 
 class Openings(NamedTuple):
@@ -29,7 +27,14 @@ class Openings(NamedTuple):
     histories: Array  # uint8 [n, 81]
 
     def part(self, start: int, stop: int) -> "Openings":
-        return Openings(self.states[start:stop], self.histories[start:stop])
+        return self.take(slice(start, stop))
+
+    def take(self, which: Array | slice) -> "Openings":
+        return Openings(self.states[which], self.histories[which])
+
+    def move_lists(self) -> list[tuple[int, ...]]:
+        pairs = zip(self.histories.tolist(), self.states["ply"].tolist(), strict=True)
+        return [tuple(moves[:ply]) for moves, ply in pairs]
 
 
 def new_stream(rng: np.random.Generator) -> Array:
@@ -48,17 +53,17 @@ def random_below(stream: Array, limit: int) -> int:
 
 @inline
 def random_move(state: Record, stream: Array) -> int:
-    boards = allowed_boards(state)
+    boards = game.allowed_boards(state)
     count = 0
-    for i in range(COUNT[boards]):
-        count += COUNT[empty_cells(state, NTH_BIT[boards, i])]
+    for i in range(game.COUNT[boards]):
+        count += game.COUNT[game.empty_cells(state, game.NTH_BIT[boards, i])]
     pick = random_below(stream, count)
-    for i in range(COUNT[boards]):
-        board = NTH_BIT[boards, i]
-        cells = empty_cells(state, board)
-        if pick < COUNT[cells]:
-            return 9 * board + NTH_BIT[cells, pick]
-        pick -= COUNT[cells]
+    for i in range(game.COUNT[boards]):
+        board = game.NTH_BIT[boards, i]
+        cells = game.empty_cells(state, board)
+        if pick < game.COUNT[cells]:
+            return 9 * board + game.NTH_BIT[cells, pick]
+        pick -= game.COUNT[cells]
     raise ValueError("the game is over")
 
 
@@ -67,23 +72,50 @@ def _play_on(states: Array, histories: Array, plies: Array, stream: Array) -> No
     """Play each game on to its ply in `plies`, or to its end, and note the moves."""
     for i in range(len(states)):
         state = states[i]
-        while state.ply < plies[i] and state.result == RUNNING:
+        while state.ply < plies[i] and state.result == game.RUNNING:
             histories[i, state.ply] = random_move(state, stream)
-            play(state, histories[i, state.ply])
+            game.play(state, histories[i, state.ply])
 
 
 def random_games(
     plies: Array, rules: Rules, rng: np.random.Generator, dead_draws: bool = False
 ) -> Openings:
     """A game of random moves for each of `plies`."""
-    games = Openings(new_states(len(plies), rules, dead_draws), np.zeros((len(plies), MOVES), "u1"))
-    _play_on(games.states, games.histories, plies.astype(np.int64), new_stream(rng))
-    return games
+    states = game.new_states(len(plies), rules, dead_draws)
+    histories = np.zeros((len(plies), game.MOVES), np.uint8)
+    _play_on(states, histories, plies.astype(np.int64), new_stream(rng))
+    return Openings(states, histories)
 
 
 def running_games(count: int, rules: Rules = "standard") -> Openings:
     """Unfinished `random_games` from every stage, and always the same ones."""
     rng = np.random.default_rng(0)
     states, histories = random_games(rng.integers(55, size=2 * count + 20), rules, rng)
-    running = np.flatnonzero(states["result"] == RUNNING)[:count]
+    running = np.flatnonzero(states["result"] == game.RUNNING)[:count]
     return Openings(states[running], histories[running])
+
+
+def distinct_openings(
+    count: int, plies: int, rules: Rules, rng: np.random.Generator, dead_draws: bool = False
+) -> Openings:
+    """Return random openings, no two of which are the same position or mirror images of it."""
+    found = OPENINGS[plies] if plies < len(OPENINGS) else count
+    # Draws that bring nothing new this many times over mean that the openings have run out.
+    for draws in (2 * count, 20 * count + 200) if count <= found else ():
+        states, histories = random_games(np.full(draws, plies), rules, rng, dead_draws)
+        if (found := len(chosen := _first_distinct(states, count))) == count:
+            return Openings(states[chosen], histories[chosen])
+    raise InputError(
+        f"{2 * count} games need {count} distinct openings, and opening_plies={plies} gave only "
+        f"{found}: raise opening_plies, or play fewer games"
+    )
+
+
+def _first_distinct(states: Array, count: int) -> list[int]:
+    first_with_key: dict[bytes, int] = {}
+    for start in range(0, len(states), _CHUNK):
+        for index, key in enumerate(canonical_keys(encode_all(states[start : start + _CHUNK]))):
+            first_with_key.setdefault(key, start + index)
+        if len(first_with_key) >= count:
+            break
+    return list(first_with_key.values())[:count]

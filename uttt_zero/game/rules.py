@@ -46,12 +46,17 @@ COMPLETES_LINE = np.array(
 
 
 def new_states(count: int, rules: Rules, dead_draws: bool = False) -> Array:
-    """`count` empty boards, X to move. Only the standard rules have dead draws."""
+    """`count` empty boards, X to move."""
     states = np.zeros(count, STATE)
     states["forced"] = ANY_BOARD
     states["most_boards_wins"] = rules == "codingame"
-    states["calls_dead_draws"] = dead_draws and rules == "standard"
+    set_dead_draws(states, dead_draws)
     return states
+
+
+def set_dead_draws(states: Array, dead_draws: bool) -> None:
+    """Say whether these games end at a dead draw, which only the standard rules have."""
+    states["calls_dead_draws"] = dead_draws & ~states["most_boards_wins"]
 
 
 @inline
@@ -168,3 +173,32 @@ def _mark_legal(states: Array, masks: Array, moves: Array) -> None:
     for i in range(len(states)):
         for j in range(list_moves(states[i], moves)):
             masks[i, moves[j]] = True
+
+
+def perft(depth: int) -> int:
+    """Count the ways to play the first `depth` moves, each really made: a check and a benchmark."""
+    states = new_states(depth + 1, "standard")
+    return _count_lines(
+        states, np.empty((depth + 1, MOVES), np.int8), np.zeros(depth + 1, np.int64)
+    )
+
+
+@kernel
+def _count_lines(states: Array, moves: Array, untried: Array) -> int:
+    # Depth first with a stack of its own, because Numba cannot cache a recursive function.
+    depth, total, ply = len(states) - 1, 0, 0
+    untried[0] = list_moves(states[0], moves[0])
+    while ply >= 0:
+        if ply == depth:
+            total += 1
+            ply -= 1
+        elif untried[ply] == 0:
+            ply -= 1
+        else:
+            untried[ply] -= 1
+            states[ply + 1] = states[ply]
+            play(states[ply + 1], moves[ply, untried[ply]])
+            ply += 1
+            if ply < depth:
+                untried[ply] = list_moves(states[ply], moves[ply])
+    return total

@@ -7,7 +7,7 @@ Every table here is indexed [symmetry, thing], and gives where that thing goes.
 import numpy as np
 
 from uttt_zero.base.arrays import Array
-from uttt_zero.base.jit import inline, kernel
+from uttt_zero.base.jit import inline
 from uttt_zero.game.constants import (
     ANY_BOARD,
     CELL_IMAGE,
@@ -44,12 +44,7 @@ def transform_code(code: Array, symmetry: int, image: Array) -> None:
 def canonical_keys(codes: Array) -> list[bytes]:
     """For each encoded position, a key that it shares with its images and with nothing else."""
     images = np.empty((len(codes), SYMMETRIES, codes.shape[1]), codes.dtype)
-    _all_images(codes, images)
+    for symmetry, places in enumerate(CELL_IMAGE):
+        images[:, symmetry, places] = PATTERN_IMAGE[symmetry, codes[:, :FORCED]]
+    images[:, :, FORCED] = _FORCED_IMAGE[:, codes[:, FORCED]].T
     return [min(image.tobytes() for image in eight) for eight in images]
-
-
-@kernel
-def _all_images(codes: Array, images: Array) -> None:
-    for i in range(len(codes)):
-        for symmetry in range(SYMMETRIES):
-            transform_code(codes[i], symmetry, images[i, symmetry])

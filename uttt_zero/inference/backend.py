@@ -2,17 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Prediction
-
-if TYPE_CHECKING:
-    from uttt_zero.model.net import Net
+from uttt_zero.model.checkpoint import Checkpoint
 
 
-class Lane(ABC):
+class Channel(ABC):
     """Carries one batch at a time, for one thread. A result is valid until the next submit."""
 
     @abstractmethod
@@ -28,7 +25,7 @@ class Lane(ABC):
         return self.result()
 
 
-class DirectLane(Lane):
+class DirectChannel(Channel):
     """Does the work as it is submitted."""
 
     def __init__(self, predict: Callable[[Array], Prediction]) -> None:
@@ -42,17 +39,17 @@ class DirectLane(Lane):
 
 
 class Backend(ABC):
-    """A net made ready for inference. Its lanes share the weights, and can run at once."""
+    """A net made ready for inference. Its channels share the weights, and can run at once."""
 
     name: str
 
     @abstractmethod
-    def load(self, net: "Net") -> None:
-        """Take the weights of another net of the same shape, while no lane is busy."""
+    def load(self, net: Checkpoint) -> None:
+        """Take the weights of another net of the same shape, while no channel is busy."""
 
     @abstractmethod
-    def lane(self, capacity: int) -> Lane:
-        """A new lane for batches of up to `capacity` positions."""
+    def channel(self, capacity: int) -> Channel:
+        """A new channel for batches of up to `capacity` positions."""
 
 
 def empty_prediction(count: int) -> Prediction:

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from uttt_zero.base.arrays import Array, Prediction, Record
+from uttt_zero.base.arrays import Array, Prediction, Record, aligned_zeros
+from uttt_zero.base.intrinsics import get, prefetch, put
 from uttt_zero.base.jit import inline, kernel
-from uttt_zero.base.simd import get, prefetch, put
 from uttt_zero.game.encoding import code_key, playable_boards
 from uttt_zero.game.rules import COUNT, MOVES, NTH_BIT
-from uttt_zero.inference.backend import Lane, empty_prediction
-from uttt_zero.inference.cpu.fused import aligned
+from uttt_zero.inference.backend import Channel, empty_prediction
 
 # One cache line, for one board's logits. A free move takes a run of them, with rising keys.
 ENTRY = np.dtype(
@@ -17,11 +16,15 @@ ENTRY = np.dtype(
 ENTRIES_PER_POSITION = 512  # of a batch
 
 
-class CachedLane(Lane):
-    def __init__(self, lane: Lane, capacity: int) -> None:
-        self._lane = lane
-        entries = 1 << (ENTRIES_PER_POSITION * capacity - 1).bit_length()
-        self._table = aligned(np.zeros(entries * ENTRY.itemsize, np.uint8), np.uint8).view(ENTRY)
+def cache_bytes(capacity: int) -> int:
+    """Return the size of the table for batches of this many positions: a power of two."""
+    return ENTRY.itemsize << (ENTRIES_PER_POSITION * capacity - 1).bit_length()
+
+
+class CachedChannel(Channel):
+    def __init__(self, channel: Channel, capacity: int) -> None:
+        self._channel = channel
+        self._table = aligned_zeros((cache_bytes(capacity),), np.uint8).view(ENTRY)
         self._keys, self._missed = np.empty(capacity, np.uint64), np.empty(capacity, np.int64)
         self._out = empty_prediction(capacity)
         self._salt = 1 << 32
@@ -34,7 +37,7 @@ class CachedLane(Lane):
         table, keys, self._count = self._table, self._keys, len(positions)
         if count := _recall(table, self._salt, positions, keys, self._missed, self._out):
             missed = self._missed[:count]
-            answers = self._lane(positions.take(missed, axis=0))
+            answers = self._channel(positions.take(missed, axis=0))
             _remember(table, positions, keys, missed, answers, self._out)
 
     def result(self) -> Prediction:

@@ -1,67 +1,124 @@
-"""Choose a device, and the back end that suits it."""
+"""Choose a device. Only a choice other than the CPU imports torch."""
 
+import os
+import re
 import warnings
-from collections.abc import Callable
+from contextlib import AbstractContextManager
 
-import torch
-
+from uttt_zero.base.environment import variables_set
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.settings import BackendName, Device
-from uttt_zero.inference.backend import Backend
-from uttt_zero.inference.cpu.fused import FusedBackend
-from uttt_zero.inference.cpu.int8 import Int8Backend, quickest_kernel
-from uttt_zero.inference.cpu.spectral.backend import SpectralBackend
-from uttt_zero.inference.processors import missing_kernels, processor_of
-from uttt_zero.inference.torch_backend import TorchBackend
-from uttt_zero.model.net import Net
-from uttt_zero.model.pattern import PatternNet
-
-KERNELS: dict[str, Callable[[Net], Backend]] = {
-    "spectral": SpectralBackend,
-    "int8": Int8Backend,
-    "fused": FusedBackend,
-}
+from uttt_zero.inference.cards import (
+    LEAST_DRIVER,
+    VISIBLE,
+    Card,
+    card_ids,
+    find_driver,
+    suitable_build,
+)
 
 
 def resolve_device(device: Device, backend: BackendName = "auto") -> Device:
     """`auto` becomes the best device here that the back end runs on. A missing one is refused."""
-    if backend in KERNELS:
-        if device not in ("auto", "cpu"):
-            raise InputError(f"backend={backend} runs only on the CPU, not on device={device}")
+    if backend == "compiled" and device not in ("auto", "cpu"):
+        raise InputError(f"backend={backend} runs only on the CPU, not on device={device}")
+    if backend == "compiled" or device == "cpu":
         return "cpu"
-    if device == "auto":  # never MPS, which has not been seen to beat the CPU's kernels
-        if torch.cuda.is_available() and (problem := missing_kernels()):
-            warnings.warn(f"running on the CPU, because {problem}")
+    import torch
+
+    if device in ("auto", "cuda"):  # never MPS, which has not been seen to beat the CPU's kernels
+        cards, problem = _select_cards()
+        if cards:
+            return "cuda"
+        if device == "auto":
+            if problem:
+                warnings.warn(f"running on the CPU, because {problem}")
             return "cpu"
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    if device != "cpu" and not getattr(torch, device).is_available():
-        raise InputError(f"device={device}: torch {torch.__version__} finds no such device here")
-    if device == "cuda" and (problem := missing_kernels()):
-        raise InputError(problem)
-    return device
+        if problem:
+            raise InputError(f"device=cuda: {problem}. Or use device=cpu")
+    elif getattr(torch, device).is_available():
+        return device
+    raise InputError(f"device={device}: torch {torch.__version__} finds no such device here")
 
 
-def create_backend(
-    net: Net, device: Device, backend: BackendName = "auto", exact: bool = False
-) -> Backend:
-    """`net` is a float32 net on the CPU, and stays so. `exact` keeps `auto` from rounding it."""
-    device = resolve_device(device, backend)
-    if backend == "auto" and device == "cpu" and type(net) is PatternNet:
-        return quickest_kernel(exact)(net)
-    if backend in KERNELS:
-        return KERNELS[backend](net)
-    return TorchBackend(net, processor_of(device))
+def usable_cards() -> list[str]:
+    """Return the CUDA cards that torch can use, as CUDA_VISIBLE_DEVICES names them.
+
+    If there are others beside them, a warning names those, and that variable is set to hide them
+    from every process that starts later, and from this one unless CUDA has started in it.
+    """
+    return _select_cards()[0]
 
 
-def create_batch_backend(net: Net, device: Device, backend: BackendName = "auto") -> Backend:
-    """For the batches of many games at once. The spectral kernel is slow on a few positions."""
-    is_symmetric = type(net) is PatternNet and net.symmetric
-    if backend == "auto" and is_symmetric and resolve_device(device) == "cpu":
-        backend = "spectral"
-    return create_backend(net, device, backend)
+def cards_hidden() -> AbstractContextManager[None]:
+    """Keep torch off the cards, which it would open even for an optimizer's step on the CPU.
+
+    If CUDA starts in this block, the process never sees a card again.
+    """
+    return variables_set({VISIBLE: ""})
 
 
 def use_threads(count: int) -> None:
     """Set how many cores torch uses in this process."""
+    import torch
+
     torch.set_num_threads(count)
     torch.set_flush_denormal(True)  # dead units decay into denormals, which are very slow
+
+
+def _select_cards() -> tuple[list[str], str | None]:
+    """Return the usable cards, and if a card here is not among them, why not and the fix."""
+    import torch
+
+    if torch.version.hip:  # AMD's cards, which torch also calls CUDA
+        return card_ids(os.environ.get(VISIBLE), torch.cuda.device_count()), None
+    driver = find_driver()
+    obstacles = {card: _obstacle(card, driver.cuda) for card in driver.cards}
+    usable = [card.id for card, obstacle in obstacles.items() if not obstacle]
+    refused = [card for card, obstacle in obstacles.items() if obstacle]
+    problem = driver.fault
+    if refused:
+        newest = max(refused, key=lambda card: card.capability)
+        problem = f"torch {torch.__version__} {obstacles[newest]}: {_fix(newest, driver.cuda)}"
+    if usable and refused:
+        os.environ[VISIBLE] = ",".join(usable)
+        warnings.warn(f"using {len(usable)} of {len(obstacles)} cards, because {problem}")
+    if usable and not torch.cuda.is_available():
+        return [], f"torch {torch.__version__} cannot start CUDA: try again in a new process"
+    return usable, problem
+
+
+def _obstacle(card: Card, driver_cuda: int) -> str | None:
+    """Say what keeps this torch off the card, without starting CUDA."""
+    import torch
+
+    if not torch.version.cuda:
+        return f"is a build without CUDA, which cannot use the {card.name}"
+    if (needed := int(torch.version.cuda.partition(".")[0])) > driver_cuda:
+        version = LEAST_DRIVER.get(needed, f"for CUDA {needed}")
+        return f"needs NVIDIA driver {version} or later, and the {card.name} has an older one"
+    # `torch.cuda.get_arch_list` may start CUDA, depending on the version of torch.
+    built = (torch._C._cuda_getArchFlags() or "").split()
+    if any(_runs_on(architecture, *card.capability) for architecture in built):
+        return None
+    major, minor = card.capability
+    return f"has no kernels for the {card.name} (sm_{major}{minor}), only for {', '.join(built)}"
+
+
+def _fix(card: Card, driver_cuda: int) -> str:
+    if build := suitable_build(driver_cuda, card.capability):
+        index = "PyPI" if build == "default" else f"https://download.pytorch.org/whl/{build}"
+        return f"run `make install TORCH={build}`, or reinstall torch from {index}"
+    if suitable_build(max(LEAST_DRIVER), card.capability):
+        return "update the driver"
+    return "the card is too old for any build of it"
+
+
+def _runs_on(architecture: str, major: int, minor: int) -> bool:
+    """Machine code (`sm_`) serves later cards of its generation, and PTX (`compute_`) all later."""
+    kind, its_major, its_minor, only = re.findall(r"(\w+)_(\d+)(\d)(\w?)", architecture)[0]
+    built_for = int(its_major), int(its_minor)
+    if only == "a":
+        return built_for == (major, minor)
+    is_portable = (kind, only) == ("compute", "")
+    return built_for <= (major, minor) and (built_for[0] == major or is_portable)

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
 import onnxruntime
@@ -12,11 +12,9 @@ from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import check_version
 from uttt_zero.base.settings import Rules, check_rules
 from uttt_zero.game.encoding import CODE_LENGTH
-from uttt_zero.inference.backend import Backend, DirectLane, Lane
+from uttt_zero.inference.backend import Backend, Channel, DirectChannel
 from uttt_zero.model.calibration import calibration_of
-
-if TYPE_CHECKING:
-    from uttt_zero.model.net import Net
+from uttt_zero.model.checkpoint import Checkpoint
 
 EXPORT_VERSION = 1
 INPUT = "position"
@@ -51,11 +49,11 @@ class OnnxBackend(Backend):
         if shapes != [(2, 81), (2, 3)]:
             raise InputError(f"{path} gives outputs of the wrong shape: {shapes}")
 
-    def load(self, net: "Net") -> None:
+    def load(self, net: Checkpoint) -> None:
         raise TypeError("an ONNX file's weights are fixed")
 
-    def lane(self, capacity: int) -> Lane:
-        return DirectLane(self.predict)
+    def channel(self, capacity: int) -> Channel:
+        return DirectChannel(self.predict)
 
     def predict(self, positions: Array) -> Prediction:
         return Prediction(*self.outputs(positions, OUTPUTS))

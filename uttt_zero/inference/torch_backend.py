@@ -1,32 +1,32 @@
 """The torch back end, for any net on any device."""
 
-import copy
-
 import torch
 
 from uttt_zero.base.arrays import Array, Prediction
+from uttt_zero.base.settings import Device
 from uttt_zero.game.encoding import CODE_LENGTH
-from uttt_zero.inference.backend import Backend, Lane, empty_prediction
-from uttt_zero.inference.processors import Processor
+from uttt_zero.inference.backend import Backend, Channel, empty_prediction
+from uttt_zero.inference.processors import Processor, processor_of
+from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.net import Net
 
 
 class TorchBackend(Backend):
     name = "torch"
 
-    def __init__(self, net: Net, processor: Processor) -> None:
-        self._processor = processor
-        self._net = copy.deepcopy(net.for_inference()).to(processor.device, processor.playing_type)
+    def __init__(self, net: Checkpoint, device: Device) -> None:
+        self._processor = processor_of(device)
+        self._net = net.build().for_inference().to(device, self._processor.playing_type)
 
-    def load(self, net: Net) -> None:
+    def load(self, net: Checkpoint) -> None:
         # In place, for recorded work reads the weights where they were.
-        self._net.load_state_dict(net.for_inference().state_dict())
+        self._net.load_state_dict(net.build().for_inference().state_dict())
 
-    def lane(self, capacity: int) -> Lane:
-        return _TorchLane(self._net, self._processor, capacity)
+    def channel(self, capacity: int) -> Channel:
+        return _TorchChannel(self._net, self._processor, capacity)
 
 
-class _TorchLane(Lane):
+class _TorchChannel(Channel):
     """One launch is the copy in, the net and the copies out. Old rows pad a batch that must be."""
 
     def __init__(self, net: Net, processor: Processor, capacity: int) -> None:

@@ -2,25 +2,32 @@
 
 from typing import Any
 
+from uttt_zero.base.code_hashes import code_hashes
 from uttt_zero.base.errors import InputError, UnreadableHereError
 from uttt_zero.base.own_code import (
     MODELS_VARIABLE,
     TARGET,
     admitted,
+    find_subclass,
     module_of,
     targets_in,
 )
 from uttt_zero.base.settings import naming_bad_keys
+from uttt_zero.model.checkpoint import model_name
 from uttt_zero.model.conv import ConvNet
-from uttt_zero.model.custom import find_class
 from uttt_zero.model.net import Net
 from uttt_zero.model.pattern import PatternNet
 
 ARCHITECTURES: dict[str, type[Net]] = {"pattern": PatternNet, "conv": ConvNet}
 
 
-def model_name(model: dict[str, Any]) -> str:
-    return str(model.get(TARGET, model.get("architecture")))
+def net_class(model: dict[str, Any]) -> type[Net] | None:
+    return ARCHITECTURES.get(name := model_name(model)) or find_subclass(name, Net)
+
+
+def model_hashes(model: dict[str, Any]) -> dict[str, str]:
+    """Return the hashes of a user's net's code. Ours has none."""
+    return code_hashes([getattr(net_class(model), "__module__", "")])
 
 
 def build_net(model: dict[str, Any]) -> Net:
@@ -31,7 +38,7 @@ def build_net(model: dict[str, Any]) -> Net:
         raise InputError(
             f"model.{key}={name!r}: its arguments should be plain values, with no {TARGET}"
         )
-    if (found := ARCHITECTURES.get(name) or find_class(name)) is None:
+    if (found := net_class(model)) is None:
         raise UnreadableHereError(f"model.{key}={name!r}: {_advice(name, key)}")
     try:
         with naming_bad_keys("model"):

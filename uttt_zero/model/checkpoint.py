@@ -1,26 +1,39 @@
 """A net's weights with what is needed to use them, as plain data and as one safetensors file.
 
-torch is imported only where it is used, so that a pattern net can play without it.
+torch is imported only where it is used, so that a checkpoint's program can play without it.
 """
 
+import json
 import os
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from uttt_zero.base.arrays import Array
+from uttt_zero.base.code_hashes import edited_files
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.files import find_checkpoint, is_onnx, read_arrays, write_arrays
+from uttt_zero.base.files import (
+    PACKAGE,
+    find_checkpoint,
+    is_onnx,
+    read_arrays,
+    read_outline,
+    write_arrays,
+)
+from uttt_zero.base.own_code import TARGET
 from uttt_zero.base.settings import Rules, Settings, check_rules, naming_bad_keys
+from uttt_zero.compiler.graph_file import read_graph
 from uttt_zero.model.calibration import calibration_of
-from uttt_zero.model.pattern_arrays import PatternSizes
 
 if TYPE_CHECKING:
     from uttt_zero.model.net import Net
 
 VERSION = 1
+PROGRAM_NOTE = "uttt_zero_program"
+SHIPPED_PROGRAMS = PACKAGE / "data" / "programs.jsonl"
 
 
 class _Header(Settings):
@@ -35,6 +48,7 @@ class Checkpoint:
     rules: Rules
     weights: dict[str, Array]
     origin: dict[str, Any]  # where it came from: its step, games, run and so on
+    program: str | None = None  # its traced `forward`, as `graph_file` writes it
 
     @classmethod
     def of(cls, net: "Net", model: dict[str, Any], rules: Rules, **origin: Any) -> "Checkpoint":
@@ -50,8 +64,6 @@ class Checkpoint:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             net = build_net(model)
-        for weight, firsts in net.weight_orbits().items():
-            weight.data = weight.data.flatten()[firsts].view_as(weight)
         return cls.of(net, model, rules, step=0)
 
     @property
@@ -62,12 +74,18 @@ class Checkpoint:
     def is_finite(self) -> bool:
         return all(np.isfinite(weight).all() for weight in self.weights.values())
 
+    def with_code(self, program: str | None, hashes: dict[str, str] | None) -> "Checkpoint":
+        origin = self.origin | ({"code": hashes} if hashes else {})
+        return replace(self, program=program, origin=origin)
+
     def build(self) -> "Net":
         """A float32 net on the CPU, in evaluation mode."""
         import torch
 
         from uttt_zero.model.architectures import build_net
 
+        if self.program and _shapes(_blank_weights(self.model)) != _shapes(self.weights):
+            raise InputError(f"the checkpoint's weights do not fit model {model_name(self.model)}")
         with torch.random.fork_rng(devices=[]):
             net = build_net(self.model)
         net.load_state_dict({name: torch.tensor(value) for name, value in self.weights.items()})
@@ -78,38 +96,68 @@ class Checkpoint:
         return {"rules": self.rules, "model": self.model, "origin": self.origin}
 
     def save(self, path: Path, notes: dict[str, str] | None = None) -> None:
+        notes = (notes or {}) | {PROGRAM_NOTE: self.program or ""}
         write_arrays(path, "checkpoint", VERSION, self.header, self.weights, notes)
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
         if is_onnx(path):
             raise InputError(f"{path} is an ONNX file, which can only play: name a checkpoint")
-        return cls.checked(path, *read_arrays(path, "checkpoint", VERSION))
+        fields, weights = read_arrays(path, "checkpoint", VERSION)
+        net = cls.checked(path, fields, weights, read_outline(path).notes.get(PROGRAM_NOTE))
+        if edited := edited_files(net.origin.get("code")):
+            warnings.warn(f"{', '.join(edited)} changed since {path} was saved with that code")
+        return net
 
     @classmethod
-    def checked(cls, path: Path, fields: dict[str, Any], weights: dict[str, Array]) -> "Checkpoint":
-        """From what was read at `path`."""
+    def checked(
+        cls,
+        path: Path,
+        fields: dict[str, Any],
+        weights: dict[str, Array],
+        program: str | None = None,
+    ) -> "Checkpoint":
+        """Return what was read at `path`. With a program, the check needs none of its code."""
         try:
             with naming_bad_keys():
                 header = _Header(**fields)
             calibration_of(header.origin)
-            expected = _blank_weights(header.model)
+            program = shipped_program(header.model) if program is None else program or None
+            expected = _read_by(program, weights) if program else _blank_weights(header.model)
         except InputError as error:
             raise type(error)(f"{path} has a header that cannot be used: {error}") from None
-        if {n: w.shape for n, w in weights.items()} != {n: w.shape for n, w in expected.items()}:
+        if _shapes(weights) != _shapes(expected):
             raise InputError(f"{path} holds weights that do not fit the model in its header")
         weights = {name: _as_type_of(expected[name], w, path) for name, w in weights.items()}
-        checkpoint = cls(header.model, header.rules, weights, header.origin)
+        checkpoint = cls(header.model, header.rules, weights, header.origin, program)
         if not checkpoint.is_finite:
             raise InputError(f"{path} holds weights that are not finite")
         return checkpoint
 
 
+def model_name(model: dict[str, Any]) -> str:
+    return str(model.get(TARGET, model.get("architecture")))
+
+
+def shipped_program(model: dict[str, Any]) -> str | None:
+    """Return a preset's program, for a file that is older than programs. It saves a trace."""
+    entries = map(json.loads, SHIPPED_PROGRAMS.read_text().splitlines())
+    return next((entry["program"] for entry in entries if entry["model"] == model), None)
+
+
+def _shapes(weights: dict[str, Array]) -> dict[str, tuple[int, ...]]:
+    return {name: weight.shape for name, weight in weights.items()}
+
+
+def _read_by(program: str, weights: dict[str, Array]) -> dict[str, Array]:
+    """Return blanks for the weights that a program reads. It has no use for a net's integers."""
+    shapes = read_graph(program).pool.shapes
+    blanks = {name: np.broadcast_to(np.float32(0), shape) for name, shape in shapes.items()}
+    return {name: one for name, one in weights.items() if one.dtype.kind != "f"} | blanks
+
+
 def _blank_weights(model: dict[str, Any]) -> dict[str, Array]:
-    """Of the right shapes and types. They take no memory, for a header's sizes may be absurd."""
-    if sizes := PatternSizes.of(model):
-        shapes = sizes.weight_shapes()
-        return {name: np.broadcast_to(np.float32(0), shape) for name, shape in shapes.items()}
+    """Return a model's shapes and types. They take no memory, for its sizes may be absurd."""
     import torch
 
     from uttt_zero.model.architectures import build_net
@@ -138,13 +186,6 @@ def load_for_rules(source: str, rules: Rules | None) -> Checkpoint:
     if rules not in (None, checkpoint.rules):
         raise InputError(f"checkpoint={source} learned rules={checkpoint.rules}, not {rules}")
     return checkpoint
-
-
-def load_init(source: str, rules: Rules, model: dict[str, Any] | None) -> Checkpoint:
-    """A run's first net. `init=net model=small` must keep working, so it means `net-small`."""
-    if source == "net" and (small := Checkpoint.load(find_checkpoint("net-small"))).model == model:
-        return small
-    return Checkpoint.load(find_checkpoint(source, rules))
 
 
 def load_net(source: str | os.PathLike[str] = "net", *, rules: Rules = "standard") -> "Net":

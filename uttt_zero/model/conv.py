@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from uttt_zero.game.constants import ANY_BOARD, FORCED
 from uttt_zero.game.notation import MOVE_AT
-from uttt_zero.model.net import Net, pattern_features
+from uttt_zero.layers import board_inputs
+from uttt_zero.model.net import Net
 
 # The mover's marks, the opponent's, boards won, lost and drawn, and the boards allowed.
 PLANES = 6
@@ -30,7 +31,6 @@ class Block(nn.Module):
 
 
 class ConvNet(Net):
-    inputs: Tensor
     move_at: Tensor
 
     @validate_call
@@ -41,7 +41,6 @@ class ConvNet(Net):
         blocks: Annotated[int, Field(ge=1, le=64)],
     ) -> None:
         super().__init__()
-        self.register_buffer("inputs", pattern_features(), persistent=False)
         self.register_buffer("move_at", torch.tensor(MOVE_AT), persistent=False)
         self.stem = nn.Sequential(_convolution(PLANES, channels, 3), nn.ReLU())
         self.blocks = nn.Sequential(*(Block(channels) for _ in range(blocks)))
@@ -63,7 +62,8 @@ class ConvNet(Net):
 
     def planes(self, position: Tensor) -> Tensor:
         """[n, 6, row, column]."""
-        marks, closed = self.inputs[position[:, :FORCED]].split((18, 3), dim=2)
+        inputs = board_inputs(position[:, :FORCED]).to(next(self.parameters()).dtype)
+        marks, closed = inputs.split((18, 3), dim=2)
         forced = position[:, FORCED, None]
         sent = (forced == torch.arange(9, device=position.device)) | (forced == ANY_BOARD)
         allowed = sent[:, :, None] * (1 - closed.sum(2, keepdim=True, dtype=closed.dtype))

@@ -1,43 +1,63 @@
-"""Share weights so that a net treats the 8 images of a position alike."""
-
-from collections.abc import Iterator
-from typing import NamedTuple
+"""Keep the weights of a net's symmetric layers shared as it learns."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from uttt_zero.base.arrays import Array
-from uttt_zero.model.layouts import crossed
+from uttt_zero.compiler.layouts import MOST_ASYMMETRY
+from uttt_zero.game.constants import SYMMETRIES
+from uttt_zero.layers import SymmetricLinear
 
 
-class SymmetricLayer(NamedTuple):
-    linear: nn.Linear
-    inputs: Array  # see `layouts`
-    outputs: Array
-
-    def orbits(self) -> Iterator[tuple[Tensor, Array]]:
-        """For each element of the weight and of the bias, the first of its orbit."""
-        yield self.linear.weight, crossed(self.outputs, self.inputs).min(0)
-        yield self.linear.bias, self.outputs.min(0)
+def symmetric_layers(net: nn.Module) -> dict[str, SymmetricLinear]:
+    return {name: one for name, one in net.named_modules() if isinstance(one, SymmetricLinear)}
 
 
-class SharedGradients:
-    """Gives each weight the mean gradient of its orbit, so that equal weights stay equal.
+class Orbits:
+    """The sets of a parameter's elements that the symmetries map onto each other."""
 
-    AdamW works element by element, and Muon commutes with the symmetries.
+    def __init__(self, images: Array, device: torch.device) -> None:
+        """`images` is [8, elements]: the flat index of each element under each symmetry."""
+        firsts, numbers = np.unique(images.min(0), return_inverse=True)
+        self._members = torch.tensor(images[:, firsts].ravel(), dtype=torch.int32, device=device)
+        self._numbers = torch.tensor(numbers, dtype=torch.int32, device=device)
+
+    def means(self, tensor: Tensor) -> Tensor:
+        return tensor.view(-1).index_select(0, self._members).view(SYMMETRIES, -1).mean(0)
+
+    def fill(self, tensor: Tensor, values: Tensor) -> None:
+        """Give each element its orbit's value."""
+        torch.index_select(values, 0, self._numbers, out=tensor.view(-1))
+
+
+class SharedWeights:
+    """Equal weights get equal gradients, and are made equal again after each step.
+
+    AdamW works element by element, and Muon commutes with the symmetries. But rounding would part
+    them, above all in bfloat16, and so might a user's optimizer.
     """
 
-    def __init__(self, orbits: dict[Tensor, Array]) -> None:
-        self._shares = []
-        for weight, firsts in orbits.items():
-            share = weight.new_tensor(1 / np.bincount(firsts)[firsts])
-            self._shares.append((weight, torch.tensor(firsts, device=weight.device), share))
+    @torch.no_grad()
+    def __init__(self, net: nn.Module) -> None:
+        self.orbits = {
+            weight: Orbits(images, weight.device)
+            for layer in symmetric_layers(net).values()
+            for weight, images in layer.images().items()
+        }
+        self._tied = []
+        for weight, orbits in self.orbits.items():  # a net from `init=` may have parted them
+            orbits.fill(tied := torch.empty_like(weight), orbits.means(weight))
+            if weight.requires_grad and (tied - weight).norm() <= MOST_ASYMMETRY * weight.norm():
+                self._tied.append(weight)
 
     @torch.no_grad()
-    def apply(self) -> None:
-        for weight, firsts, share in self._shares:
-            assert weight.grad is not None
-            gradient = weight.grad.view(-1)
-            totals = torch.zeros_like(gradient).index_add_(0, firsts, gradient)
-            torch.mul(totals.index_select(0, firsts), share, out=gradient)
+    def average_gradients(self) -> None:
+        for weight, orbits in self.orbits.items():
+            if weight.grad is not None:
+                orbits.fill(weight.grad, orbits.means(weight.grad))
+
+    @torch.no_grad()
+    def tie(self) -> None:
+        for weight in self._tied:
+            self.orbits[weight].fill(weight, self.orbits[weight].means(weight))

@@ -1,13 +1,21 @@
 """What every model is: ten integers in, 81 policy logits and 3 value logits out."""
 
-import torch
+import copy
+from typing import Any, Self
+
 from torch import Tensor, nn
 
-from uttt_zero.base.arrays import Array
-from uttt_zero.model.pattern_arrays import PatternArrays, pattern_inputs
+from uttt_zero.layers import BoardEncoder
 
 
 class Net(nn.Module):
+    built_with: tuple[tuple[Any, ...], dict[str, Any]]  # its arguments, for `save_net`
+
+    def __new__(cls, *arguments: Any, **keys: Any) -> Self:
+        net = super().__new__(cls)
+        vars(net)["built_with"] = arguments, keys
+        return net
+
     def forward(self, position: Tensor) -> tuple[Tensor, Tensor]:
         """int64 [n, 10] -> policy logits [n, 81], and win/draw/loss logits [n, 3] for the mover.
 
@@ -17,21 +25,12 @@ class Net(nn.Module):
         raise NotImplementedError
 
     def for_inference(self) -> "Net":
-        """A net with the same outputs that may be faster, and need not be trainable."""
-        return self.eval()
+        """Return a net with the same outputs that torch may run faster, and need not train."""
+        net = copy.deepcopy(self).eval()
+        for encoder in [part for part in net.modules() if isinstance(part, BoardEncoder)]:
+            encoder.fold()
+        return net
 
     def hidden_weights(self) -> list[nn.Parameter]:
-        """The matrices between hidden layers, which Muon trains. AdamW trains the rest."""
+        """Return the matrices between hidden layers, which Muon trains. AdamW trains the rest."""
         return []
-
-    def weight_orbits(self) -> dict[Tensor, Array]:
-        """Weights that are shared: for each element, the flat index of the first that it equals."""
-        return {}
-
-    def kernel_arrays(self) -> PatternArrays | None:
-        """For the CPU's kernels, if they can run this net."""
-        return None
-
-
-def pattern_features() -> Tensor:
-    return torch.tensor(pattern_inputs())

@@ -13,7 +13,7 @@ from uttt_zero.base.settings import Rules, Settings, naming_bad_keys
 from uttt_zero.game.notation import move_name, parse_move
 from uttt_zero.game.position import Position
 from uttt_zero.game.symmetry import MOVE_IMAGE
-from uttt_zero.game.text_file import read_text_file
+from uttt_zero.records.text_file import read_text_file
 
 VERSION = 1
 MOST_LINES = 10_000

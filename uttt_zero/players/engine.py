@@ -1,26 +1,122 @@
-"""`engine:COMMAND`: a program that speaks the CodinGame protocol, started for each game."""
+"""The CodinGame protocol, from both ends: as an engine, and with `engine:COMMAND` as a player.
+
+A turn is the opponent's `row col` (`-1 -1` for the game's first move), a count, and that many legal
+`row col` lines. The answer is `row col` and an optional message.
+"""
 
 import atexit
 import os
+import re
 import select
 import shlex
 import shutil
 import signal
-import subprocess
+import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext, suppress
+from subprocess import PIPE, Popen, TimeoutExpired
+from typing import Any, NamedTuple
 
-from pydantic import PositiveFloat
+import numpy as np
+from pydantic import Field, PositiveFloat
 
 from uttt_zero.base.errors import InputError, RunError
-from uttt_zero.base.settings import Settings
+from uttt_zero.base.settings import Device, Rules, Seed, Settings, Side
+from uttt_zero.game.notation import MOVE_AT
 from uttt_zero.game.position import Position
+from uttt_zero.players.book import Line
 from uttt_zero.players.player import Player
-from uttt_zero.players.protocol import Turn, read_move, write_move, write_turn
-from uttt_zero.search.budget import LONGEST_SECONDS
+from uttt_zero.search.play_settings import LONGEST_SECONDS
 
+FIRST_TURN_SECONDS = 1.0
+TURN_SECONDS = 0.1
+
+_COORDINATES = {int(move): f"{row} {column}" for (row, column), move in np.ndenumerate(MOVE_AT)}
 _EXIT_SECONDS = 0.2  # to end by itself once its input is closed
 _LONGEST_LINE = 65_536
+
+
+class Turn(NamedTuple):
+    last_move: int | None
+    legal_moves: tuple[int, ...]
+
+
+def write_move(move: int) -> str:
+    return _COORDINATES[move]
+
+
+def read_move(line: str) -> int:
+    if match := re.match(r"\s*([0-8])\s+([0-8])(\s|$)", line):
+        return int(MOVE_AT[int(match[1]), int(match[2])])
+    raise InputError(f"expected a row and a column from 0 to 8, not {line.strip()[:60]!r}")
+
+
+def write_turn(turn: Turn) -> str:
+    last = "-1 -1" if turn.last_move is None else write_move(turn.last_move)
+    return "\n".join([last, str(len(turn.legal_moves)), *map(write_move, turn.legal_moves), ""])
+
+
+def read_turn(first_line: str, lines: Iterator[str]) -> Turn:
+    last_move = None if first_line.split() == ["-1", "-1"] else read_move(first_line)
+    try:
+        if not re.fullmatch(r"[0-9]{1,2}", count := next(lines).strip()):
+            raise InputError(f"expected the number of legal moves, not {count[:60]!r}")
+        return Turn(last_move, tuple([read_move(next(lines)) for _ in range(int(count))]))
+    except StopIteration:
+        raise InputError("the input ended in the middle of a turn") from None
+
+
+class EngineConfig(Settings):
+    player: str
+    side: Side | None
+    clock_share: float = Field(gt=0, le=1)
+    ponder: bool
+    book: bool | str
+    rules: Rules
+    dead_draws: bool
+    seed: Seed | None
+    device: Device
+
+
+def answer_turns(
+    lines: Iterator[str], player: Player, book: Mapping[Line, int], config: EngineConfig
+) -> Iterator[str]:
+    position, seconds = Position(config.rules), TURN_SECONDS  # loading has spent the longer clock
+    while True:
+        with _pondering(player, position) if config.ponder and position.moves else nullcontext():
+            if (first_line := next(lines, None)) is None:
+                return
+        turn = read_turn(first_line, lines)
+        if turn.last_move is not None:
+            position = position.play(turn.last_move)
+        elif position.moves:  # another game begins
+            player.new_game(config.seed)
+            position, seconds = Position(config.rules), FIRST_TURN_SECONDS
+        if config.side not in (None, position.side):
+            raise InputError(
+                f"side={config.side}, but the referee asks for a move of {position.side}"
+            )
+        listed, legal = set(turn.legal_moves), set(position.legal_moves)
+        if listed != legal and not (len(listed) == 1 and listed < legal):  # one is an opening's
+            raise InputError("the referee's legal moves are not those of the game so far")
+        if (move := book.get(position.moves or ()) if listed == legal else listed.pop()) is None:
+            move = player.move(position, config.clock_share * seconds)
+        yield write_move(move)
+        position, seconds = position.play(move), TURN_SECONDS
+
+
+@contextmanager
+def _pondering(player: Player, position: Position) -> Iterator[None]:
+    is_due = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        thinking = pool.submit(player.ponder, position, is_due.is_set)
+        try:
+            yield
+        finally:
+            is_due.set()
+    thinking.result()
 
 
 class EngineLimits(Settings):
@@ -34,6 +130,10 @@ class Forfeit(RunError):
     """An engine has lost the game by a fault. The message completes "it ..."."""
 
 
+class IgnoredOpening(RunError):
+    """An engine has not played the one move that it was offered."""
+
+
 class EnginePlayer(Player):
     def __init__(self, command: str, limits: EngineLimits) -> None:
         super().__init__()
@@ -44,7 +144,7 @@ class EnginePlayer(Player):
         if not self._command or not shutil.which(self._command[0]):
             raise InputError(f"engine:{command}: no such program, or it is not executable")
         self._limits = limits
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Popen[bytes] | None = None
         self._moves: tuple[int, ...] = ()  # the game as far as the engine knows it
         self._output = self._errors = b""
 
@@ -59,7 +159,7 @@ class EnginePlayer(Player):
             try:
                 assert process.stdin is not None
                 process.stdin.close()
-                with suppress(subprocess.TimeoutExpired):
+                with suppress(TimeoutExpired):
                     process.wait(_EXIT_SECONDS)
             finally:
                 self.kill()
@@ -72,14 +172,24 @@ class EnginePlayer(Player):
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
 
+    def force(self, position: Position, move: int) -> None:
+        """Make the engine play a move, by listing it as the only legal one."""
+        with suppress(Forfeit):  # it may have checked the list, and given up
+            if self._choose(position, (move,)) == move:
+                return
+        raise IgnoredOpening
+
     def _move(self, position: Position, seconds: float | None) -> int:
+        return self._choose(position, position.legal_moves)
+
+    def _choose(self, position: Position, listed: tuple[int, ...]) -> int:
         moves, is_first_turn = position.moves, self._process is None
         if moves is None or moves[:-1] != self._moves:
             raise InputError(
                 "an engine must see the whole game: its protocol cannot set a position"
             )
         limit = self._limits.first_turn_seconds if is_first_turn else self._limits.turn_seconds
-        turn = Turn(moves[-1] if moves else None, position.legal_moves)
+        turn = Turn(moves[-1] if moves else None, listed)
         answer = self._ask(write_turn(turn), limit)
         try:
             move = read_move(answer)
@@ -90,17 +200,10 @@ class EnginePlayer(Player):
         self._moves = (*moves, move)
         return move
 
-    def _start(self) -> subprocess.Popen[bytes]:
-        pipe = subprocess.PIPE
+    def _start(self) -> Popen[bytes]:
+        pipes: Any = dict.fromkeys(("stdin", "stdout", "stderr"), PIPE)
         try:
-            self._process = subprocess.Popen(
-                self._command,
-                bufsize=0,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                start_new_session=True,
-            )
+            self._process = Popen(self._command, bufsize=0, start_new_session=True, **pipes)
         except OSError as error:
             raise Forfeit(f"could not be started: {error.strerror}") from None
         self._output = self._errors = b""
@@ -128,10 +231,10 @@ class EnginePlayer(Player):
         line, _, self._output = self._output.partition(b"\n")
         return line.decode(errors="replace")
 
-    def _describe_exit(self, process: subprocess.Popen[bytes]) -> str:
+    def _describe_exit(self, process: Popen[bytes]) -> str:
         try:
             status = process.wait(_EXIT_SECONDS)
-        except subprocess.TimeoutExpired:
+        except TimeoutExpired:
             return "closed its output"
         last_words = self._errors.decode(errors="replace").strip().splitlines()[-1:]
         ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"

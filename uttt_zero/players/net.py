@@ -1,25 +1,29 @@
 """Players that use a net: with the timed search, or by its policy alone."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from uttt_zero.base.arrays import Array
+from uttt_zero.base.arrays import Array, Prediction
+from uttt_zero.base.compiling import compiling_with_help
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.hardware import usable_cpus
+from uttt_zero.base.intrinsics import acquire, release
+from uttt_zero.base.jit import kernel
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.position import Position, states_of
-from uttt_zero.inference.backend import Backend
-from uttt_zero.inference.cpu.fused import KernelBackend
-from uttt_zero.inference.opening import OpenedNet
-from uttt_zero.players.fused_search import fastest_simulator, on_threads
+from uttt_zero.inference.backend import Backend, empty_prediction
+from uttt_zero.inference.compiled_backend import CompiledBackend, Workspace, predict
+from uttt_zero.inference.loading import OpenedNet
 from uttt_zero.players.player import Player
 from uttt_zero.search.batched import BatchedSearch
-from uttt_zero.search.budget import Budget
 from uttt_zero.search.config import SearchConfig
-from uttt_zero.search.play_settings import PlaySettings
-from uttt_zero.search.single_tree import BATCH_VISITS
-from uttt_zero.search.timed import SLICE, Simulate, TimedSearch
+from uttt_zero.search.endgame import warm_solver
+from uttt_zero.search.play_settings import Budget, PlaySettings
+from uttt_zero.search.single_tree import MOST_LEAVES, Tree, absorb, gather, new_batch
+from uttt_zero.search.timed import SLICE, Simulate, TimedSearch, simulator
+from uttt_zero.search.tree import UNPROVEN
 
 # A near-equal move is within this value of the best, and has been looked at enough to tell.
 _NEAR_VALUE = 0.03
@@ -27,6 +31,7 @@ _NEAR_VISIT_SHARE = 0.02
 _NEAR_PRIOR_SHARE = 0.6
 _THREAD_SLICE, _LONGEST_SLICE = 1024, 16_384  # simulations, which pay for waking the threads
 _PONDER_NODES = 1_500_000  # pruning a larger tree would eat into the next turn
+_VISITS_PER_THREAD = 512  # in a smaller tree, their virtual losses would crowd it
 
 
 class SearchPlayer(Player):
@@ -35,18 +40,19 @@ class SearchPlayer(Player):
     ) -> None:
         super().__init__()
         self.net, self.budget, self._dead_draws = net, budget, dead_draws
-        self.search = TimedSearch(self._simulator(), dead_draws, settings)
-        if net.spectral:  # load its kernel now, and not on a clock
-            self.search.think(Position(net.rules), Budget(effort=BATCH_VISITS + 1))
+        self.search = TimedSearch(fastest_simulator(net.backend), dead_draws, settings)
+        with compiling_with_help(warm_solver):  # load the kernels now, and not on a clock
+            self.search.think(Position(net.rules), Budget(effort=1))
+        self.search.forget()
 
     def use_threads(self, count: int | None) -> None:
-        """None is as many as pay: one a core for a kernel, and one for any other net."""
-        is_kernel = isinstance(self.net.backend, KernelBackend)
-        if (count := count or (usable_cpus() if is_kernel else 1)) == 1:
+        """None is as many as pay: one a core for a program, and one for any other net."""
+        is_compiled = isinstance(self.net.backend, CompiledBackend)
+        if (count := count or (usable_cpus() if is_compiled else 1)) == 1:
             return
-        if not is_kernel:
-            raise InputError(f"threads={count} needs a pattern net's checkpoint, on the CPU")
-        self.search.simulate = on_threads([self._simulator() for _ in range(count)])
+        if not is_compiled:
+            raise InputError(f"threads={count} needs the checkpoint of a compiled net, on the CPU")
+        self.search.simulate = _on_threads(self.net.backend, count)
         self.search.slice = min(count * _THREAD_SLICE, _LONGEST_SLICE)
 
     def ponder(self, position: Position, is_due: Callable[[], bool]) -> None:
@@ -71,14 +77,14 @@ class SearchPlayer(Player):
         return self.near_equal_move()
 
     def near_equal_move(self) -> int:
-        """By the last search."""
+        return int(self._rng.choice(self.near_equal_moves()))
+
+    def near_equal_moves(self) -> Array:
+        """Return the moves that the last search found nearly as good as its best."""
         moves = self.search.tree.nodes[self.search.ranked_children()]
         is_near = moves["value"] <= moves["value"][0] + _NEAR_VALUE
         is_near &= moves["visits"] >= _NEAR_VISIT_SHARE * moves["visits"][0]
-        return int(self._rng.choice(moves["move"][is_near]))
-
-    def _simulator(self) -> Simulate:
-        return fastest_simulator(self.net.backend, self.net.spectral)
+        return moves["move"][is_near]
 
 
 class RulePlayer(Player):
@@ -86,14 +92,14 @@ class RulePlayer(Player):
 
     def __init__(self, backend: Backend, config: SearchConfig, dead_draws: bool) -> None:
         super().__init__()
-        self._lane, self._dead_draws = backend.lane(1), dead_draws
+        self._channel, self._dead_draws = backend.channel(1), dead_draws
         self._search = BatchedSearch(config, 1, self._rng)
 
     def _move(self, position: Position, seconds: float | None) -> int:
         self._search.rng = self._rng
         is_dead = self._dead_draws and position.is_dead_draw  # its caller may play on
         states = states_of(position, dead_draws=self._dead_draws and not is_dead)
-        return int(self._search.run(states, self._lane).moves[0])
+        return int(self._search.run(states, self._channel).moves[0])
 
 
 class PolicyPlayer(Player):
@@ -101,11 +107,11 @@ class PolicyPlayer(Player):
 
     def __init__(self, backend: Backend, temperature: float) -> None:
         super().__init__()
-        self._lane, self._temperature = backend.lane(1), temperature
+        self._channel, self._temperature = backend.channel(1), temperature
 
     def opinion(self, position: Position) -> tuple[Array, Array]:
         """The log of each legal move's prior, and the mover's win, draw and loss chances."""
-        logits, wdl = self._lane(encode_all(states_of(position)))
+        logits, wdl = self._channel(encode_all(states_of(position)))
         legal = logits[0, list(position.legal_moves)].astype(float)
         return legal - np.logaddexp.reduce(legal), wdl[0].copy()
 
@@ -120,3 +126,43 @@ class PolicyPlayer(Player):
         log_priors, _ = self.opinion(position)
         is_near = log_priors >= log_priors.max() + np.log(_NEAR_PRIOR_SHARE)
         return int(self._rng.choice(np.array(position.legal_moves)[is_near]))
+
+
+def fastest_simulator(backend: Backend) -> Simulate:
+    """A net's program runs in one compiled loop with the search, with no Python between them."""
+    if not isinstance(backend, CompiledBackend):
+        return simulator(backend.channel(MOST_LEAVES))
+    work, out = backend.workspace(), empty_prediction(MOST_LEAVES)
+    return lambda tree, last_visit: _simulate(tree, last_visit, work, out)
+
+
+def _on_threads(backend: Backend, threads: int) -> Simulate:
+    """Compiled simulators, which grow one tree together."""
+    simulators = [fastest_simulator(backend) for _ in range(threads)]
+    pool, batches = ThreadPoolExecutor(len(simulators)), [new_batch() for _ in simulators]
+
+    def simulate(tree: Tree, last_visit: int) -> bool:
+        count = min(int(tree.nodes["visits"][0]) // _VISITS_PER_THREAD, len(simulators))
+        if count < 2:
+            return simulators[0](tree, min(last_visit, 2 * _VISITS_PER_THREAD))
+        started = [
+            pool.submit(own, tree._replace(**batch), last_visit)
+            for own, batch in zip(simulators[:count], batches, strict=False)
+        ]
+        return all([thread.result() for thread in started])  # noqa: C419 (each must end)
+
+    return simulate
+
+
+@kernel
+def _simulate(tree: Tree, last_visit: int, work: Workspace, out: Prediction) -> bool:
+    waiting = 0
+    while True:
+        acquire(tree.lock)
+        is_finite = absorb(tree, waiting, out.logits, out.wdl)
+        goes_on = is_finite and tree.nodes[0].proof == UNPROVEN
+        waiting = gather(tree, last_visit) if goes_on else 0
+        release(tree.lock)
+        if waiting == 0:
+            return is_finite
+        predict(work, tree.batch[:waiting], out)

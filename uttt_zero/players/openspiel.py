@@ -8,7 +8,7 @@ from typing import Any
 from uttt_zero.base.errors import InputError
 from uttt_zero.game.position import Position
 from uttt_zero.players.player import Player
-from uttt_zero.search.budget import Budget
+from uttt_zero.search.play_settings import Budget
 
 GAME = "ultimate_tic_tac_toe"
 UCT_C = 2.0  # the default of OpenSpiel's own MCTS example
@@ -22,16 +22,12 @@ def import_pyspiel() -> ModuleType:
     return pyspiel
 
 
-def is_choosing_board(state: Any) -> bool:
-    """In OpenSpiel a free move is two actions by one player: the board, then the cell."""
-    return state.action_to_string(state.legal_actions()[0]).startswith("Choose")
-
-
 def state_after(game: Any, moves: Iterable[int]) -> Any:
+    """In OpenSpiel a free move is two actions by one player: the board, then the cell."""
     state = game.new_initial_state()
     for move in moves:
         board, cell = divmod(int(move), 9)
-        if is_choosing_board(state):
+        if state.action_to_string(state.legal_actions()[0]).startswith("Choose"):
             state.apply_action(board)
         state.apply_action(cell)
     return state

@@ -1,7 +1,8 @@
-"""What a player is, and the simplest one."""
+"""What a player is, the simplest one, and a user's own object as one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -57,3 +58,36 @@ class RandomPlayer(Player, BatchPlayer):
     def choose(self, states: Array) -> Array:
         legal = legal_masks(states)
         return np.argmax(legal * (1 + self._rng.random(legal.shape)), axis=1)
+
+
+class OwnPlayer(Player):
+    """It has `move(position)`, or is itself such a function. `new_game(seed)` is optional."""
+
+    def __init__(self, held: Any) -> None:
+        super().__init__()
+        self._held, self._choose = held, getattr(held, "move", held)
+        self.name = str(getattr(held, "name", getattr(held, "__name__", type(held).__name__)))
+        if hasattr(held, "state_dict") and not hasattr(held, "move"):
+            raise InputError(
+                f"player {self.name}: a torch module is a net, and not a player. Save it with "
+                "save_net, and name that file, as in 'mine.safetensors@200'"
+            )
+        if isinstance(held, type) or not callable(self._choose):
+            raise InputError(
+                f"player {held!r}: should be text, a function, or an object with move(position)"
+            )
+
+    def new_game(self, seed: int | None = None) -> None:
+        if hasattr(self._held, "new_game"):
+            self._held.new_game(seed)
+
+    def close(self) -> None:
+        if isinstance(self._held, Player):
+            self._held.close()
+
+    def _move(self, position: Position, seconds: float | None) -> int:
+        move = self._choose(position)
+        try:
+            return (position.play(move).moves or ())[-1]
+        except (InputError, TypeError) as error:
+            raise InputError(f"player {self.name} chose {move!r}: {error}") from None

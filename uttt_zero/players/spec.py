@@ -1,43 +1,67 @@
-"""From text such as `uct@1000`, `runs/mine@100ms` or `level:expert` to a player."""
+"""From text such as `uct@1000`, `net@200:exploration=1.2` or `level:expert` to a player."""
 
 import math
 import re
 import warnings
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain
+from typing import Any
+
+from omegaconf import OmegaConf
+from pydantic import NonNegativeFloat
 
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.files import find_checkpoint, shipped_nets
-from uttt_zero.base.settings import MOST_SIMULATIONS, Device, Rules, Settings, check_rules
+from uttt_zero.base.files import find_checkpoint, shipped, shipped_nets
+from uttt_zero.base.own_code import admit
+from uttt_zero.base.settings import (
+    MOST_SIMULATIONS,
+    Device,
+    Rules,
+    Settings,
+    check_rules,
+    naming_bad_keys,
+)
+from uttt_zero.base.waiting import waiting
 from uttt_zero.game.position import Position
-from uttt_zero.inference.opening import open_net
+from uttt_zero.inference.loading import open_net
+from uttt_zero.players.classical import MinimaxPlayer, UctPlayer
 from uttt_zero.players.engine import EngineLimits, EnginePlayer
-from uttt_zero.players.levels import find_level
-from uttt_zero.players.minimax import MinimaxPlayer
 from uttt_zero.players.net import PolicyPlayer, RulePlayer, SearchPlayer
 from uttt_zero.players.openspiel import OpenSpielPlayer
 from uttt_zero.players.player import Player, RandomPlayer
-from uttt_zero.players.settings import play_settings_of, rule_search_of, split_settings
-from uttt_zero.players.uct import UctPlayer
-from uttt_zero.search.budget import LONGEST_SECONDS, Budget
-from uttt_zero.search.config import SearchConfig
-from uttt_zero.search.play_settings import PlaySettings
-from uttt_zero.search.single_tree import BATCH_VISITS
+from uttt_zero.search.config import RULE_KEYS, SearchConfig, warn_of_ignored_keys
+from uttt_zero.search.play_settings import LONGEST_SECONDS, PLAYING, Budget, PlaySettings
 
-
-class _Counts(NamedTuple):
-    least: int
-    default: int
-    most: int = MOST_SIMULATIONS
-
-
+Keys = dict[str, Any]  # a player's own search settings
+_RULE_KEYS = ("root", "select", "exploration", "first_play_reduction", *chain(*RULE_KEYS.values()))
+# The least, the default and the most. OpenSpiel's first simulation only evaluates the root.
 _COUNTS = {
-    "minimax": _Counts(1, 6, most=81),
-    "uct": _Counts(1, 10_000),
-    "openspiel": _Counts(2, 10_000),  # its first simulation only evaluates the root
+    "minimax": (1, 6, 81),
+    "uct": (1, 10_000, MOST_SIMULATIONS),
+    "openspiel": (2, 10_000, MOST_SIMULATIONS),
 }
-_NET_COUNTS = _Counts(0, 200)
+_NET_COUNTS = 0, 200, MOST_SIMULATIONS
 _ALMOST_WON = (7, 64, 17, 74, 22, 38, 23, 46, 15, 56, 21, 28, 16, 63, 4, 37)
+
+
+class Level(Settings):
+    player: str
+    temperature: NonNegativeFloat = 0.0
+
+
+@cache
+def levels() -> dict[str, Level]:
+    """From the weakest up."""
+    entries: Any = OmegaConf.to_container(OmegaConf.load(shipped("configs") / "levels.yaml"))
+    return {name: Level(**entry) for name, entry in entries.items()}
+
+
+def find_level(name: str) -> Level:
+    key = name.strip().lower().replace("_", "-").replace(" ", "-")
+    if key not in levels():
+        raise InputError(f"no such level: {name} (there are {', '.join(levels())})")
+    return levels()[key]
 
 
 class Conditions(Settings):
@@ -69,6 +93,7 @@ def load_player(
     return player
 
 
+@waiting("Loading the player")
 def create_player(spec: str, conditions: Conditions) -> Player:
     kind, _, rest = (spec := spec.strip()).partition(":")
     if kind == "engine":
@@ -87,15 +112,19 @@ def create_player(spec: str, conditions: Conditions) -> Player:
 
 
 def net_budget(spec: str) -> Budget:
-    """The budget of `net@BUDGET`."""
     if not spec.startswith("net@"):
         raise InputError(f"player {spec}: should be net@BUDGET")
     return _budget(spec, spec.removeprefix("net@"), *_NET_COUNTS)
 
 
-def _create(
-    spec: str, conditions: Conditions, temperature: float, settings: dict[str, Any]
-) -> Player:
+def check_move_budget(move: str) -> None:
+    try:
+        net_budget(f"net@{move}")
+    except InputError:
+        raise InputError(f"move={move}: should be a count, or a time like 1ms") from None
+
+
+def _create(spec: str, conditions: Conditions, temperature: float, settings: Keys) -> Player:
     name, at, text = spec.rpartition("@")
     if not at or find_checkpoint(spec).exists():  # a path may hold an `@` of its own
         name, at = spec, ""
@@ -105,6 +134,11 @@ def _create(
         if at:
             raise InputError(f"player {spec}: random takes no budget")
         return RandomPlayer()
+    if name.endswith(".py"):
+        raise InputError(
+            f"player {spec}: a Python module is no player. Give its object to play_arena, or if it "
+            "speaks the engine protocol, write engine:python FILE"
+        )
     if name not in _COUNTS and not (name and find_checkpoint(name).exists()):
         known = ", ".join(["random", *_COUNTS, *shipped_nets(), "level:NAME", "engine:COMMAND"])
         raise InputError(f"player {spec!r}: not one of {known}, and no such checkpoint or run")
@@ -117,17 +151,29 @@ def _create(
         if conditions.rules != "standard":
             raise InputError(f"player {spec}: OpenSpiel knows only rules=standard")
         return OpenSpielPlayer(budget)
+    return _net_player(spec, name, budget, conditions, temperature, settings)
+
+
+def _net_player(
+    spec: str, name: str, budget: Budget, conditions: Conditions, temperature: float, settings: Keys
+) -> Player:
     if settings and budget.effort == 0:
         raise InputError(f"player {spec}: it has no search to take settings")
     if "root" in settings and math.isinf(budget.effort):
         raise InputError(f"player {spec}: a root rule needs a count of simulations, not a time")
-    search = (
-        rule_search_of(spec, settings, int(budget.effort))
+    search: SearchConfig | PlaySettings = (
+        _rule_search_of(spec, settings, int(budget.effort))
         if "root" in settings
-        else play_settings_of(spec, settings, conditions.rules)
+        else _play_settings_of(spec, settings, conditions.rules)
     )
-    path = find_checkpoint(name, conditions.rules)
-    return _net_player(path, budget, conditions, temperature, search)
+    net = open_net(path := find_checkpoint(name, conditions.rules), conditions.device)
+    if net.rules != conditions.rules:
+        warnings.warn(f"{path} learned rules={net.rules}, not {conditions.rules}")
+    if budget.effort == 0:
+        return PolicyPlayer(net.backend, temperature)
+    if isinstance(search, SearchConfig):
+        return RulePlayer(net.backend, search, conditions.dead_draws)
+    return SearchPlayer(net, budget, conditions.dead_draws, search)
 
 
 def _budget(spec: str, text: str | None, least: int, default: int, most: int) -> Budget:
@@ -145,21 +191,42 @@ def _budget(spec: str, text: str | None, least: int, default: int, most: int) ->
     )
 
 
-def _net_player(
-    path: Path,
-    budget: Budget,
-    conditions: Conditions,
-    temperature: float,
-    search: SearchConfig | PlaySettings,
-) -> Player:
-    # A count gives the same moves on every CPU. On a clock, speed comes first.
-    exact = math.isinf(budget.seconds)
-    in_batches = budget.effort > BATCH_VISITS and isinstance(search, PlaySettings)
-    net = open_net(path, conditions.device, exact, in_batches)
-    if net.rules != conditions.rules:
-        warnings.warn(f"{path} learned rules={net.rules}, not {conditions.rules}")
-    if budget.effort == 0:
-        return PolicyPlayer(net.backend, temperature)
-    if isinstance(search, SearchConfig):
-        return RulePlayer(net.backend, search, conditions.dead_draws)
-    return SearchPlayer(net, budget, conditions.dead_draws, search)
+def split_settings(spec: str) -> tuple[str, Keys]:
+    """The player without them, and their values."""
+    found = re.search(r"(:\s*[\w.]+\s*=[^:/=]*)+$", spec)
+    if not found or find_checkpoint(spec).exists():
+        return spec, {}
+    pairs = [re.sub(r"\s", "", pair).removeprefix("search.") for pair in found[0].split(":")[1:]]
+    keys = [pair.partition("=")[0] for pair in pairs]
+    if twice := [key for key in keys if keys.count(key) > 1]:
+        raise InputError(f"player {spec}: {twice[0]} is set twice")
+    try:
+        values: Any = OmegaConf.to_container(OmegaConf.from_dotlist(pairs))
+    except Exception:  # YAML's errors, and OmegaConf's
+        raise InputError(f"player {spec}: its settings cannot be read") from None
+    return spec[: found.start()], values
+
+
+def _play_settings_of(spec: str, settings: Keys, rules: Rules) -> PlaySettings:
+    if "select" in settings:
+        raise InputError(f"player {spec}: select needs :root=puct or :root=gumbel")
+    for rule, keys in RULE_KEYS.items():
+        if theirs := [key for key in settings if key in keys]:
+            raise InputError(f"player {spec}: {theirs[0]} needs :root={rule}")
+    _check_keys(spec, settings, [*PlaySettings.model_fields, "root"])
+    with naming_bad_keys(within=f"player {spec}"):
+        return PlaySettings(**PLAYING[rules].model_dump() | settings)
+
+
+def _rule_search_of(spec: str, settings: Keys, simulations: int) -> SearchConfig:
+    _check_keys(spec, settings, _RULE_KEYS)
+    with naming_bad_keys(within=f"player {spec}"):
+        config = SearchConfig(simulations=simulations, **settings)
+    admit({"root": config.root, "select": config.select})
+    warn_of_ignored_keys(config, settings)
+    return config
+
+
+def _check_keys(spec: str, settings: Keys, known: Sequence[str]) -> None:
+    if unknown := [key for key in settings if key not in known]:
+        raise InputError(f"player {spec}: {unknown[0]} is not one of {', '.join(known)}")

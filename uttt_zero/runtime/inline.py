@@ -4,12 +4,13 @@ An exception is not a fault to recover from here: it reaches the debugger.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass
+from functools import partial, wraps
 from typing import Any
 
+from uttt_zero.base.settings import Device
 from uttt_zero.training.config import Role
-from uttt_zero.training.driver.runtime import Actor, Future, Placement, Reply, timed
+from uttt_zero.training.driver.runtime import Actor, Future, Placement, Reply, Value, timed
 from uttt_zero.training.plan import Plan
 
 
@@ -18,12 +19,10 @@ class _Future:
     name: str
     function: Callable[..., Any]
     args: tuple[Any, ...] = ()
-    kwargs: dict[str, Any] = field(default_factory=dict)
     value: Any = None
 
     def run(self) -> Reply:
-        kwargs = {name: _resolved(argument) for name, argument in self.kwargs.items()}
-        reply = timed(self.function, *map(_resolved, self.args), **kwargs)
+        reply = timed(self.function, *map(_resolved, self.args))
         self.value = reply.value
         return reply
 
@@ -36,10 +35,11 @@ class _InlineActor:
     def __init__(self, build: Callable[[], Any]) -> None:
         self.built: Future = _Future("build", build)
 
-    def call(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Future:
-        return _Future(method.__name__, partial(method, _resolved(self.built)), args, kwargs)
+    def call(self, method: Callable[..., Any], *args: Any) -> Future:
+        return _Future(method.__name__, partial(method, _resolved(self.built)), args)
 
-    hand_over = call
+    def hand_over(self, parts: int, method: Callable[..., Any], *args: Any) -> Future:
+        return self.call(wraps(method)(lambda *arguments: method(*arguments)[0]), *args)
 
     def stop(self) -> None:
         """A call that nobody waits for never runs."""
@@ -47,7 +47,7 @@ class _InlineActor:
 
 class InlineRuntime:
     call_seconds = 0.0
-    queue_depth = 1
+    queue_depth = learner_room = 1
 
     def __init__(self, plan: Plan) -> None:
         self._placements = [Placement("here", n, plan.for_one_actor()) for n in range(plan.actors)]
@@ -55,7 +55,15 @@ class InlineRuntime:
     def placements(self) -> list[Placement]:
         return self._placements
 
-    def spawn(self, role: Role, placement: Placement | None, build: Callable[[], Any]) -> Actor:
+    def place_learner(self, workers: int) -> int:
+        return 1
+
+    def shared(self, value: Value) -> Value:
+        return value
+
+    def spawn(
+        self, role: Role, placement: Placement | None, device: Device, build: Callable[[], Any]
+    ) -> Actor:
         return _InlineActor(build)
 
     def next_reply(self, futures: list[_Future], timeout: float) -> tuple[Future, Reply] | None:

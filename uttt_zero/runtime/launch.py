@@ -1,63 +1,110 @@
 """Start or resume a run: check it, bring up its runtime, and leave it saved whatever happens."""
 
 import errno
-import json
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
 
 import torch
 
+from uttt_zero.base.compiling import compiling_with_help
+from uttt_zero.base.compose import compose_job
 from uttt_zero.base.errors import InputError, RunError, WriteError
-from uttt_zero.inference.devices import resolve_device, use_threads
+from uttt_zero.base.files import user_path
+from uttt_zero.base.own_code import blaming
+from uttt_zero.base.settings import Device
+from uttt_zero.inference.devices import resolve_device, usable_cards, use_threads
+from uttt_zero.inference.loading import backend_name
+from uttt_zero.model.architectures import model_hashes
 from uttt_zero.runtime.cluster import cluster_address, join_cluster
 from uttt_zero.runtime.inline import InlineRuntime
 from uttt_zero.runtime.local_ray import local_ray
+from uttt_zero.runtime.placement import plan_cluster
+from uttt_zero.search.batched import warm_batched_search
 from uttt_zero.training.config import TrainConfig
-from uttt_zero.training.driver.budget import spent_share
-from uttt_zero.training.driver.driver import Driver
+from uttt_zero.training.driver.compiled_run import compile_for_run
 from uttt_zero.training.driver.interrupts import Interrupts, is_main_thread
+from uttt_zero.training.driver.ledger import Ledger
 from uttt_zero.training.driver.loop import TrainingLoop
-from uttt_zero.training.driver.preflight import check_settings, warm_kernels
+from uttt_zero.training.driver.preflight import check_settings
 from uttt_zero.training.driver.runtime import Runtime
-from uttt_zero.training.metrics.callback import Callback, configured_callbacks
-from uttt_zero.training.metrics.json_lines import JsonLines
+from uttt_zero.training.metrics.callback import Callback, check_hooks, configured_callbacks
+from uttt_zero.training.metrics.live_view import LiveView
 from uttt_zero.training.metrics.tensorboard import TensorBoard
 from uttt_zero.training.plan import Plan, local_hardware, make_plan
-from uttt_zero.training.store.request import RunRequest
-from uttt_zero.training.store.resume import new_state, stored_state
+from uttt_zero.training.schedules import stage_at, stages
+from uttt_zero.training.store.budget import spent_share
+from uttt_zero.training.store.offline import check_source
+from uttt_zero.training.store.reading import Run, open_run
+from uttt_zero.training.store.request import RunRequest, run_request
+from uttt_zero.training.store.resume import (
+    new_state,
+    stored_state,
+    warn_of_edited_code,
+    warn_of_other_init,
+)
 from uttt_zero.training.store.run_folder import RunFolder
 from uttt_zero.training.store.status import write_status
+
+Planner = Callable[[TrainConfig], Plan]
+RuntimeMaker = Callable[[TrainConfig, Plan], Runtime]
 
 
 def launch(request: RunRequest, callbacks: Sequence[Callback] = ()) -> bool:
     """False if the folder holds a finished run, and the budget allows it no more."""
     folder, config = request.folder, request.config
     with ExitStack() as stack:
-        stack.enter_context(_leaving_process_as_found())
+        _restore_process_at_end(stack)
         stack.enter_context(_explaining_failed_writes(folder))
+        stack.enter_context(compiling_with_help(warm_batched_search))
         use_threads(1)
         if is_resumed := folder.holds_run():
             stack.enter_context(folder.locked())
-        check_settings(config)
+        device = config.device  # first, so that unusable cards are hidden before CUDA starts
+        if cluster_address(config) is None:
+            device = resolve_device(device, config.backend)
+        for stage in (all_stages := stages(config)).values():
+            check_settings(stage)
+        if is_resumed or config.fork is not None:
+            warn_of_edited_code(folder if is_resumed else RunFolder(user_path(str(config.fork))))
         state = stored_state(config, folder) if is_resumed else new_state(config)
-        if state.is_finished and spent_share(config, state.counters) >= 1:
+        if is_resumed or config.fork is not None:
+            check_source(request, state.counters)
+        spent = spent_share(config, state.counters)
+        if config.fork is not None and not is_resumed and spent >= 1:
+            raise InputError(
+                f"fork={config.fork} has used up its games: add offline.then_selfplay=true"
+            )
+        if is_resumed:
+            warn_of_other_init(request)
+        if state.is_finished and spent >= 1:
             if not folder.status.exists():
                 write_status(folder, "finished", state, config, 1.0)
             return False
         callbacks = [*callbacks, *configured_callbacks(config.callbacks)]
-        plan, runtime = stack.enter_context(_open_runtime(config))
+        net, trace = compile_for_run(config, state.learner.net, device)
+        plan_for, runtime_for = stack.enter_context(_open_runtime(config, device))
+        plans = {share: plan_for(stage) for share, stage in all_stages.items()}
+        plan = stage_at(plans, spent)
+        runtime = runtime_for(stage_at(all_stages, spent), plan)
+        backend = backend_name(net, plan.device, config.backend)
+        state = replace(state.with_code(net.program, model_hashes(config.model)), backend=backend)
         if not is_resumed:  # only now, so that a run that is refused leaves nothing behind
             stack.enter_context(folder.locked())
             if folder.holds_run():
                 raise InputError(f"run.dir={folder.path} has just been taken by another process")
-        driver = Driver(request, plan, state, [JsonLines(), TensorBoard(), *callbacks])
+        ledger = Ledger(request, plan, state, trace, [TensorBoard(), *callbacks])
         # After Ray, which installs a handler of its own.
         if is_main_thread():
             signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with (interrupts := Interrupts()).held_back(), driver.running():
-            TrainingLoop(driver, runtime, interrupts).run()
+        with (interrupts := Interrupts()).held_back(), ledger.running():
+            while not TrainingLoop(ledger, runtime, interrupts).run():
+                ledger.follow_schedules(ledger.config_due, plan_for(ledger.config_due))
+                runtime = runtime_for(ledger.config, ledger.plan)
     return True
 
 
@@ -77,51 +124,58 @@ def _explaining_failed_writes(folder: RunFolder) -> Iterator[None]:
             raise
         cause = "the disk that holds it is full" if is_full else error.strerror
         kept = "The run has saved nothing yet: give the same command again"
-        if state := folder.newest_state_outline():
-            games = json.loads(state.notes["uttt_zero"])["counters"]["games"]
-            kept = f"The run is kept as of its last save, at {games:,} games: make room, "
-            kept += f"then go on with run.dir={folder.path}"
+        if counters := folder.saved_counters():
+            kept = f"The run is kept as of its last save, at {counters['games']:,} games: "
+            kept += f"make room, then go on with run.dir={folder.path}"
         raise RunError(f"cannot write {error.filename}: {cause}. {kept}") from None
 
 
-@contextmanager
-def _leaving_process_as_found() -> Iterator[None]:
+def _restore_process_at_end(stack: ExitStack) -> None:
     """The process may be a user's notebook."""
-    threads, on_term, on_error = (
-        torch.get_num_threads(),
-        signal.getsignal(signal.SIGTERM),
-        sys.excepthook,
-    )
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-        torch.set_flush_denormal(False)
-        sys.excepthook = on_error
-        if is_main_thread() and on_term is not None:
-            signal.signal(signal.SIGTERM, on_term)
+    stack.callback(torch.set_num_threads, torch.get_num_threads())
+    stack.callback(torch.set_flush_denormal, False)
+    stack.callback(setattr, sys, "excepthook", sys.excepthook)
+    if is_main_thread() and (on_term := signal.getsignal(signal.SIGTERM)) is not None:
+        stack.callback(signal.signal, signal.SIGTERM, on_term)
 
 
 @contextmanager
-def _open_runtime(config: TrainConfig) -> Iterator[tuple[Plan, Runtime]]:
+def _open_runtime(config: TrainConfig, device: Device) -> Iterator[tuple[Planner, RuntimeMaker]]:
+    """Yield the functions that make a plan and a runtime, for each stage of the schedules."""
     if (address := cluster_address(config)) is not None:
-        with join_cluster(address, config) as plan:
-            warm_kernels(config)
-            yield plan, _ray_runtime(config, plan)
+        with join_cluster(address, config) as (device, nodes):
+            from uttt_zero.runtime.ray_actors import RayRuntime
+
+            yield (
+                lambda stage: plan_cluster(stage, nodes(), device),
+                partial(RayRuntime, nodes=nodes),
+            )
         return
-    device = resolve_device(config.device, config.backend)
-    hardware = local_hardware(device, torch.cuda.device_count() if device == "cuda" else 0)
-    plan = make_plan(config, hardware)
-    warm_kernels(config)
+    hardware = local_hardware(device, len(usable_cards()) if device == "cuda" else 0)
+    plan_for = partial(make_plan, hardware=hardware)
+    plan_for(config)  # to refuse one that cannot fit before Ray starts
     if config.runtime == "inline":
-        use_threads(plan.learner_threads)
-        yield plan, InlineRuntime(plan)
+        yield plan_for, _inline_runtime
     else:
         with local_ray(hardware.cpus, hardware.gpus):
-            yield plan, _ray_runtime(config, plan)
+            from uttt_zero.runtime.ray_actors import RayRuntime, live_nodes  # once Ray is set up
+
+            yield plan_for, partial(RayRuntime, nodes=live_nodes)
 
 
-def _ray_runtime(config: TrainConfig, plan: Plan) -> Runtime:
-    from uttt_zero.runtime.ray_actors import RayRuntime  # importing Ray fixes its settings
+def _inline_runtime(config: TrainConfig, plan: Plan) -> Runtime:
+    use_threads(plan.learner_threads)
+    return InlineRuntime(plan)
 
-    return RayRuntime(config, plan)
+
+def train(*words: str, callbacks: Iterable[Callback] = ()) -> Run:
+    """Start or resume a run, with the words that `uttt-zero train` takes."""
+    callbacks = list(callbacks)
+    for callback in callbacks:
+        with blaming("callbacks", repr(callback)):
+            check_hooks(callback)
+    request = run_request(compose_job("train", words))
+    with LiveView() as view:
+        if not launch(request, [view, *callbacks]):
+            warnings.warn(finished_note(request))
+    return open_run(request.folder.path)

@@ -1,4 +1,4 @@
-"""Start a Ray of our own that stays on this machine.
+"""Start a Ray of our own, which contacts nothing that it is not told to.
 
 Left to its defaults, a Ray head listens on the LAN address, looks up a route to a public DNS
 server, and asks cloud metadata addresses who hosts it, even with usage statistics off.
@@ -11,20 +11,25 @@ import secrets
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 from unittest import mock
 
+from uttt_zero.base.environment import variables_set
 from uttt_zero.base.errors import RunError
 from uttt_zero.runtime.reaper import scratch_folder
 
 _ENVIRONMENT = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # what keeps the node on loopback, on Linux too
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # a node with no address stays on loopback
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_AUTH_MODE": "token",
 }
-_DEFAULTS = {
+_QUIET = {
+    "RAY_COLOR_PREFIX": "0",  # it would write colours into a log file too
+    "RAY_IGNORE_UNHANDLED_ERRORS": "1",  # of the other calls to an actor that has been replaced
+}
+_DEFAULTS = _QUIET | {
     "RAY_worker_niceness": "0",  # at Ray's 15, anything else on the machine would starve a run
     "RAY_ROTATION_MAX_BYTES": str(5 * 2**20),  # of each log, where Ray would keep 3 GB
     "RAY_ROTATION_BACKUP_COUNT": "1",
@@ -36,27 +41,49 @@ NODE_ARGUMENTS: dict[str, Any] = {
     "object_store_memory": _OBJECT_STORE_BYTES,
 }
 _LONGEST_TEMP_PARENT = 25  # Ray's socket paths must fit in about 100 bytes
+_has_imported_ray = False
+
+
+def loopback_only() -> AbstractContextManager[None]:
+    """A node that is started in this block, with no address, has a token that no one else has."""
+    return keeping_to_itself(RAY_AUTH_TOKEN=secrets.token_hex(32))
+
+
+def quiet_driver() -> AbstractContextManager[None]:
+    return variables_set(_unless_set(_QUIET))
 
 
 @contextmanager
-def loopback_only() -> Iterator[None]:
-    """Import Ray so that a node started in this block keeps to loopback."""
-    if "ray" not in sys.modules:
-        os.environ.update(_ENVIRONMENT, RAY_AUTH_TOKEN=secrets.token_hex(32))
-        os.environ.update(_DEFAULTS | os.environ)
-    elif any(os.environ.get(name) != value for name, value in _ENVIRONMENT.items()):
+def keeping_to_itself(**variables: str) -> Iterator[None]:
+    """Import Ray so that a node started in this block looks up no address, and wants a token."""
+    global _has_imported_ray
+    is_set = all(os.environ.get(name) == value for name, value in _ENVIRONMENT.items())
+    if "ray" in sys.modules and not (_has_imported_ray or is_set):
         raise RunError("Ray was imported before it could be kept to loopback: set ray.address")
-    from ray._private.node import Node
+    with variables_set(_unless_set(_DEFAULTS) | _ENVIRONMENT | variables):
+        from ray._private.node import Node
+        from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
-    # The metadata probe lives in the API server's process, and no setting turns it off.
-    if not hasattr(Node, "start_api_server"):
-        raise RunError("this version of Ray cannot be kept to loopback: install ray 2.61")
-    with mock.patch.object(Node, "start_api_server", return_value=None):
-        yield
+        _has_imported_ray = True
+        # The metadata probe lives in the API server's process, and no setting turns it off.
+        if not hasattr(Node, "start_api_server"):
+            raise RunError("this version of Ray cannot be kept to loopback: install ray 2.61")
+        (forget_token := AuthenticationTokenLoader.instance().reset_cache)()
+        try:
+            # Nothing here scales, or reads the actors' logs, so those two would only cost time.
+            unwanted = ("start_api_server", "start_monitor", "start_log_monitor")
+            with mock.patch.multiple(Node, **dict.fromkeys(unwanted, mock.DEFAULT)):
+                yield
+        finally:
+            forget_token()
 
 
-@contextmanager
-def local_ray(cpus: int, gpus: int) -> Iterator[None]:
+def _unless_set(defaults: dict[str, str]) -> dict[str, str]:
+    return {name: os.environ.get(name, value) for name, value in defaults.items()}
+
+
+def ray_folder() -> AbstractContextManager[str]:
+    """A temporary folder for a node. When the block ends, so do all of that node's processes."""
     size_limit, needed = resource.getrlimit(resource.RLIMIT_FSIZE)[0], 2 * _OBJECT_STORE_BYTES
     if 0 <= size_limit < needed:  # Ray would abort, after a minute or so
         raise RunError(
@@ -64,13 +91,20 @@ def local_ray(cpus: int, gpus: int) -> Iterator[None]:
             f"{size_limit:,}: raise `ulimit -f`, or set runtime=inline"
         )
     parent = tempfile.gettempdir()
-    parent = parent if len(os.fsencode(parent)) <= _LONGEST_TEMP_PARENT else "/tmp"
-    with scratch_folder(parent) as folder, loopback_only():
+    return scratch_folder(parent if len(os.fsencode(parent)) <= _LONGEST_TEMP_PARENT else "/tmp")
+
+
+@contextmanager
+def local_ray(cpus: int, gpus: int) -> Iterator[None]:
+    with ray_folder() as folder, loopback_only():
         import ray
+
+        from uttt_zero.runtime.ray_actors import JobWithoutWorkingFolder
 
         try:
             ray.init(
                 address="local",
+                job_config=JobWithoutWorkingFolder(),
                 num_cpus=cpus,
                 num_gpus=gpus,
                 logging_level=logging.ERROR,

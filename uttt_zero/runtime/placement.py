@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.settings import Device
-from uttt_zero.training.config import Role, TrainConfig
+from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.driver.runtime import Placement
-from uttt_zero.training.plan import Hardware, Plan, make_plan, size_plan
+from uttt_zero.training.plan import Hardware, Plan, first_workers, make_plan, size_plan
 
-# The buffer, the learner, the gate and the rater ask for slivers, and share self-play's cores.
-_CPU_SLIVER, _GPU_SLIVER = 0.1, 0.001
+# The other roles ask Ray for slivers, which self-play's requests leave room for on any node.
+_SLIVER, _ROOM_FOR_SLIVERS = 0.001, 0.45
 _APPLE_GPU = re.compile(r"accelerator_type:(M\d(-\w+)?|Apple-Silicon)")
 
 
@@ -22,6 +22,7 @@ class ClusterNode(NamedTuple):
     cpus: int
     gpus: int
     memory: int  # bytes
+    host: str = ""
 
     def hardware(self, device: Device) -> Hardware:
         """In a run on GPUs, a node with none plays on its cores."""
@@ -30,34 +31,52 @@ class ClusterNode(NamedTuple):
 
 
 def cuda_cards(resources: Mapping[str, float]) -> int:
-    """Of a node. Ray counts a Mac's GPU too."""
+    """Ray counts a Mac's GPU too."""
     return 0 if any(map(_APPLE_GPU.fullmatch, resources)) else int(resources.get("GPU", 0))
 
 
 def choose_home(nodes: Sequence[ClusterNode], device: Device) -> ClusterNode | None:
-    """The node for the replay buffer, the learner and the evaluator."""
+    """Return the node for the replay buffer, the evaluator and the learner's first workers."""
     able = [node for node in nodes if node.cpus and (node.gpus or device != "cuda")]
     return max(able, key=lambda node: (node.cpus, node.memory, node.id), default=None)
 
 
-def place_actors(
+def learner_places(
     config: TrainConfig, nodes: Sequence[ClusterNode], home: ClusterNode | None, device: Device
+) -> list[str]:
+    """Return a node for each worker that there is room for, on as few nodes as will hold them."""
+    ranked = sorted(nodes, key=lambda node: (node != home, -node.cpus, node.id))
+    rooms = (Hardware(n.cpus, n.gpus, n.memory, device).learner_room(config) for n in ranked)
+    return [node.id for node, room in zip(ranked, rooms, strict=True) for _ in range(room)]
+
+
+def place_actors(
+    config: TrainConfig,
+    nodes: Sequence[ClusterNode],
+    home: ClusterNode | None,
+    device: Device,
+    learner: Sequence[str],
 ) -> list[Placement]:
-    """Each node gets what it would run alone, or its part of `selfplay.actors`."""
-    wanted = config.selfplay.actors
-    nodes = [n for n in nodes if n.cpus and not (wanted and device == "cuda" and not n.gpus)]
-    plans = {n: _plan_on(n, config, device, None, has_learner=n == home) for n in nodes}
+    """Give each node the actors that fit beside the `learner`'s workers, or its part of a count."""
+    wanted, workers = config.selfplay.actors, Counter(learner)
+    free = {n: n.hardware(device).beside(config, workers[n.id], len(learner)) for n in nodes}
+    if not any(own.cpus for own in free.values()):  # so they share
+        free = {node: own._replace(cpus=node.cpus) for node, own in free.items()}
+    free = {node: own for node, own in free.items() if own.cpus}
+    if wanted:  # they count as actors on GPUs, if there are any
+        free = {node: own for node, own in free.items() if own.device == "cuda"} or free
+    plans = {n: _plan_on(own, config, None, is_home=n == home) for n, own in free.items()}
     counts = Counter({node: plan.actors for node, plan in plans.items()})
     if wanted:
         counts, threads = Counter(), config.selfplay.threads or 1
-        for _ in range(min(wanted, sum(node.cpus for node in nodes))):
-            if roomy := [n for n in nodes if (counts[n] + 1) * min(threads, n.cpus) <= n.cpus]:
+        for _ in range(min(wanted, sum(own.cpus for own in free.values()))):
+            if roomy := [n for n in free if (counts[n] + 1) * min(threads, n.cpus) <= n.cpus]:
                 counts[min(roomy, key=lambda n: ((counts[n] + 0.5) / plans[n].actors, n.id))] += 1
     placements = []
     for node, count in counts.items():
-        plan = _plan_on(node, config, device, count)
+        plan = _plan_on(free[node], config, count)
         # Exactly this many fit on a GPU, so Ray cannot crowd one and leave another idle.
-        per_gpu = -(-count // node.gpus) if plan.device == "cuda" else 0
+        per_gpu = -(-count // free[node].gpus) if plan.device == "cuda" else 0
         share = round(2 / (2 * per_gpu + 1), 3) if per_gpu else 0.0
         fitting = min(count, node.cpus // plan.tree_threads)
         placements += [Placement(node.id, n, plan.for_one_actor(), share) for n in range(fitting)]
@@ -65,36 +84,31 @@ def place_actors(
 
 
 def plan_cluster(config: TrainConfig, nodes: Sequence[ClusterNode], device: Device) -> Plan:
-    """The sizes on the home node, with the actors of all. It refuses a run that cannot fit."""
+    """Return the home node's sizes, with the actors of all. A run that cannot fit is refused."""
     if (home := choose_home(nodes, device)) is None:
         raise InputError(f"the cluster has no node with a free core for device={device}")
-    plan = make_plan(_with_selfplay(config, actors=None), home.hardware(device))
-    actors, wanted = len(place_actors(config, nodes, home, device)), config.selfplay.actors
-    if actors < (wanted or 1):
+    alone = config.changed("selfplay", actors=None).changed("learner", workers=1)
+    plan, places = (
+        make_plan(alone, home.hardware(device)),
+        learner_places(config, nodes, home, device),
+    )
+    if (workers := first_workers(config, device, len(places))) > len(places):
+        raise InputError(f"learner.workers={workers}, but the cluster has room for {len(places)}")
+    actors = len(place_actors(config, nodes, home, device, places[:workers]))
+    if actors < ((wanted := config.selfplay.actors) or 1):
         raise InputError(f"selfplay.actors={wanted}, but the cluster has room for {actors}")
-    return replace(plan, actors=actors)
+    return replace(plan, actors=actors, learner_workers=workers)
 
 
-def request(role: Role, placement: Placement | None, device: Device) -> dict[str, float]:
+def request(placement: Placement | None, device: Device, workers: int = 1) -> dict[str, float]:
+    """Return what an actor asks for. NCCL needs a card of its own for each of several workers."""
     if placement is None:
-        needs_gpu = device == "cuda" and role != "replay"
-        return {"num_cpus": _CPU_SLIVER, "num_gpus": _GPU_SLIVER * needs_gpu}
-    cpus = placement.plan.tree_threads - 4.5 * _CPU_SLIVER
+        share = 0 if device != "cuda" else 1 if workers > 1 else _SLIVER
+        return {"num_cpus": _SLIVER, "num_gpus": share}
+    cpus = placement.plan.tree_threads - _ROOM_FOR_SLIVERS
     return {"num_cpus": cpus, "num_gpus": placement.gpu_share}
 
 
-def _plan_on(
-    node: ClusterNode,
-    config: TrainConfig,
-    device: Device,
-    actors: int | None,
-    has_learner: bool = False,
-) -> Plan:
-    threads = config.selfplay.threads and min(config.selfplay.threads, node.cpus)
-    fitted = _with_selfplay(config, actors=actors, threads=threads)
-    return size_plan(fitted, node.hardware(device), has_learner)
-
-
-def _with_selfplay(config: TrainConfig, **sizes: int | None) -> TrainConfig:
-    selfplay = config.selfplay.model_copy(update=sizes)
-    return config.model_copy(update={"selfplay": selfplay})
+def _plan_on(own: Hardware, config: TrainConfig, actors: int | None, is_home: bool = False) -> Plan:
+    threads = config.selfplay.threads and min(config.selfplay.threads, own.cpus)
+    return size_plan(config.changed("selfplay", actors=actors, threads=threads), own, is_home)

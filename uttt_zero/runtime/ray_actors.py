@@ -1,108 +1,149 @@
 """The thin layer that makes the roles Ray actors. Import it only once Ray is started or joined."""
 
+import os
+import sys
 import time
+import uuid
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, cast
 
 import ray
 from ray.exceptions import RayActorError, RayError, RayTaskError
+from ray.job_config import JobConfig
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from uttt_zero.base.collector import collect_seldom
 from uttt_zero.base.errors import InputError, RunError
-from uttt_zero.base.own_code import packed, targets_in, unpack
-from uttt_zero.runtime.placement import ClusterNode, choose_home, cuda_cards, place_actors, request
+from uttt_zero.base.own_code import admitted, packed, targets_in, unpack
+from uttt_zero.base.settings import Device
+from uttt_zero.inference.devices import use_threads
+from uttt_zero.runtime.placement import (
+    ClusterNode,
+    choose_home,
+    cuda_cards,
+    learner_places,
+    place_actors,
+    request,
+)
 from uttt_zero.training.config import Role, TrainConfig
-from uttt_zero.training.driver.runtime import Actor, Fault, Future, Placement, Reply, timed
+from uttt_zero.training.driver.runtime import Actor, Fault, Future, Placement, Reply, Value, timed
 from uttt_zero.training.plan import Plan
 
 NODE_POLL_SECONDS = 2
+LEAST_CALL_SECONDS = 0.5
+MOST_CALLS_A_SECOND = 100  # to self-play, or the driver would be the limit of a large cluster
+
+
+class JobWithoutWorkingFolder(JobConfig):
+    """Ray would put the working folder first on each actor's path, before the standard library."""
+
+    def _serialize(self) -> Any:
+        self._py_driver_sys_path = []
+        return super()._serialize()
 
 
 def live_nodes() -> list[ClusterNode]:
     try:
-        resources = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+        nodes = [node for node in ray.nodes() if node["Alive"]]
     except RayError as error:
         raise RunError(f"Ray's head does not answer ({error})") from None
-    return [
-        ClusterNode(name, int(own.get("CPU", 0)), cuda_cards(own), int(own.get("memory", 0)))
-        for name, own in sorted(resources.items())
-    ]
+
+    def described(name: str, own: dict[str, float], host: str) -> ClusterNode:
+        cpus, memory = (int(own.get(kind, 0)) for kind in ("CPU", "memory"))
+        return ClusterNode(name, cpus, cuda_cards(own), memory, host)
+
+    return sorted(described(n["NodeID"], n["Resources"], n["NodeManagerAddress"]) for n in nodes)
 
 
-class _OwnCode(NamedTuple):
-    """The user's, as it was when the run began. A node need not have its files."""
+def pinned_to(node: str, soft: bool = False) -> dict[str, Any]:
+    return {"scheduling_strategy": NodeAffinitySchedulingStrategy(node, soft)}
 
-    model_files: dict[str, str]
-    admitted: bytes
+
+def _limit_torch(threads: int | None) -> None:
+    if threads and "torch" in sys.modules:
+        use_threads(threads)
 
 
 class _Host:
     """Holds one object in an actor's process."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: Device, *group: Any) -> None:
         collect_seldom()
+        if device != "cuda":  # or torch would open the cards just to look at them
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        self._device, self._group = device, group
 
-    def build(self, threads: int | None, code: _OwnCode, build: Callable[[], Any]) -> Reply:
+    def build(self, threads: int | None, code: bytes, build: Callable[[], Any]) -> Reply:
         if threads is not None:
-            from uttt_zero.inference.devices import use_threads
-            from uttt_zero.model.custom import define_models
+            unpack(code)
+            _limit_torch(threads)
+        if self._group:
+            from uttt_zero.runtime.process_group import join_group  # imports torch
 
-            use_threads(threads)
-            define_models(code.model_files)
-            unpack(code.admitted)
+            name, rank, workers = self._group
+            join_group(name, rank, workers, self._device)
         self._held, *times = timed(build)
+        _limit_torch(threads)  # which a back end imports only if it needs it
         return Reply(None, *times)
 
-    def call(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Reply:
-        return timed(method, self._held, *args, **kwargs)
+    def call(self, method: Callable[..., Any], *args: Any) -> Reply:
+        reply = timed(method, self._held, *args)
+        is_first = not self._group or self._group[1] == 0
+        return reply if is_first else reply._replace(value=None)
 
-    def hand_over(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> tuple[Reply, Any]:
-        reply = self.call(method, *args, **kwargs)
-        return reply._replace(value=None), reply.value
-
-
-class _Future(NamedTuple):
-    reply: Any
-    value: Any = None  # of a call that hands it over
+    def hand_over(self, method: Callable[..., Any], *args: Any) -> tuple[Any, ...]:
+        reply = self.call(method, *args)
+        return reply._replace(value=None), *reply.value
 
 
-def _resolved(argument: Any) -> Any:
-    return argument.value if isinstance(argument, _Future) else argument
+@dataclass(eq=False)
+class _Future:
+    replies: list[Any]  # one from each worker
+    parts: list[Any] = field(default_factory=list)  # of a value that is handed over
+    received: dict[Any, Reply] = field(default_factory=dict)
 
 
 class _RayActor:
-    def __init__(self, actor: Any, *build_arguments: Any) -> None:
-        self._actor = actor
-        self.built: Future = _Future(actor.build.remote(*build_arguments))
+    def __init__(self, workers: list[Any], *build_arguments: Any) -> None:
+        self._workers = workers
+        self.built: Future = _Future([one.build.remote(*build_arguments) for one in workers])
 
-    def call(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Future:
-        kwargs = {name: _resolved(argument) for name, argument in kwargs.items()}
-        return _Future(self._actor.call.remote(method, *map(_resolved, args), **kwargs))
+    def call(self, method: Callable[..., Any], *args: Any) -> Future:
+        return _Future([
+            one.call.remote(method, *(a.parts[rank] if isinstance(a, _Future) else a for a in args))
+            for rank, one in enumerate(self._workers)
+        ])  # fmt: skip
 
-    def hand_over(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Future:
-        remote = self._actor.hand_over.options(num_returns=2).remote
-        return _Future(*remote(method, *args, **kwargs))
+    def hand_over(self, parts: int, method: Callable[..., Any], *args: Any) -> Future:
+        remote = self._workers[0].hand_over.options(num_returns=1 + parts).remote
+        reply, *values = remote(method, *args)
+        return _Future([reply], values)
 
     def stop(self) -> None:
-        ray.kill(self._actor)
+        for one in self._workers:
+            ray.kill(one)
 
 
 class RayRuntime:
-    call_seconds = 0.5
     queue_depth = 2  # the next call is already there when one ends
 
-    def __init__(self, config: TrainConfig, plan: Plan) -> None:
-        # Here, for they import torch, and the replay buffer's process imports this module.
-        from uttt_zero.model.architectures import model_name
-        from uttt_zero.model.custom import custom_sources
+    def __init__(
+        self, config: TrainConfig, plan: Plan, nodes: Callable[[], list[ClusterNode]]
+    ) -> None:
+        # Here, for it imports torch, and the replay buffer's process imports this module.
+        from uttt_zero.model.architectures import ARCHITECTURES, net_class
+        from uttt_zero.model.checkpoint import model_name
 
-        self._config, self._plan = config, plan
-        # Callbacks stay with the driver.
-        parts = targets_in(config.model_dump(exclude={"callbacks"}))
-        targets = [model_name(config.model), *(target for _, target in parts)]
-        self._code = _OwnCode(custom_sources(), packed(targets))
+        self._config, self._plan, self._nodes = config, plan, nodes
+        # The user's code is sent as it is now, for a node may lack its files. Callbacks stay here.
+        parts = targets_in(config.model_dump(exclude={"callbacks", "model"}))
+        code = {target: admitted[target] for _, target in parts}
+        if (name := model_name(config.model)) not in ARCHITECTURES:
+            code[name] = net_class(config.model)
+        self._code = packed(code)
         self._home: ClusterNode | None = None
+        self._learner: list[str] = []  # the node of each of its workers
         self._survey()
 
     def placements(self) -> list[Placement]:
@@ -110,41 +151,66 @@ class RayRuntime:
             self._survey()
         return self._placements
 
-    def spawn(self, role: Role, placement: Placement | None, build: Callable[[], Any]) -> Actor:
-        options: dict[str, Any] = request(role, placement, self._plan.device)
+    def place_learner(self, workers: int) -> int:
+        self._learner = self._learner_places[:workers]
+        self._survey()
+        return max(1, len(self._learner))
+
+    def shared(self, value: Value) -> Value:
+        return cast(Value, ray.put(value))
+
+    def spawn(
+        self, role: Role, placement: Placement | None, device: Device, build: Callable[[], Any]
+    ) -> Actor:
+        # With no home, an actor waits for a node that can take it.
+        places = [pinned_to(self._home.id, soft=True) if self._home else {}]
         threads: int | None = 1
         if placement:
-            options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(placement.node, False)
-        elif home := self._home:  # or else it waits for a node that can take it
-            options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(home.id, soft=True)
-            if role == "learner":
-                threads = min(self._plan.learner_threads, home.cpus)
-        if role == "replay":
+            places = [pinned_to(placement.node)]
+        elif role == "learner":
+            threads = min(self._plan.learner_threads, self._home.cpus if self._home else 1)
+            places = [*map(pinned_to, self._learner)] if len(self._learner) > 1 else places
+        elif role == "replay" and not any(targets_in(self._config.replay.model_dump())):
             threads = None  # it has no use for torch, and is 200 MB smaller without it
-        host = type(role, (_Host,), {})  # so that `ps` and Ray's tools show the role's name
+        host: Any = ray.remote(type(role, (_Host,), {}))  # so that `ps` shows the role's name
         # Ray would keep a record of each call, and its memory would grow for hours.
-        actor: Any = ray.remote(host).options(enable_task_events=False, **options).remote()
-        return _RayActor(actor, threads, self._code, build)
+        options = {"enable_task_events": False, **request(placement, device, len(places))}
+        name, workers = uuid.uuid4().hex, []
+        for rank, place in enumerate(places):
+            group = (name, rank, len(places)) if len(places) > 1 else ()
+            workers.append(host.options(**options, **place).remote(device, *group))
+        return _RayActor(workers, threads, self._code, build)
 
     def next_reply(
         self, futures: list[_Future], timeout: float
     ) -> tuple[Future, Reply | Fault] | None:
-        by_reply = {future.reply: future for future in futures}
-        if not futures:
+        deadline = time.monotonic() + timeout
+        awaited = {one: f for f in futures for one in f.replies if one not in f.received}
+        if not awaited:
             time.sleep(timeout)
-            return None
-        ready, _ = ray.wait(list(by_reply), timeout=timeout)
-        if not ready:
-            return None
-        if isinstance(outcome := _outcome(ready[0]), Fault):
-            self._survey()  # or a slot on a lost node would be filled, and fail, again and again
-        return by_reply[ready[0]], outcome
+        while awaited:
+            ready, _ = ray.wait(list(awaited), timeout=max(0, deadline - time.monotonic()))
+            if not ready:
+                break
+            future = awaited.pop(ready[0])
+            if isinstance(outcome := _outcome(ready[0]), Fault):
+                self._survey()  # or a slot on a lost node would be filled, and fail, again
+                # The other workers may be waiting for the one whose input was lost.
+                return future, outcome._replace(is_own=outcome.is_own or len(future.replies) > 1)
+            future.received[ready[0]] = outcome
+            if len(future.received) == len(future.replies):
+                cpu_seconds = sum(one.cpu_seconds for one in future.received.values())
+                return future, future.received[future.replies[0]]._replace(cpu_seconds=cpu_seconds)
+        return None
 
     def _survey(self) -> None:
-        nodes, device = live_nodes(), self._plan.device
+        nodes, config, device = self._nodes(), self._config, self._plan.device
         if self._home not in nodes:
             self._home = choose_home(nodes, device)
-        self._placements = place_actors(self._config, nodes, self._home, device)
+        self._learner_places = learner_places(config, nodes, self._home, device)
+        self.learner_room = len(self._learner_places)
+        self._placements = place_actors(config, nodes, self._home, device, self._learner)
+        self.call_seconds = max(LEAST_CALL_SECONDS, len(self._placements) / MOST_CALLS_A_SECOND)
         self._surveyed_at = time.monotonic()
 
 

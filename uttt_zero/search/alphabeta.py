@@ -1,18 +1,195 @@
-"""Run the alpha-beta kernel within a limit on time or nodes."""
+"""Fail-soft alpha-beta with a transposition table: minimax to a depth, or a solver to the end.
+
+It keeps a stack of its own, so that it can pause for a look at the clock and go on.
+A win is worth `MATE` less the ply at which the game ends, so shorter wins and longer losses win.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from uttt_zero.base.arrays import Array
-from uttt_zero.game.encoding import CODE_LENGTH
-from uttt_zero.game.rules import MOVES, STATE
-from uttt_zero.search.alphabeta_kernel import ENTRY, FRAME, MATE, Stack, begin, resume
-from uttt_zero.search.budget import is_past
+from uttt_zero.base.arrays import Array, Record
+from uttt_zero.base.jit import helper, inline, kernel
+from uttt_zero.game import rules as game
+from uttt_zero.game.encoding import CODE_LENGTH, code_key, encode
+from uttt_zero.search.heuristic import evaluate
+from uttt_zero.search.play_settings import is_past
 
+MATE = 30_000
+DECISIVE = MATE - 100  # any score beyond this is a proven result
+TO_THE_END = 127  # as a depth
+
+_UNKNOWN = MATE + 1
+_NO_MOVE = -1
+_EXACT, _AT_LEAST, _AT_MOST = 0, 1, 2
+
+FRAME = np.dtype(
+    [
+        ("key", np.uint64),
+        *((name, np.int64) for name in ("depth", "alpha", "beta", "first_alpha", "best")),
+        *((name, np.int64) for name in ("best_move", "count", "tried")),
+        ("promise", np.int64, (game.MOVES,)),  # the order in which to try the moves
+        ("moves", np.int8, (game.MOVES,)),
+    ],
+    align=True,
+)
+ENTRY = np.dtype(
+    [
+        ("key", np.uint64),
+        ("score", np.int16),
+        ("depth", np.int8),
+        ("bound", np.int8),
+        ("move", np.int8),
+    ],
+    align=True,
+)
 _TABLE_ENTRIES = 2**19  # 8 MB
 _NODES_BETWEEN_LOOKS = 5000  # under a millisecond
+
+
+class Stack(NamedTuple):
+    frames: Array  # FRAME [height]
+    states: Array  # STATE [height]
+    height: Array  # int64 [1], or -1 once the search is done
+    table: Array  # ENTRY [a power of two]
+    cutoffs: Array  # int64 [side, move]: the history heuristic
+    code: Array  # scratch for the encoding
+    chances: Array  # scratch for the heuristic
+
+
+@kernel
+def begin(stack: Stack, depth: int, alpha: int, beta: int) -> None:
+    """Start on `states[0]`, a running game."""
+    encode(stack.states[0], stack.code)
+    stack.frames[0].key = _key(stack.states[0], stack.code)
+    _open(stack, 0, depth, alpha, beta)
+    stack.height[0] = 0
+
+
+@kernel
+def resume(stack: Stack, node_limit: int) -> int:
+    """Search on, and return the nodes visited. At the end `frames[0]` has the score and move."""
+    frames, height, nodes = stack.frames, stack.height[0], 0
+    while height >= 0 and nodes < node_limit:
+        frame = frames[height]
+        if frame.tried < frame.count and frame.alpha < frame.beta:
+            stack.states[height + 1] = stack.states[height]
+            game.play(stack.states[height + 1], _next_move(frame))
+            nodes += 1
+            depth = frame.depth if frame.depth == TO_THE_END else frame.depth - 1
+            score = _settle(stack, height + 1, depth, -frame.beta, -frame.alpha)
+            if score == _UNKNOWN:
+                height += 1
+                _open(stack, height, depth, -frame.beta, -frame.alpha)
+            else:
+                _note(frame, -score)
+        else:
+            _close(stack, frame, stack.states[height])
+            height -= 1
+            if height >= 0:
+                _note(frames[height], -frame.best)
+    stack.height[0] = height
+    return nodes
+
+
+@inline
+def _settle(stack: Stack, height: int, depth: int, alpha: int, beta: int) -> int:
+    """A node's score, if that is known without trying its moves."""
+    state = stack.states[height]
+    if state.result != game.RUNNING:
+        return game.outcome_for(state.result, state.side) * (MATE - state.ply)
+    if game.can_win_at_once(state):
+        return MATE - state.ply - 1
+    if alpha >= MATE - state.ply - 2:  # no win from here is short enough to matter
+        return MATE - state.ply - 2
+    may_win = game.may_still_win(state, state.side)
+    may_lose = game.may_still_win(state, 1 - state.side)
+    if ((alpha >= 0 or not may_lose) and not may_win) or (beta <= 0 and not may_lose):
+        return 0
+    encode(state, stack.code)
+    if depth == 0:
+        return evaluate(state, stack.code, stack.chances)
+    key = _key(state, stack.code)
+    stack.frames[height].key = key
+    entry = _entry(stack, key)
+    if entry.key == key and entry.depth >= depth:
+        score = _shifted(entry.score, -state.ply)
+        if entry.bound == _EXACT or (score >= beta if entry.bound == _AT_LEAST else score <= alpha):
+            return score
+    return _UNKNOWN
+
+
+@helper
+def _open(stack: Stack, height: int, depth: int, alpha: int, beta: int) -> None:
+    frame, state = stack.frames[height], stack.states[height]
+    frame.depth, frame.alpha, frame.first_alpha, frame.beta = depth, alpha, alpha, beta
+    frame.best, frame.best_move, frame.tried = -_UNKNOWN, _NO_MOVE, 0
+    frame.count = game.list_moves(state, frame.moves)
+    entry = _entry(stack, frame.key)
+    remembered = entry.move if entry.key == frame.key else _NO_MOVE
+    for i in range(frame.count):
+        move = frame.moves[i]
+        rank = 8 if move == remembered else _rank(state, move // 9, move % 9)
+        frame.promise[i] = (rank << 40) + stack.cutoffs[state.side, move]
+
+
+@inline
+def _rank(state: Record, board: int, cell: int) -> int:
+    """Taking a board is good. Giving away a free move, or a board to take, is bad."""
+    takes = game.COMPLETES_LINE[state.marks[state.side, board]] >> cell & 1
+    if state.closed >> cell & 1:
+        return 2 * takes - 2
+    threats = game.COMPLETES_LINE[state.marks[1 - state.side, cell]]
+    gives = threats & game.empty_cells(state, cell) != 0
+    return 2 * takes - gives
+
+
+@inline
+def _next_move(frame: Record) -> int:
+    """Select the most promising untried move. Most nodes end before a full sort would pay."""
+    first = best = frame.tried
+    for i in range(first + 1, frame.count):
+        if frame.promise[i] > frame.promise[best]:
+            best = i
+    frame.moves[first], frame.moves[best] = frame.moves[best], frame.moves[first]
+    frame.promise[best] = frame.promise[first]
+    frame.tried += 1
+    return frame.moves[first]
+
+
+@inline
+def _note(frame: Record, score: int) -> None:
+    if score > frame.best:
+        frame.best, frame.best_move = score, frame.moves[frame.tried - 1]
+        frame.alpha = max(frame.alpha, score)
+
+
+@inline
+def _close(stack: Stack, frame: Record, state: Record) -> None:
+    entry = _entry(stack, frame.key)
+    entry.key, entry.depth, entry.move = frame.key, frame.depth, frame.best_move
+    entry.score = _shifted(frame.best, state.ply)
+    entry.bound = _AT_MOST if frame.best <= frame.first_alpha else _EXACT
+    if frame.best >= frame.beta:
+        entry.bound = _AT_LEAST
+        stack.cutoffs[state.side, frame.best_move] += min(frame.depth, 8) ** 2
+
+
+@inline
+def _shifted(score: int, plies: int) -> int:
+    """The table counts a result's plies from its position, which games reach at different plies."""
+    return score + plies if score > DECISIVE else score - plies if score < -DECISIVE else score
+
+
+@inline
+def _key(state: Record, code: Array) -> np.uint64:
+    return code_key(code, np.uint64(1 + state.most_boards_wins) << np.uint64(32))
+
+
+@inline
+def _entry(stack: Stack, key: np.uint64) -> Record:
+    return stack.table[key & np.uint64(len(stack.table) - 1)]
 
 
 class Line(NamedTuple):
@@ -23,11 +200,11 @@ class Line(NamedTuple):
 class AlphaBeta:
     def __init__(self) -> None:
         self._stack = Stack(
-            frames=np.zeros(MOVES + 2, FRAME),
-            states=np.zeros(MOVES + 2, STATE),
+            frames=np.zeros(game.MOVES + 2, FRAME),
+            states=np.zeros(game.MOVES + 2, game.STATE),
             height=np.zeros(1, np.int64),
             table=np.zeros(_TABLE_ENTRIES, ENTRY),
-            cutoffs=np.zeros((2, MOVES), np.int64),
+            cutoffs=np.zeros((2, game.MOVES), np.int64),
             code=np.zeros(CODE_LENGTH, np.int16),
             chances=np.zeros((2, 9), np.float32),
         )

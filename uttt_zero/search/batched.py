@@ -1,19 +1,18 @@
 """Search many positions at once, with one call of the net for a leaf from each."""
 
 from collections.abc import Callable, Generator
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from uttt_zero.base.arrays import Array, Prediction
+from uttt_zero.base.arrays import Array, Prediction, zero_rows
 from uttt_zero.base.errors import RunError
-from uttt_zero.base.jit import uncached
 from uttt_zero.base.own_code import blaming, name_of
 from uttt_zero.game.rules import MOVES, new_states
 from uttt_zero.search import simulation
-from uttt_zero.search.config import SearchConfig
-from uttt_zero.search.forest import Parameters, SearchResult, new_forest, new_result
-from uttt_zero.search.root_rule import is_ours, root_rule
+from uttt_zero.search.config import RULE_KEYS, SearchConfig
+from uttt_zero.search.forest import Parameters, SearchResult, new_forest
+from uttt_zero.search.rules import for_kernels, root_rule, select_rule
 
 # From encoded positions, int16 [n, 10].
 Evaluate: TypeAlias = Callable[[Array], Prediction]
@@ -23,16 +22,17 @@ class BatchedSearch:
     """Searches up to `capacity` positions together, in memory that it reuses."""
 
     def __init__(self, config: SearchConfig, capacity: int, rng: np.random.Generator) -> None:
-        self.config = config
-        self.capacity = capacity
+        self.config, self.capacity, self.rng = config, capacity, rng
         self.forest = new_forest(capacity, config.simulations)
-        self.rng = rng
-        self._kernels: tuple[Any, ...] = simulation.start, simulation.advance, simulation.conclude
+        with blaming("search.select", name_of(config.select)):
+            self._below = for_kernels(select_rule(config))
         with blaming("search.root", name_of(config.root)):
             self._rule = root_rule(config)
-            if not is_ours(type(self._rule)):
-                self._kernels = tuple(map(uncached, self._kernels))
-                self.run(new_states(1, "standard"), _even)  # to compile before any clock runs
+            self._compiled_rule = for_kernels(self._rule)
+        parts = {"search.root": config.root, "search.select": config.select}
+        if own := {key: name_of(part) for key, part in parts.items() if isinstance(part, dict)}:
+            with blaming(" or ".join(own), " or ".join(own.values())):
+                self.run(new_states(1, "standard"), even_prediction)  # before any clock runs
 
     def run(self, states: Array, evaluate: Evaluate) -> SearchResult:
         """Search each of `states`, which are `rules.STATE` [n] and not over."""
@@ -54,32 +54,37 @@ class BatchedSearch:
         one of playout-cap randomisation, and has no noise.
         """
         config, forest, rule, count = self.config, self.forest, self._rule, len(states)
-        parameters = Parameters(
-            simulations=config.fast_simulations if fast else config.simulations,
-            exploration=np.float32(config.exploration),
-            first_play_reduction=np.float32(config.first_play_reduction),
-        )
+        constants = np.float32(config.exploration), np.float32(config.first_play_reduction)
+        simulations = config.fast_simulations if fast else config.simulations
+        parameters = Parameters(simulations, *constants, self._below)
         if not 0 < count <= self.capacity:
             raise ValueError(f"{count} positions for a search of 1 to {self.capacity}")
-        start, advance, conclude = self._kernels
+        compiled = self._compiled_rule
         simulation.plant(forest, states)
         logits, wdl = yield forest.batch[:count]
-        top_nodes = _finite(simulation.open_roots(forest, logits, wdl))
+        top_nodes = _finite(simulation.open_roots(forest, logits, wdl, parameters))
         noise = rule.draw_noise(self.rng, top_nodes) if hasattr(rule, "draw_noise") else 0
         forest.noise[:top_nodes] = 0 if fast else noise
-        waiting = start(forest, count, rule, parameters)
+        waiting = simulation.start(forest, count, compiled, parameters)
         while waiting:
             logits, wdl = yield forest.batch[:waiting]
-            waiting = _finite(advance(forest, logits, wdl, rule, parameters))
-        conclude(forest, result := new_result(count), rule, parameters)
+            waiting = _finite(simulation.advance(forest, logits, wdl, compiled, parameters))
+        simulation.conclude(forest, result := zero_rows(SearchResult, count), compiled, parameters)
         if hasattr(rule, "draw_moves"):
             rule.draw_moves(self.rng, result.policy, states["ply"], result.moves)
         return result
 
 
-def _even(positions: Array) -> Prediction:
+def even_prediction(positions: Array) -> Prediction:
     count = len(positions)
     return Prediction(np.zeros((count, MOVES), np.float32), np.full((count, 3), 1 / 3, np.float32))
+
+
+def warm_batched_search() -> None:
+    """Compile the kernels. This needs no net, so a helper process starts quickly."""
+    for rule in RULE_KEYS:
+        search = BatchedSearch(SearchConfig(root=rule, simulations=2), 1, np.random.default_rng(0))
+        search.run(new_states(1, "standard"), even_prediction)
 
 
 def _finite(count: int) -> int:

@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Collection
 from typing import Annotated
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field
 
 from uttt_zero.base.own_code import Part, name_of, part_or
-from uttt_zero.base.settings import Settings, Share, Simulations
+from uttt_zero.base.settings import Count, PositiveScale, Scale, Settings, Share, Simulations
 
 # The keys that only one root rule reads.
 RULE_KEYS = {
@@ -20,18 +20,19 @@ class SearchConfig(Settings):
     """The defaults are for playing: PUCT, no noise, always the best move."""
 
     root: Annotated[Part | str, part_or(*RULE_KEYS)] = "puct"
+    select: Annotated[Part | str, part_or("puct", "gumbel")] = "puct"
     simulations: Simulations
-    exploration: PositiveFloat = 0.7
-    first_play_reduction: NonNegativeFloat = 0.15
+    exploration: PositiveScale = 0.7
+    first_play_reduction: Scale = 0.15
 
-    considered_moves: PositiveInt = 16
-    value_scale: PositiveFloat = 0.25
-    gumbel_noise: NonNegativeFloat = 0.0
+    considered_moves: Annotated[Count, Field(ge=1)] = 16
+    value_scale: PositiveScale = 0.25
+    gumbel_noise: Scale = 0.0
 
     dirichlet_share: Share = 0.0
-    dirichlet_alpha: PositiveFloat = 1.0
-    temperature: NonNegativeFloat = 0.0
-    temperature_plies: NonNegativeInt = 0
+    dirichlet_alpha: PositiveScale = 1.0
+    temperature: Scale = 0.0
+    temperature_plies: Annotated[Count, Field(ge=0)] = 0
 
     fast_share: Annotated[float, Field(ge=0, lt=1)] = 0.0
     fast_simulations: Simulations = 1
@@ -45,7 +46,8 @@ def warn_of_ignored_keys(config: SearchConfig, given: Collection[str]) -> None:
     for rule, keys in RULE_KEYS.items():
         for key in keys:
             is_default = getattr(config, key) == SearchConfig.model_fields[key].default
-            if rule != config.root and key in given and not is_default:
+            is_read = rule == config.root or (key, config.select) == ("value_scale", "gumbel")
+            if not is_read and key in given and not is_default:
                 warnings.warn(
                     f"search.{key} is ignored: it belongs to the root rule {rule}, "
                     f"and this one is {name_of(config.root)}"

@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from uttt_zero.base.arrays import Array
-from uttt_zero.game.rules import COUNT, DRAWN, RUNNING, first_is_dead, play_all
-from uttt_zero.search.alphabeta import AlphaBeta
-from uttt_zero.search.alphabeta_kernel import DECISIVE, MATE, TO_THE_END
-from uttt_zero.search.budget import Budget
-from uttt_zero.search.single_tree import Tree, prove_move
+from uttt_zero.game.rules import COUNT, DRAWN, RUNNING, first_is_dead, new_states, play_all
+from uttt_zero.search.alphabeta import DECISIVE, MATE, TO_THE_END, AlphaBeta
+from uttt_zero.search.play_settings import PLAYING, Budget
+from uttt_zero.search.single_tree import Tree, clear, keep_subtree, new_tree, prove_move
 from uttt_zero.search.tree import DRAW, LOSS, UNPROVEN, WIN
 
 # The solver may try for this share of a move's time; a node costs about 1/30 of a simulation.
@@ -43,7 +42,7 @@ class Endgame:
         quick = self._alphabeta.search(root, 2, (DECISIVE, MATE))
         if quick and quick.score > DECISIVE:
             [child] = (c for c in self._children() if self._tree.nodes["move"][c] == quick.move)
-            self._record(child, -quick.score)
+            self._prove(child, -quick.score)
         nodes = NODES_PER_SIMULATION * budget.effort
         seconds = TIME_SHARE * budget.seconds
         if empty_cells_left(root) <= reach(min(nodes, seconds * _NODES_PER_SECOND)):
@@ -84,14 +83,14 @@ class Endgame:
         result, side, ply = (int(state[field][0]) for field in ("result", "side", "ply"))
         if result != RUNNING:
             sign = 0 if result == DRAWN else 1 if result == 1 + side else -1
-            self._record(child, sign * (MATE - ply))
+            self._prove(child, sign * (MATE - ply))
             return True
         line = self._alphabeta.search(state, TO_THE_END, (-window, window), deadline, last_node)
         if line:
-            self._record(child, line.score)
+            self._prove(child, line.score)
         return line is not None
 
-    def _record(self, child: int, score: int) -> None:
+    def _prove(self, child: int, score: int) -> None:
         """`score` is the child's own."""
         plies = MATE - abs(score) - int(self._tree.root["ply"][0]) - 1 if score else 0
         prove_move(self._tree, child, WIN if score > 0 else LOSS if score < 0 else DRAW, plies)
@@ -107,3 +106,11 @@ class Endgame:
 def empty_cells_left(state: Array) -> int:
     is_open = ~state["closed"][0] >> np.arange(9) & 1
     return int((9 - COUNT[state["marks"][0]].sum(0)) @ is_open)
+
+
+def warm_solver() -> None:
+    """Compile the kernels. This needs no net, so a helper process starts quickly."""
+    AlphaBeta().search(new_states(1, "standard"), 1)
+    clear(tree := new_tree(1, PLAYING["standard"]))
+    keep_subtree(tree, 0, 0)
+    prove_move(tree, 0, DRAW, 0)

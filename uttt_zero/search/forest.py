@@ -1,6 +1,6 @@
 """The arrays of a batch of searches, and the constants that its kernels read."""
 
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -48,6 +48,7 @@ class Parameters(NamedTuple):
     simulations: int
     exploration: np.float32
     first_play_reduction: np.float32
+    below: Any  # the rule below the root
 
 
 class Root(NamedTuple):
@@ -66,45 +67,30 @@ class Root(NamedTuple):
 @macro
 def root_of(forest: Forest, tree: int, parameters: Parameters) -> Root:
     node, own = forest.nodes[tree], children_of(forest.nodes[tree])
-    return Root(
-        node,
-        forest.nodes[own.start : own.stop],
-        forest.noise[own.start : own.stop],
-        forest.scores[own.start : own.stop],
-        forest.ranking[own.start : own.stop],
-        forest.trees[tree],
-        forest.nodes,
-        parameters,
-    )
+    start, stop = own.start, own.stop
+    moves, noise = forest.nodes[start:stop], forest.noise[start:stop]
+    scores, ranking = forest.scores[start:stop], forest.ranking[start:stop]
+    return Root(node, moves, noise, scores, ranking, forest.trees[tree], forest.nodes, parameters)
 
 
 class SearchResult(NamedTuple):
     """A row for each root, from the side of its player to move."""
 
-    moves: Array  # int64 [n]
-    policy: Array  # float32 [n, 81]: the improved policy, a target for the net
-    wdl: Array  # float32 [n, 3]
-    proof: Array  # int8 [n]: tree.WIN, DRAW, LOSS or UNPROVEN
-    distance: Array  # int8 [n]: plies to the end, where proven
-    simulations: Array  # int32 [n]: fewer than asked where a proof ended the search
-    divergence: Array  # float32 [n]: KL of the policy from the prior, in nats
-
-
-def node_capacity(trees: int, simulations: int) -> int:
-    return trees * (1 + MOVES * (simulations + 1))
-
-
-def new_nodes(trees: int, simulations: int) -> Array:
-    capacity = node_capacity(trees, simulations)
-    if capacity > np.iinfo(np.int32).max:
-        raise InputError(f"{trees} games at {simulations} simulations are too many for one search")
-    return np.empty(capacity, NODE)
+    moves: Annotated[Array, np.int64]
+    policy: Annotated[Array, np.float32, MOVES]  # the improved policy, a target for the net
+    wdl: Annotated[Array, np.float32, 3]
+    proof: Annotated[Array, np.int8]  # tree.WIN, DRAW, LOSS or UNPROVEN
+    distance: Annotated[Array, np.int8]  # plies to the end, where proven
+    simulations: Annotated[Array, np.int32]  # fewer than asked where a proof ended the search
+    divergence: Annotated[Array, np.float32]  # KL of the policy from the prior, in nats
 
 
 def new_forest(trees: int, simulations: int) -> Forest:
-    top_nodes = node_capacity(trees, 0)
+    top_nodes, capacity = trees * (1 + MOVES), trees * (1 + MOVES * (simulations + 1))
+    if capacity > np.iinfo(np.int32).max:
+        raise InputError(f"{trees} games at {simulations} simulations are too many for one search")
     return Forest(
-        nodes=new_nodes(trees, simulations),
+        nodes=np.empty(capacity, NODE),
         free=np.zeros(1, np.int64),
         trees=np.zeros(trees, TREE),
         roots=np.zeros(trees, STATE),
@@ -115,16 +101,4 @@ def new_forest(trees: int, simulations: int) -> Forest:
         policy=np.empty(top_nodes, np.float32),
         scores=np.empty(top_nodes, np.float32),
         ranking=np.empty(top_nodes, np.int32),
-    )
-
-
-def new_result(count: int) -> SearchResult:
-    return SearchResult(
-        moves=np.zeros(count, np.int64),
-        policy=np.zeros((count, MOVES), np.float32),
-        wdl=np.zeros((count, 3), np.float32),
-        proof=np.zeros(count, np.int8),
-        distance=np.zeros(count, np.int8),
-        simulations=np.zeros(count, np.int32),
-        divergence=np.zeros(count, np.float32),
     )

@@ -1,4 +1,4 @@
-"""The Gumbel root rule with sequential halving.
+"""The Gumbel rules: sequential halving at the root, and the rule that goes with it below.
 
 After Danihelka et al., "Policy improvement by planning with Gumbel" (2022). It improves on the
 net's policy even with a handful of simulations, which is what makes cheap self-play work.
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uttt_zero.base.arrays import Array
+from uttt_zero.base.arrays import Array, Record
 from uttt_zero.base.jit import helper, inline
 from uttt_zero.search.forest import Root
 from uttt_zero.search.tree import NO_NODE, WIN, is_playable
@@ -65,6 +65,30 @@ class Gumbel(NamedTuple):
         return root.ranking[0]
 
 
+class GumbelSelect(NamedTuple):
+    """The paper's rule below the root: visits follow the improved policy, with no noise."""
+
+    value_scale: np.float32
+
+    def select(self, node: Record, moves: Array) -> int:
+        net_value = node.value * node.visits  # is the sum of that and all the results below
+        for i in range(len(moves)):
+            net_value += moves[i].value * moves[i].visits
+        mixed, scale = _completion(self.value_scale, moves, min(max(net_value, -1.0), 1.0))
+        top, total = -np.inf, 0.0
+        for i in range(len(moves)):
+            top = max(top, _completed(moves[i], mixed))
+        for i in range(len(moves)):
+            total += moves[i].prior * np.exp(scale * (_completed(moves[i], mixed) - top))
+        best, best_score = 0, -np.inf
+        for i in range(len(moves)):
+            chance = moves[i].prior * np.exp(scale * (_completed(moves[i], mixed) - top)) / total
+            score = chance - moves[i].visits / node.visits
+            if moves[i].proof != WIN and score > best_score:
+                best, best_score = i, score
+        return best
+
+
 @inline
 def _start_round(rule: Gumbel, root: Root, among: int, keep: int) -> None:
     _rank(rule, root, among)
@@ -97,20 +121,30 @@ def _rank(rule: Gumbel, root: Root, among: int) -> None:
 
 @inline
 def _score(rule: Gumbel, root: Root) -> None:
-    """Noise + logit + scaled value. An unvisited move gets the paper's mixed value."""
-    visits, most_visits, visited_prior, visited_value = 0, 0, 0.0, 0.0
+    """A move's score is its noise, its logit and its scaled value."""
+    mixed, scale = _completion(rule.value_scale, root.moves, root.state.net_value)
     for i in range(len(root.moves)):
-        move = root.moves[i]
+        score = root.noise[i] + scale * _completed(root.moves[i], mixed)
+        root.scores[i] = score if is_playable(root.node, root.moves[i]) else -np.inf
+
+
+@inline
+def _completion(value_scale: np.float32, moves: Array, net_value: float) -> tuple[float, float]:
+    """Return the paper's mixed value, which an unvisited move gets, and the scale of values."""
+    visits, most_visits, visited_prior, visited_value = 0, 0, 0.0, 0.0
+    for i in range(len(moves)):
+        move = moves[i]
         if move.visits > 0:
             visits += move.visits
             most_visits = max(most_visits, move.visits)
             visited_prior += move.prior
             visited_value -= move.prior * move.value
-    mixed_value = root.state.net_value
+    mixed = net_value
     if visits > 0:
-        mixed_value = (mixed_value + visits * visited_value / visited_prior) / (1 + visits)
-    scale = rule.value_scale * (VISIT_OFFSET + most_visits)
-    for i in range(len(root.moves)):
-        move = root.moves[i]
-        value = -move.value if move.visits > 0 else mixed_value
-        root.scores[i] = root.noise[i] + scale * value if is_playable(root.node, move) else -np.inf
+        mixed = (mixed + visits * visited_value / visited_prior) / (1 + visits)
+    return mixed, value_scale * (VISIT_OFFSET + most_visits)  # type: ignore[return-value]
+
+
+@inline
+def _completed(move: Record, mixed: float) -> float:
+    return -move.value if move.visits > 0 else mixed

@@ -9,38 +9,29 @@ import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
 from uttt_zero.base.jit import inline
+from uttt_zero.game import rules as game
 from uttt_zero.game.constants import ANY_BOARD, PATTERN_CELLS, PATTERNS
 from uttt_zero.game.encoding import BOARD_LOST, BOARD_WON
-from uttt_zero.game.rules import (
-    COMPLETES_LINE,
-    COUNT,
-    HAS_LINE,
-    LINES,
-    NTH_BIT,
-    allowed_boards,
-    empty_cells,
-)
 
 SCALE = 4000
 FREE_MOVE = 0.12  # as a share of all that the open lines are worth
 CAPTURE = 0.6  # of the way to owning a board that the mover can take now
 BOARD_LEAD = 0.15  # for each board, where most boards wins
 
-_LINE_BOARDS = NTH_BIT[list(LINES), :3].copy()
+_LINE_BOARDS = game.NTH_BIT[list(game.LINES), :3].copy()
 
 
 def _chances() -> Array:
     """[pattern, 2]: the mover's and the opponent's, if coin tosses gave out the empty cells."""
     chances = np.zeros((PATTERNS, 2), np.float32)
-    has_line = np.stack(
-        [HAS_LINE[(mark == PATTERN_CELLS) @ (1 << np.arange(9))] for mark in (1, 2)], 1
-    )
+    masks = [(mark == PATTERN_CELLS) @ (1 << np.arange(9)) for mark in (1, 2)]
+    has_line = game.HAS_LINE[np.stack(masks, 1)]
     chances[: len(has_line)] = has_line
     empty = PATTERN_CELLS == 0
     for count in range(1, 10):
         patterns = np.flatnonzero((empty.sum(1) == count) & ~has_line.any(1))
-        steps = 3 ** np.nonzero(empty[patterns])[1].reshape(-1, count)
-        chances[patterns] = chances[patterns[:, None] + np.hstack([steps, 2 * steps])].mean(1)
+        powers = 3 ** np.nonzero(empty[patterns])[1].reshape(-1, count)
+        chances[patterns] = chances[patterns[:, None] + np.hstack([powers, 2 * powers])].mean(1)
     chances[BOARD_WON], chances[BOARD_LOST] = (1, 0), (0, 1)
     return chances
 
@@ -54,10 +45,10 @@ def evaluate(state: Record, code: Array, chances: Array) -> int:
     mine, theirs = chances[0], chances[1]
     for board in range(9):
         mine[board], theirs[board] = _CHANCES[code[board], 0], _CHANCES[code[board], 1]
-    boards = allowed_boards(state)
-    for i in range(COUNT[boards]):
-        board = NTH_BIT[boards, i]
-        if COMPLETES_LINE[state.marks[state.side, board]] & empty_cells(state, board):
+    boards = game.allowed_boards(state)
+    for i in range(game.COUNT[boards]):
+        board = game.NTH_BIT[boards, i]
+        if game.COMPLETES_LINE[state.marks[state.side, board]] & game.empty_cells(state, board):
             mine[board] += CAPTURE * (1 - mine[board])
             theirs[board] *= 1 - CAPTURE
             break

@@ -1,13 +1,35 @@
-"""The constants of the search in play, which owe nothing to those of training."""
+"""The limits and constants of the search in play, which owe nothing to those of training."""
 
-from typing import Annotated, NamedTuple
+import math
+import time
+from collections import namedtuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from uttt_zero.base.settings import Rules, Settings
 
+LONGEST_SECONDS = 3600
 _Weight = Annotated[float, Field(ge=0, le=100)]
+
+
+class Budget(NamedTuple):
+    """The first limit to be reached ends the search. `effort` is simulations, or plies."""
+
+    effort: float = math.inf
+    seconds: float = math.inf
+
+    def within(self, seconds: float | None) -> "Budget":
+        return self if seconds is None else self._replace(seconds=min(self.seconds, seconds))
+
+    def deadline(self) -> float:
+        """On the clock of `time.perf_counter`, if the search starts now."""
+        return time.perf_counter() + self.seconds
+
+
+def is_past(deadline: float) -> bool:
+    return time.perf_counter() >= deadline
 
 
 class PlaySettings(Settings):
@@ -21,19 +43,11 @@ class PlaySettings(Settings):
     policy_temperature: Annotated[float, Field(ge=0.5, le=10)]
     caution: _Weight
 
+    def for_kernels(self) -> Any:
+        return Constants(*(np.float32(value) for _, value in self))
 
-class Constants(NamedTuple):
-    """`PlaySettings`, for kernels."""
 
-    exploration: np.float32
-    exploration_growth: np.float32
-    deep_exploration: np.float32
-    first_play_reduction: np.float32
-    policy_temperature: np.float32
-
-    @classmethod
-    def of(cls, settings: PlaySettings) -> "Constants":
-        return cls(*(np.float32(getattr(settings, key)) for key in cls._fields))
+Constants = namedtuple("Constants", list(PlaySettings.model_fields))  # type: ignore[misc]
 
 
 # Most standard games are drawn, so their values lie closer together.

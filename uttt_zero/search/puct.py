@@ -1,29 +1,37 @@
-"""AlphaZero's PUCT rule: always below the root, and at the root if asked."""
+"""AlphaZero's PUCT rule: by default below the root, and at the root if asked."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
 from uttt_zero.base.jit import inline
-from uttt_zero.search.forest import Parameters, Root
-from uttt_zero.search.tree import WIN, children_of, is_playable
+from uttt_zero.search.forest import Root
+from uttt_zero.search.tree import WIN, is_playable
 
 
 @inline
-def select_child(nodes: Array, node: Record, parameters: Parameters) -> int:
-    """The child to visit. An unproven node always has one that is not a proven loss."""
-    unvisited_value = node.value - parameters.first_play_reduction
-    exploration = parameters.exploration * np.sqrt(np.float32(node.visits))
-    best, best_score = children_of(node).start, np.float32(-np.inf)
-    for index in children_of(node):
-        child = nodes[index]
-        value = -child.value if child.visits > 0 else unvisited_value
-        score = value + exploration * child.prior / np.float32(1 + child.visits)
-        is_better = (child.proof != WIN) & (score > best_score)
-        best = index if is_better else best
+def _select(constants: Any, node: Record, moves: Array) -> int:
+    """An unproven node always has a move that is not a proven loss."""
+    unvisited_value = node.value - constants.first_play_reduction
+    exploration = constants.exploration * np.sqrt(np.float32(node.visits))
+    best, best_score = 0, np.float32(-np.inf)
+    for i in range(len(moves)):
+        move = moves[i]
+        value = -move.value if move.visits > 0 else unvisited_value
+        score = value + exploration * move.prior / np.float32(1 + move.visits)
+        is_better = (move.proof != WIN) & (score > best_score)
+        best = i if is_better else best
         best_score = score if is_better else best_score
     return best
+
+
+class PuctSelect(NamedTuple):
+    exploration: np.float32
+    first_play_reduction: np.float32
+
+    def select(self, node: Record, moves: Array) -> int:
+        return _select(self, node, moves)
 
 
 class Puct(NamedTuple):
@@ -48,7 +56,7 @@ class Puct(NamedTuple):
                 move.prior += self.dirichlet_share * (root.noise[i] / total - move.prior)
 
     def select(self, root: Root) -> int:
-        return select_child(root.nodes, root.node, root.parameters) - children_of(root.node).start
+        return _select(root.parameters, root.node, root.moves)
 
     def conclude(self, root: Root, policy: Array) -> int:
         best, best_rank = 0, (-1, np.float32(0.0), np.float32(0.0))
@@ -71,6 +79,5 @@ class Puct(NamedTuple):
             rows = plies < self.temperature_plies
             with np.errstate(divide="ignore"):
                 logits = np.log(policy[rows])
-            moves[rows] = np.argmax(
-                logits + rng.gumbel(scale=self.temperature, size=logits.shape), 1
-            )
+            noise = rng.gumbel(scale=self.temperature, size=logits.shape)
+            moves[rows] = np.argmax(logits + noise, 1)

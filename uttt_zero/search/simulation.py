@@ -1,28 +1,18 @@
 """The compiled search loop: each call takes the net's answers and gathers the next leaves."""
 
+from typing import Any
+
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
 from uttt_zero.base.errors import RunError
+from uttt_zero.base.intrinsics import prefetch
 from uttt_zero.base.jit import helper, inline, kernel
-from uttt_zero.base.simd import prefetch
 from uttt_zero.game.encoding import encode
 from uttt_zero.game.rules import MOVES, RUNNING, can_win_at_once, play
+from uttt_zero.search import tree as mcts
 from uttt_zero.search.forest import Forest, Parameters, SearchResult, root_of
-from uttt_zero.search.puct import select_child
-from uttt_zero.search.root_rule import RootRule, conclude_root, select_at_root, start_root
-from uttt_zero.search.tree import (
-    NO_NODE,
-    UNPROVEN,
-    apply_prediction,
-    back_up,
-    children_of,
-    expand,
-    is_playable,
-    prove_from_children,
-    prove_on_sight,
-    reset_node,
-)
+from uttt_zero.search.rules import RootRule, back_up, conclude_root, select, start_root
 
 NOT_FINITE = -1
 _PREFETCH_AHEAD = 2  # trees
@@ -40,15 +30,15 @@ def plant(forest: Forest, states: Array) -> None:
         forest.leaves[tree] = states[tree]
         forest.trees[tree].leaf = forest.trees[tree].likely_next = tree
         forest.waiting[tree] = tree
-        reset_node(forest.nodes[tree], NO_NODE, 0)
+        mcts.reset_node(forest.nodes[tree], mcts.NO_NODE, 0)
         encode(states[tree], forest.batch[tree])
 
 
 @kernel
-def open_roots(forest: Forest, logits: Array, wdl: Array) -> int:
+def open_roots(forest: Forest, logits: Array, wdl: Array, parameters: Parameters) -> int:
     """Expand the roots. Returns the number of nodes in use, or NOT_FINITE."""
     for tree in range(len(logits)):
-        if not _absorb(forest, tree, logits[tree], wdl[tree]):
+        if not _absorb(forest, tree, logits[tree], wdl[tree], parameters):
             return NOT_FINITE
         forest.trees[tree].net_value = forest.nodes[tree].value
         if can_win_at_once(forest.roots[tree]):
@@ -77,8 +67,8 @@ def advance(
             _prefetch_ends(forest, row + 3 * _PREFETCH_AHEAD, logits)
         if row + _PREFETCH_AHEAD < len(logits):
             _prefetch_middle(forest, forest.waiting[row + _PREFETCH_AHEAD])
-        tree = forest.waiting[row]
-        if not _absorb(forest, tree, logits[row], wdl[row]):
+        tree: Any = np.int64(forest.waiting[row])  # as in `start`, so that callees compile once
+        if not _absorb(forest, tree, logits[row], wdl[row], parameters):
             return NOT_FINITE
         waiting = _gather_leaf(forest, tree, waiting, rule, parameters)
     return waiting
@@ -89,7 +79,7 @@ def conclude(forest: Forest, result: SearchResult, rule: RootRule, parameters: P
     nodes = forest.nodes
     for tree in range(len(result.moves)):
         root, policy = nodes[tree], result.policy[tree]
-        own = children_of(root)
+        own = mcts.children_of(root)
         weights = forest.policy[own.start : own.stop]
         weights[:] = 0
         choice = conclude_root(rule, root_of(forest, tree, parameters), weights)
@@ -108,32 +98,35 @@ def _gather_leaf(
 ) -> int:
     """Simulate until a leaf needs the net, and add it to the batch. Returns the batch's size."""
     nodes, root = forest.nodes, forest.nodes[tree]
-    while root.visits <= parameters.simulations and root.proof == UNPROVEN:
+    while root.visits <= parameters.simulations and root.proof == mcts.UNPROVEN:
         forest.leaves[tree] = forest.roots[tree]
         state = forest.leaves[tree]
-        index = _child(root, select_at_root(rule, root_of(forest, tree, parameters)))
+        index = _child(root, select(rule, root_of(forest, tree, parameters)))
         play(state, nodes[index].move)
-        while nodes[index].children > 0 and nodes[index].proof == UNPROVEN:
-            index = select_child(nodes, nodes[index], parameters)
+        while nodes[index].children > 0 and nodes[index].proof == mcts.UNPROVEN:
+            node = nodes[index]
+            index = _child(node, select(parameters.below, node, mcts.moves_of(nodes, node)))
             play(state, nodes[index].move)
         leaf = nodes[index]
-        if leaf.proof == UNPROVEN:
-            prove_on_sight(leaf, state)
-        if leaf.proof == UNPROVEN:
+        if leaf.proof == mcts.UNPROVEN:
+            mcts.prove_on_sight(leaf, state)
+        if leaf.proof == mcts.UNPROVEN:
             forest.trees[tree].leaf = index
             forest.waiting[waiting] = tree
             encode(state, forest.batch[waiting])
             return waiting + 1
-        back_up(nodes, index, leaf.value, leaf.draw)
+        back_up(parameters.below, nodes, index, leaf.value, leaf.draw)
     return waiting
 
 
 @helper
-def _absorb(forest: Forest, tree: int, logits: Array, wdl: Array) -> bool:
+def _absorb(forest: Forest, tree: int, logits: Array, wdl: Array, parameters: Parameters) -> bool:
     """Expand a tree's leaf with the net's answer, and back it up. False if that is not finite."""
     nodes, index = forest.nodes, forest.trees[tree].leaf
-    forest.free[0] = expand(nodes, index, forest.leaves[tree], forest.free[0])
-    return apply_prediction(nodes, index, logits, wdl, np.float32(1))
+    forest.free[0] = mcts.expand(nodes, index, forest.leaves[tree], forest.free[0])
+    is_finite = mcts.set_priors(nodes, index, logits, wdl, np.float32(1))
+    back_up(parameters.below, nodes, index, wdl[0] - wdl[2], wdl[1])
+    return is_finite
 
 
 @inline
@@ -165,42 +158,42 @@ def _prefetch_children(nodes: Array, node: Record) -> None:
 
 @inline
 def _prove_every_child(forest: Forest, tree: int) -> None:
-    for child in children_of(forest.nodes[tree]):
+    for child in mcts.children_of(forest.nodes[tree]):
         forest.leaves[tree] = forest.roots[tree]
         play(forest.leaves[tree], forest.nodes[child].move)
-        prove_on_sight(forest.nodes[child], forest.leaves[tree])
-    prove_from_children(forest.nodes, forest.nodes[tree])
+        mcts.prove_on_sight(forest.nodes[child], forest.leaves[tree])
+    mcts.prove_from_children(forest.nodes, forest.nodes[tree])
 
 
 @inline
-def _child(root: Record, choice: int) -> int:
-    if not 0 <= choice < root.children:
-        raise RunError("the root rule returned no index of root.moves")
-    return children_of(root).start + choice
+def _child(node: Record, choice: int) -> int:
+    if not 0 <= choice < node.children:
+        raise RunError("the rule returned no index of its moves")
+    return mcts.children_of(node).start + choice
 
 
 @inline
 def _heed_proofs(nodes: Array, root: Record, weights: Array, choice: int) -> int:
     """Whatever a rule says, a move that is proven worse is neither played nor learned."""
-    first, given, kept = children_of(root).start, 0.0, 0.0
+    first, given, kept = mcts.children_of(root).start, 0.0, 0.0
     for i in range(len(weights)):
         if not 0 <= weights[i] < np.inf:
             raise RunError("the root rule gave a move a weight that is negative or not finite")
         given += weights[i]
-        weights[i] *= is_playable(root, nodes[first + i])
+        weights[i] *= mcts.is_playable(root, nodes[first + i])
         kept += weights[i]
-    if given == 0 and root.proof == UNPROVEN:
+    if given == 0 and root.proof == mcts.UNPROVEN:
         raise RunError("the root rule gave no move any weight")
     if kept == 0:
         for i in range(len(weights)):
-            weights[i] = nodes[first + i].prior * is_playable(root, nodes[first + i])
-    return choice if is_playable(root, nodes[choice]) else first + np.argmax(weights)  # type: ignore[return-value]
+            weights[i] = nodes[first + i].prior * mcts.is_playable(root, nodes[first + i])
+    return choice if mcts.is_playable(root, nodes[choice]) else first + np.argmax(weights)  # type: ignore[return-value]
 
 
 @inline
 def _write_policy(nodes: Array, root: Record, weights: Array, policy: Array) -> float:
     """Returns its KL divergence from the prior."""
-    first, total, divergence = children_of(root).start, 0.0, 0.0
+    first, total, divergence = mcts.children_of(root).start, 0.0, 0.0
     for weight in weights:
         total += weight
     for i in range(len(weights)):
@@ -215,13 +208,13 @@ def _write_policy(nodes: Array, root: Record, weights: Array, policy: Array) -> 
 def _write_wdl(nodes: Array, root: Record, policy: Array, wdl: Array) -> None:
     """The moves' results weighted by the policy. The root's own mean would count bad tries too."""
     weight, value, draw = 0.0, 0.0, 0.0
-    for index in children_of(root):
+    for index in mcts.children_of(root):
         child = nodes[index]
         if child.visits > 0:
             weight += policy[child.move]
             value -= policy[child.move] * child.value
             draw += policy[child.move] * child.draw
-    if root.proof == UNPROVEN and weight > 0:
+    if root.proof == mcts.UNPROVEN and weight > 0:
         value, draw = value / weight, draw / weight
     else:
         value, draw = root.value, root.draw

@@ -1,6 +1,6 @@
 """Kernels for one large tree, which gives the net several leaves at once by virtual loss."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,21 +8,8 @@ from uttt_zero.base.arrays import Array, Record
 from uttt_zero.base.jit import inline, kernel
 from uttt_zero.game.encoding import CODE_LENGTH, encode
 from uttt_zero.game.rules import STATE, play
-from uttt_zero.search.play_settings import Constants, PlaySettings
-from uttt_zero.search.tree import (
-    NO_NODE,
-    NODE,
-    UNPROVEN,
-    WIN,
-    apply_prediction,
-    back_up,
-    children_of,
-    expand,
-    prove,
-    prove_from_children,
-    prove_on_sight,
-    reset_node,
-)
+from uttt_zero.search import tree as mcts
+from uttt_zero.search.play_settings import PlaySettings
 
 MOST_LEAVES = 32
 # A small tree takes its leaves one by one, as every virtual loss would distort it.
@@ -39,19 +26,14 @@ class Tree(NamedTuple):
     leaves: Array  # STATE [MOST_LEAVES]
     leaf_nodes: Array  # int64 [MOST_LEAVES]
     batch: Array  # int16 [MOST_LEAVES, 10]
-    constants: Constants
+    constants: Any  # `PlaySettings`, as a tuple of float32
     lock: Array  # int32 [1], for threads that share the nodes
 
 
 def new_tree(capacity: int, settings: PlaySettings) -> Tree:
-    return Tree(
-        nodes=np.empty(capacity, NODE),
-        free=np.zeros(1, np.int64),
-        root=np.zeros(1, STATE),
-        constants=Constants.of(settings),
-        lock=np.zeros(1, np.int32),
-        **new_batch(),
-    )
+    nodes, free, root = np.empty(capacity, mcts.NODE), np.zeros(1, np.int64), np.zeros(1, STATE)
+    constants, lock = settings.for_kernels(), np.zeros(1, np.int32)
+    return Tree(nodes, free, root, constants=constants, lock=lock, **new_batch())
 
 
 def new_batch() -> dict[str, Array]:
@@ -65,7 +47,7 @@ def new_batch() -> dict[str, Array]:
 
 @kernel
 def clear(tree: Tree) -> None:
-    reset_node(tree.nodes[0], NO_NODE, 0)
+    mcts.reset_node(tree.nodes[0], mcts.NO_NODE, 0)
     tree.free[0] = 1
 
 
@@ -77,22 +59,22 @@ def gather(tree: Tree, last_visit: int) -> int:
     while waiting < wanted and root.visits + root.pending < last_visit:
         tree.leaves[waiting] = tree.root[0]
         index, state = 0, tree.leaves[waiting]
-        while nodes[index].children > 0 and nodes[index].proof == UNPROVEN:
+        while nodes[index].children > 0 and nodes[index].proof == mcts.UNPROVEN:
             index = _select(tree, nodes[index])
-            if index == NO_NODE:
+            if index == mcts.NO_NODE:
                 return waiting
             play(state, nodes[index].move)
         leaf = nodes[index]
-        if index > 0 and leaf.proof == UNPROVEN:
-            prove_on_sight(leaf, state)
-        if leaf.proof == UNPROVEN:
+        if index > 0 and leaf.proof == mcts.UNPROVEN:
+            mcts.prove_on_sight(leaf, state)
+        if leaf.proof == mcts.UNPROVEN:
             _add_pending(nodes, index, 1)
             encode(state, tree.batch[waiting])
             tree.leaf_nodes[waiting] = index
             waiting += 1
         else:
-            back_up(nodes, index, leaf.value, leaf.draw)
-        if root.proof != UNPROVEN:
+            mcts.back_up(None, nodes, index, leaf.value, leaf.draw)
+        if root.proof != mcts.UNPROVEN:
             break
     return waiting
 
@@ -104,8 +86,9 @@ def absorb(tree: Tree, waiting: int, logits: Array, wdl: Array) -> bool:
     for row in range(waiting):
         index = tree.leaf_nodes[row]
         _add_pending(tree.nodes, index, -1)
-        tree.free[0] = expand(tree.nodes, index, tree.leaves[row], tree.free[0])
-        is_finite &= apply_prediction(tree.nodes, index, logits[row], wdl[row], sharpness)
+        tree.free[0] = mcts.expand(tree.nodes, index, tree.leaves[row], tree.free[0])
+        is_finite &= mcts.set_priors(tree.nodes, index, logits[row], wdl[row], sharpness)
+        mcts.back_up(None, tree.nodes, index, wdl[row, 0] - wdl[row, 2], wdl[row, 1])
     return is_finite
 
 
@@ -116,7 +99,7 @@ def keep_subtree(tree: Tree, top: int, least_visits: int) -> None:
     A child always lies after its parent, so one sweep can slide the kept nodes to the front.
     """
     nodes, free = tree.nodes, 0
-    nodes[top].pending, nodes[top].parent = _KEPT, NO_NODE
+    nodes[top].pending, nodes[top].parent = _KEPT, mcts.NO_NODE
     for index in range(top, tree.free[0]):
         if nodes[index].pending != _KEPT:
             continue
@@ -127,26 +110,26 @@ def keep_subtree(tree: Tree, top: int, least_visits: int) -> None:
             nodes[node.parent].first_child = free
         if free > 0 and node.visits < least_visits:
             node.children = 0
-        for child in children_of(node):
+        for child in mcts.children_of(node):
             nodes[child].parent, nodes[child].pending = free, _KEPT
         free += 1
     tree.free[0] = free
     # A proof from the solver has no children to show which move makes it good.
-    nodes[0].proof = UNPROVEN
+    nodes[0].proof = mcts.UNPROVEN
     if nodes[0].children > 0:
-        prove_from_children(nodes, nodes[0])
+        mcts.prove_from_children(nodes, nodes[0])
 
 
 @kernel
 def prove_move(tree: Tree, child: int, proof: int, distance: int) -> None:
     """Record what is known of one of the root's children from outside the tree."""
-    prove(tree.nodes[child], proof, distance)
-    prove_from_children(tree.nodes, tree.nodes[0])
+    mcts.prove(tree.nodes[child], proof, distance)
+    mcts.prove_from_children(tree.nodes, tree.nodes[0])
 
 
 @inline
 def _batch_size(visits: int) -> int:
-    """The larger ones fill the spectral kernel's lanes."""
+    """The larger ones fill the lanes of a compiled net."""
     if visits < BATCH_VISITS:
         return 1 + visits // _VISITS_PER_LEAF
     return MOST_LEAVES if visits >= MOST_LEAVES * _VISITS_PER_LEAF else MOST_LEAVES // 2
@@ -161,8 +144,8 @@ def _select(tree: Tree, node: Record) -> int:
         exploration += constants.deep_exploration * np.log1p(visits / _DEEP_VISITS)
     exploration *= np.sqrt(visits)
     unvisited_value = node.value - constants.first_play_reduction
-    best, best_score = NO_NODE, np.float32(-np.inf)
-    for index in children_of(node):
+    best, best_score = mcts.NO_NODE, np.float32(-np.inf)
+    for index in mcts.children_of(node):
         child = tree.nodes[index]
         value = -child.value if child.visits > 0 else unvisited_value
         tries = np.float32(child.visits + child.pending)
@@ -171,7 +154,7 @@ def _select(tree: Tree, node: Record) -> int:
                 continue
             value -= (np.float32(1) + value) * np.float32(child.pending) / tries
         score = value + exploration * child.prior / (np.float32(1) + tries)
-        is_better = (child.proof != WIN) & (score > best_score)
+        is_better = (child.proof != mcts.WIN) & (score > best_score)
         best = index if is_better else best
         best_score = score if is_better else best_score
     return best
@@ -179,6 +162,6 @@ def _select(tree: Tree, node: Record) -> int:
 
 @inline
 def _add_pending(nodes: Array, index: int, change: int) -> None:
-    while index != NO_NODE:
+    while index != mcts.NO_NODE:
         nodes[index].pending += change
         index = nodes[index].parent

@@ -10,9 +10,8 @@ from uttt_zero.base.errors import RunError
 from uttt_zero.game.position import Position, states_of
 from uttt_zero.game.rules import MOVES
 from uttt_zero.search.batched import Evaluate
-from uttt_zero.search.budget import Budget, is_past
 from uttt_zero.search.endgame import Endgame
-from uttt_zero.search.play_settings import Constants, PlaySettings
+from uttt_zero.search.play_settings import Budget, PlaySettings, is_past
 from uttt_zero.search.single_tree import Tree, absorb, clear, gather, keep_subtree, new_tree
 from uttt_zero.search.tree import DRAW, LOSS, UNPROVEN, WIN
 
@@ -35,21 +34,14 @@ def simulator(evaluate: Evaluate) -> Simulate:
 
 
 class TimedSearch:
-    def __init__(
-        self,
-        simulate: Simulate,
-        dead_draws: bool,
-        settings: PlaySettings,
-        pool_nodes: int = POOL_NODES,
-    ) -> None:
+    def __init__(self, simulate: Simulate, dead_draws: bool, settings: PlaySettings) -> None:
         self.simulate, self.slice, self._dead_draws = simulate, SLICE, dead_draws
-        self.tree = new_tree(pool_nodes, settings)
-        self.settings = settings
+        self.settings, self.tree = settings, new_tree(POOL_NODES, settings)
         self._endgame = Endgame(self.tree)
         self._position: Position | None = None
 
     def adjust(self, settings: PlaySettings) -> None:
-        self.settings, self.tree = settings, self.tree._replace(constants=Constants.of(settings))
+        self.settings, self.tree = settings, self.tree._replace(constants=settings.for_kernels())
         self.forget()
 
     def forget(self) -> None:

@@ -4,19 +4,14 @@ A node's children lie side by side. Nodes hold no position: a descent replays th
 Every value and proof is from the side of the player to move at that node.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.jit import helper, inline
-from uttt_zero.game.rules import (
-    COUNT,
-    NTH_BIT,
-    RUNNING,
-    allowed_boards,
-    can_win_at_once,
-    empty_cells,
-    outcome_for,
-)
+from uttt_zero.base.jit import helper, inline, macro
+from uttt_zero.game import rules as game
 
 LOSS, DRAW, WIN, UNPROVEN = -1, 0, 1, 2
 NO_NODE = -1
@@ -61,26 +56,30 @@ def children_of(node: Record) -> range:
     return range(first, first + node.children)
 
 
+@macro
+def moves_of(nodes: Array, node: Record) -> Array:
+    own = children_of(node)
+    return nodes[own.start : own.stop]
+
+
 @inline
 def expand(nodes: Array, index: int, state: Record, free: int) -> int:
     """Give a node a child for each legal move, from `free` on. Returns the next free index."""
     nodes[index].first_child = free
-    boards = allowed_boards(state)
-    for i in range(COUNT[boards]):
-        board = NTH_BIT[boards, i]
-        cells = empty_cells(state, board)
-        for j in range(COUNT[cells]):
-            reset_node(nodes[free], index, 9 * board + NTH_BIT[cells, j])
+    boards = game.allowed_boards(state)
+    for i in range(game.COUNT[boards]):
+        board = game.NTH_BIT[boards, i]
+        cells = game.empty_cells(state, board)
+        for j in range(game.COUNT[cells]):
+            reset_node(nodes[free], index, 9 * board + game.NTH_BIT[cells, j])
             free += 1
     nodes[index].children = free - nodes[index].first_child
     return free
 
 
 @inline
-def apply_prediction(
-    nodes: Array, index: int, logits: Array, wdl: Array, sharpness: np.float32
-) -> bool:
-    """Give a newly expanded node the net's answer, and back it up. False if that is not finite."""
+def set_priors(nodes: Array, index: int, logits: Array, wdl: Array, sharpness: np.float32) -> bool:
+    """Give a newly expanded node's children their priors. Return whether the answer is finite."""
     top, total, checksum = np.float32(-np.inf), np.float32(0.0), wdl[0] + wdl[1] + wdl[2]
     for child in children_of(nodes[index]):
         top = max(top, logits[nodes[child].move])
@@ -90,7 +89,6 @@ def apply_prediction(
         total += nodes[child].prior
     for child in children_of(nodes[index]):
         nodes[child].prior /= total
-    back_up(nodes, index, wdl[0] - wdl[2], wdl[1])
     return np.isfinite(checksum)
 
 
@@ -105,9 +103,9 @@ def prove(node: Record, proof: int, distance: int) -> None:
 @inline
 def prove_on_sight(node: Record, state: Record) -> None:
     """Prove a leaf whose game is over, or is won in one move."""
-    if state.result != RUNNING:
-        prove(node, outcome_for(state.result, state.side), 0)
-    elif can_win_at_once(state):
+    if state.result != game.RUNNING:
+        prove(node, game.outcome_for(state.result, state.side), 0)
+    elif game.can_win_at_once(state):
         prove(node, WIN, 1)
 
 
@@ -129,23 +127,40 @@ def prove_from_children(nodes: Array, node: Record) -> None:
 
 
 @inline
-def back_up(nodes: Array, index: int, value: float, draw: float) -> None:
-    """Add a visit from a leaf up to its root. A proven node passes on its exact result instead."""
-    child_is_proven = False
-    while index != NO_NODE:
-        node = nodes[index]
-        node.visits += 1
-        if child_is_proven:
-            prove_from_children(nodes, node)
-        child_is_proven = node.proof != UNPROVEN
-        if child_is_proven:
-            value, draw = node.value, node.draw
-        else:
-            weight = np.float32(1.0) / np.float32(node.visits)
-            node.value += (value - node.value) * weight
-            node.draw += (draw - node.draw) * weight
-        value = -value
-        index = node.parent
+def average(
+    rule: Any, node: Record, moves: Array, value: float, draw: float
+) -> tuple[float, float]:
+    """Keep the mean of the results below a node, and pass this one on as it is."""
+    weight = np.float32(1.0) / np.float32(node.visits)
+    node.value += (value - node.value) * weight
+    node.draw += (draw - node.draw) * weight
+    return value, draw
+
+
+def backing_up(update: Callable[..., tuple[float, float]]) -> Callable[..., None]:
+    """Return a function that adds a visit from a leaf to its root, with `update` at each node."""
+
+    @inline
+    def back_up(rule: Any, nodes: Array, index: int, value: float, draw: float) -> None:
+        """A proven node passes on its exact result instead."""
+        child_is_proven = False
+        while index != NO_NODE:
+            node = nodes[index]
+            node.visits += 1
+            if child_is_proven:
+                prove_from_children(nodes, node)
+            child_is_proven = node.proof != UNPROVEN
+            if child_is_proven:
+                value, draw = node.value, node.draw
+            else:
+                value, draw = update(rule, node, moves_of(nodes, node), value, draw)
+            value = -value
+            index = node.parent
+
+    return back_up
+
+
+back_up = backing_up(average)
 
 
 @inline

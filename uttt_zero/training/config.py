@@ -2,11 +2,20 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from uttt_zero.base.own_code import TARGET, Part, part_or
 from uttt_zero.base.settings import (
     BackendName,
+    Count,
     Device,
     Format,
     GameCount,
@@ -25,6 +34,12 @@ ROLES: tuple[Role, ...] = get_args(Role)
 Name = Annotated[str, Field(pattern=r"^[\w-]+$")]  # of a loss or a callback
 
 
+def _file_or_part(value: object) -> object:
+    if isinstance(value, dict) and TARGET not in value:
+        raise ValueError(f"should be null, a file, or a mapping with a {TARGET}")
+    return value
+
+
 class RunConfig(Settings):
     dir: str | None
     report_seconds: PositiveFloat
@@ -35,16 +50,19 @@ class BudgetConfig(Settings):
     cpu_minutes: PositiveFloat | None
     games: PositiveInt | None
     steps: PositiveInt | None
+    samples: PositiveInt | None
+    simulations: PositiveInt | None
 
     def check(self) -> None:
         if not any(limit for _, limit in self):
-            raise ValueError("set one of budget.minutes, .cpu_minutes, .games and .steps")
+            raise ValueError(f"set one of budget.{', .'.join(BudgetConfig.model_fields)}")
 
 
 class SelfPlayConfig(Settings):
     actors: PositiveInt | None
     threads: PositiveInt | None
     games: PositiveInt | None
+    starts: Annotated[Part | str | None, BeforeValidator(_file_or_part)]
     opening_plies: OpeningPlies
     restart_share: Annotated[float, Field(ge=0, lt=1)]
 
@@ -53,9 +71,16 @@ class ReplayConfig(Settings):
     capacity: Annotated[int, Field(ge=1000)]
     min_window: PositiveInt
     window_share: Share
-    hold_out_every: Annotated[int, Field(ge=2)]
+    hold_out_every: Annotated[Count, Field(ge=2)]
+    sampler: Annotated[Part | str, part_or("window", "surprise")]
+    value_target: Annotated[Part | str, part_or("td")]
     td_lambda: Share
     policy_temperature: Annotated[float, Field(ge=0.1, le=10)]
+
+    @property
+    def held_positions(self) -> float:
+        """How many the buffer holds, with those that are held out."""
+        return self.capacity * self.hold_out_every / (self.hold_out_every - 1)
 
 
 class LossConfig(Settings):
@@ -71,13 +96,16 @@ class LearnerConfig(Settings):
     losses: dict[Name, LossConfig | None]
     batch_size: Annotated[int, Field(ge=2, le=65_536)]
     reuse: PositiveFloat
-    learning_rate: PositiveFloat
+    learning_rate: Annotated[float, Field(ge=1e-30)]
     hold_share: Share
     weight_decay: NonNegativeFloat
     value_weight: NonNegativeFloat
+    workers: Annotated[int, Field(ge=1, le=128)] | None
     threads: PositiveInt | None
 
     def check(self) -> None:
+        if (self.workers or 1) > self.batch_size // 2:
+            raise ValueError("workers should be at most half of batch_size")
         if isinstance(self.optimizer, dict) and "lr" in self.optimizer:
             raise ValueError("optimizer.lr: set learner.learning_rate in its place")
         for name, loss in self.losses.items():
@@ -100,6 +128,7 @@ class RatingConfig(Settings):
     count: PositiveInt
     games: GameCount
     anchor_games: GameCount
+    openings: Literal["suite", "random"]
     anchors: Annotated[dict[str, float], Field(min_length=1)]
 
 
@@ -111,13 +140,29 @@ class EvaluatorConfig(Settings):
 
 class OfflineConfig(Settings):
     run: str | None
+    file: str | None
     games: PositiveInt | None
     then_selfplay: bool
 
+    def check(self) -> None:
+        if self.run is not None and self.file is not None:
+            raise ValueError("give offline.run or offline.file, not both")
+        if self.games is not None and not self.source:
+            raise ValueError("offline.games needs offline.run or offline.file")
+
+    @property
+    def source(self) -> str:
+        """The key that names it, with its value, or nothing."""
+        return "".join(
+            f"offline.{key}={getattr(self, key)}"
+            for key in ("run", "file")
+            if getattr(self, key) is not None
+        )
+
     @property
     def is_all(self) -> bool:
-        """The run ends with the other run's games."""
-        return self.run is not None and not self.then_selfplay
+        """Whether the run ends with the source's games."""
+        return bool(self.source) and not self.then_selfplay
 
 
 class KeepConfig(Settings):
@@ -140,6 +185,8 @@ class TrainConfig(Settings):
     budget: BudgetConfig
     seed: Seed
     init: str | None
+    fork: str | None
+    schedules: dict[str, dict[Annotated[float, Field(ge=0, lt=1)], Any] | None]
     offline: OfflineConfig
     keep: KeepConfig
     faults: FaultConfig
@@ -163,7 +210,10 @@ class TrainConfig(Settings):
     def check(self) -> None:
         if self.runtime == "inline" and self.ray.address is not None:
             raise ValueError("ray.address needs runtime=ray")
-        if self.offline.run is None and self.offline.games is not None:
-            raise ValueError("offline.games needs offline.run")
+        if (self.learner.workers or 1) > 1 and (self.runtime == "inline" or self.device == "mps"):
+            raise ValueError("several learner.workers need runtime=ray, and a CPU or CUDA")
         if self.learner.batch_size > self.replay.capacity:
             raise ValueError("learner.batch_size should be at most replay.capacity")
+
+    def changed(self, group: str, **values: Any) -> "TrainConfig":
+        return self.model_copy(update={group: getattr(self, group).model_copy(update=values)})

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.hardware import usable_cpus, usable_memory
 from uttt_zero.base.settings import Device
+from uttt_zero.inference.cache import cache_bytes
 from uttt_zero.search.tree import NODE
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.replay import ROW
@@ -15,6 +16,9 @@ _TYPICAL_MOVES = 10
 # What a process takes before it holds any data: docs/limits.md has the measurement.
 _DRIVER_BYTES, _ACTOR_BYTES = 600_000_000, 320_000_000
 _RAY_BYTES = 500_000_000  # its own services, and the replay buffer's process
+_CUDA_BYTES = 750_000_000  # in host memory, for each process that uses a card: an estimate
+_LEAST_SHARE = 1024  # of a batch, for a worker. With fewer samples, its fixed costs would dominate.
+_MOST_SIMULATIONS = 2048  # to which a run raises its own
 
 
 class Hardware(NamedTuple):
@@ -22,6 +26,33 @@ class Hardware(NamedTuple):
     gpus: int
     memory: int  # bytes
     device: Device  # never "auto"
+
+    def learner_room(self, config: TrainConfig) -> int:
+        """Return how many of the learner's workers can each have a card, or their cores."""
+        if self.device == "cuda":
+            return min(self.gpus, self.cpus)
+        return self.cpus // (config.learner.threads or 1)
+
+    def beside(self, config: TrainConfig, workers: int, of: int) -> "Hardware":
+        """Return what is left for self-play beside `workers` of the learner's `of`.
+
+        One thread can share its core. Several must not, for they wait on each other.
+        """
+        threads = 1 if self.device == "cuda" else config.learner.threads or 1
+        if of * threads == 1:
+            return self
+        cpus = self.cpus if config.selfplay.actors else max(0, self.cpus - workers * threads)
+        gpus = self.gpus - workers * (self.device == "cuda")
+        device = "cpu" if self.device == "cuda" and not gpus else self.device
+        return Hardware(cpus, gpus, self.memory - workers * _ACTOR_BYTES, device)
+
+
+class Sizes(NamedTuple):
+    """What a run may change as it goes."""
+
+    selfplay_actors: int
+    learner_workers: int
+    simulations: int  # a move
 
 
 @dataclass(frozen=True)
@@ -31,61 +62,91 @@ class Plan:
     actors: int = 1  # of self-play
     tree_threads: int = 1  # in each actor
     tables: int = 1  # for each thread: two where the net runs beside the CPU, as a double buffer
-    learner_threads: int = 1
+    learner_workers: int = 1
+    learner_threads: int = 1  # in each worker
 
     @property
     def games_in_play(self) -> int:
         return self.actors * self.tree_threads * self.tables * self.games
 
     def for_one_actor(self) -> "Plan":
-        return replace(self, actors=1, learner_threads=1)
+        return replace(self, actors=1, learner_workers=1, learner_threads=1)
 
 
 def local_hardware(device: Device, gpus: int) -> Hardware:
     return Hardware(usable_cpus(), gpus, usable_memory(), device)
 
 
+def most_workers(config: TrainConfig, device: Device, room: int) -> int:
+    """Return the most that a run gives its learner, if its machines have `room` for that many."""
+    if config.learner.workers:
+        return max(1, min(config.learner.workers, room))
+    if device != "cpu" or config.runtime == "inline":
+        return 1
+    taken = (config.selfplay.actors or 0) * (config.selfplay.threads or 1)
+    spare = min(room // 2, room - taken // (config.learner.threads or 1))
+    return max(1, min(spare, config.learner.batch_size // _LEAST_SHARE))
+
+
+def first_workers(config: TrainConfig, device: Device, room: int) -> int:
+    """Until speeds are measured, the learner has a third of the cores."""
+    return config.learner.workers or max(1, min(most_workers(config, device, room), room // 3))
+
+
+def most_simulations(config: TrainConfig, plan: Plan) -> int:
+    """Return the most that a run raises them to: its trees stay within an actor's own size."""
+    tree_bytes = plan.for_one_actor().games_in_play * _TYPICAL_MOVES * NODE.itemsize
+    fitting = _ACTOR_BYTES * plan.tree_threads // tree_bytes
+    return max(config.search.simulations, min(_MOST_SIMULATIONS, fitting))
+
+
 def make_plan(config: TrainConfig, hardware: Hardware) -> Plan:
-    plan = size_plan(config, hardware)
+    workers = first_workers(config, hardware.device, room := hardware.learner_room(config))
+    if workers > max(1, room):
+        unit = "a card" if hardware.device == "cuda" else "its own cores"
+        raise InputError(f"learner.workers={workers}, but there is room for {room}, each on {unit}")
+    plan = size_plan(config, hardware.beside(config, workers, workers))
+    threads = config.learner.threads or 1
+    plan = replace(plan, device=hardware.device, learner_workers=workers, learner_threads=threads)
     _refuse_excess(config, plan, hardware)
     return plan
 
 
-def size_plan(config: TrainConfig, hardware: Hardware, has_learner: bool = True) -> Plan:
-    """For one machine, fill in the sizes that the config leaves at null."""
-    asked, cpus, device = config.selfplay, hardware.cpus, hardware.device
+def size_plan(config: TrainConfig, hardware: Hardware, is_home: bool = True) -> Plan:
+    """For one machine, fill in the sizes of self-play that the config leaves at null."""
+    asked, cpus, device = config.selfplay, max(1, hardware.cpus), hardware.device
     inline = config.runtime == "inline"
-    spread_learner = device == "cpu" and not inline
-    learner_threads = config.learner.threads or (min(max(1, cpus // 3), 8) if spread_learner else 1)
     if device == "cuda":
         actors = asked.actors or (1 if inline else min(hardware.gpus, cpus))
         # The other roles and the driver keep about two cores busy.
         threads = asked.threads or min(max(1, (cpus - 2) // actors), 16)
     else:
         threads = asked.threads or 1
-        # One learner thread can share its core. Several must not, for they wait on each other.
-        free_cpus = cpus - learner_threads if has_learner and learner_threads > 1 else cpus
-        actors = asked.actors or (1 if inline or device == "mps" else max(1, free_cpus // threads))
+        actors = asked.actors or (1 if inline or device == "mps" else max(1, cpus // threads))
     games = asked.games or _GAMES_PER_TABLE[device]
-    plan = Plan(device, games, actors, threads, 1 if device == "cpu" else 2, learner_threads)
+    plan = Plan(device, games, actors, threads, 1 if device == "cpu" else 2)
     while not asked.actors and plan.actors > 1:
-        if sum(memory_needs(config, plan, has_learner).values()) <= hardware.memory:
+        if sum(memory_needs(config, plan, is_home).values()) <= hardware.memory:
             break
         plan = replace(plan, actors=plan.actors - 1)
     return plan
 
 
-def memory_needs(config: TrainConfig, plan: Plan, has_learner: bool = True) -> dict[str, int]:
+def memory_needs(config: TrainConfig, plan: Plan, is_home: bool = True) -> dict[str, int]:
     """In bytes, by the settings that ask for them."""
     simulations = config.search.simulations
     playing = f"selfplay.games={plan.games} at search.simulations={simulations}"
     needs = {playing: plan.games_in_play * simulations * _TYPICAL_MOVES * NODE.itemsize}
-    processes = plan.actors * _ACTOR_BYTES + _RAY_BYTES
-    if has_learner:
+    if plan.device == "cpu":
+        needs[playing] += plan.games_in_play // plan.games * cache_bytes(plan.games)
+    cuda = _CUDA_BYTES * (plan.device == "cuda")
+    processes = plan.actors * (_ACTOR_BYTES + cuda) + _RAY_BYTES
+    if is_home:
         needs[f"replay.capacity={config.replay.capacity}"] = config.replay.capacity * ROW.itemsize
-        processes += _DRIVER_BYTES + (2 + config.gate.enabled) * _ACTOR_BYTES
+        others = plan.learner_workers + 1 + config.gate.enabled
+        processes += _DRIVER_BYTES + others * (_ACTOR_BYTES + cuda)
     if config.runtime == "inline":
-        return needs | {"the process itself": _DRIVER_BYTES}
+        return needs | {"the process itself": _DRIVER_BYTES + cuda}
     return needs | {f"the processes of runtime=ray with selfplay.actors={plan.actors}": processes}
 
 

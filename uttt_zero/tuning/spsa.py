@@ -21,7 +21,7 @@ class Knob(NamedTuple):
 class Spsa:
     def __init__(self, knobs: Mapping[str, Knob]) -> None:
         self.names = list(knobs)
-        start, self._steps, self._lows, self._highs = np.array(list(knobs.values())).T
+        start, self._radii, self._lows, self._highs = np.array(list(knobs.values())).T
         self.path: list[Array] = [start]  # the centre, after each pair
 
     def perturbed(self, signs: Sequence[int]) -> dict[str, float]:
@@ -36,8 +36,8 @@ class Spsa:
         """The mean of the path's second half, which is steadier than its end."""
         return self._named(np.mean(self.path[len(self.path) // 2 :], axis=0))
 
-    def _moved(self, signs: Sequence[int], steps: float) -> Array:
-        return np.clip(self.path[-1] + steps * self._steps * signs, self._lows, self._highs)
+    def _moved(self, signs: Sequence[int], scale: float) -> Array:
+        return np.clip(self.path[-1] + scale * self._radii * signs, self._lows, self._highs)
 
     def _named(self, values: Array) -> dict[str, float]:
         return dict(zip(self.names, values.tolist(), strict=True))

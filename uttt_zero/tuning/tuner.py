@@ -1,47 +1,104 @@
-"""Play a net against itself with opposite changes to its search, and follow the winner."""
+"""Play a net against itself with opposite changes to its search, and follow the winner.
+
+The log is all that a resume needs: its subject, then a line for each pair.
+"""
 
 import hashlib
+import io
+import json
 from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from filelock import FileLock, Timeout
-from pydantic import Field, PositiveFloat, PositiveInt
+from matplotlib.figure import Figure
+from pydantic import Field, PositiveFloat, ValidationError
 
+from uttt_zero.arena.openings import SUITE, OpeningSettings, read_openings
 from uttt_zero.arena.referee import Fixture
 from uttt_zero.arena.workers import play_fixtures
+from uttt_zero.base import files
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.files import find_checkpoint, unused_folder, user_path, writing
-from uttt_zero.base.hardware import check_workers, usable_cpus
-from uttt_zero.base.settings import Format, GameCount, Seed
+from uttt_zero.base.hardware import Cores
+from uttt_zero.base.settings import Format, GameCount, Seed, Settings
 from uttt_zero.game.random_play import random_games
 from uttt_zero.players.net import SearchPlayer
-from uttt_zero.players.settings import split_settings
-from uttt_zero.players.spec import Conditions, create_player
+from uttt_zero.players.spec import Conditions, create_player, split_settings
 from uttt_zero.search.play_settings import PlaySettings
-from uttt_zero.tuning.log import Outcome, append, open_log
 from uttt_zero.tuning.spsa import Knob, Spsa
 
+LOG_VERSION = 1
+_MOST_LOG_BYTES = 64 * 2**20  # twice what the most games take
 
-class TuneConfig(Conditions):
+
+class Outcome(Settings):
+    signs: list[Literal[-1, 1]]
+    lead: Literal[-2, -1, 0, 1, 2]
+
+
+def open_log(path: Path, subject: dict[str, Any]) -> list[Outcome]:
+    """Start the log, or read it back. It is refused if it is of another `subject`."""
+    if not path.exists() or not path.stat().st_size:  # as a full disk leaves it
+        heading = {"kind": "tuning", "version": LOG_VERSION, **subject}
+        files.append_whole(path, f"{json.dumps(heading)}\n".encode())
+    if path.stat().st_size > _MOST_LOG_BYTES:
+        raise InputError(f"{path} is over {_MOST_LOG_BYTES >> 20} MiB, and so no log of a tuning")
+    _, *lines = (text := path.read_text("utf-8-sig", errors="replace")).split("\n")
+    _check_heading(path, subject)
+    outcomes = [
+        _outcome(f"{path}, line {number}", line, len(subject["knobs"]))
+        for number, line in enumerate(lines, start=2)
+        if line.strip()
+    ]
+    if not text.endswith("\n"):
+        files.append_whole(path, b"\n")
+    return outcomes
+
+
+def _heading_of(path: Path) -> dict[str, Any]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        try:
+            return dict(json.loads(file.readline(_MOST_LOG_BYTES)))
+        except (ValueError, TypeError):
+            return {}
+
+
+def _check_heading(path: Path, subject: dict[str, Any]) -> None:
+    heading = _heading_of(path)
+    if heading.get("kind") != "tuning":
+        raise InputError(f"{path} is not the log of a tuning")
+    files.check_version(path, heading.get("version"), LOG_VERSION)
+    for key, value in subject.items():
+        if json.dumps(heading.get(key)) != json.dumps(value):
+            raise InputError(f"{path} was begun with {key} {heading.get(key)}: name another out=")
+
+
+def _outcome(place: str, line: str, knobs: int) -> Outcome:
+    with suppress(ValidationError):
+        if len((outcome := Outcome.model_validate_json(line)).signs) == knobs:
+            return outcome
+    raise InputError(f"{place} is damaged: delete that line to go on")
+
+
+class TuneConfig(OpeningSettings, Conditions):
     player: str
     games: GameCount
     steps: dict[str, PositiveFloat | None]
-    opening_plies: Annotated[int, Field(ge=2, le=16)]
+    opening_plies: Annotated[int, Field(ge=2, le=16)] | None
     seed: Seed
-    workers: PositiveInt | None
+    workers: Cores
     out: str | None
     format: Format
 
     def check(self) -> None:
+        super().check()
         if unknown := [key for key in self.steps if key not in PlaySettings.model_fields]:
             raise ValueError(f"steps.{unknown[0]}: no such key")
         if not any(self.steps.values()):
             raise ValueError("every one of steps is null, so there is nothing to tune")
-        check_workers(self.workers)
 
 
 class Tuner:
@@ -51,15 +108,24 @@ class Tuner:
         if not isinstance(player, SearchPlayer) or self._net.startswith("level:"):
             raise InputError(f"player={config.player}: should be a net that searches, as net@2000")
         self._start = player.search.settings.model_dump()
+        bounds = PlaySettings.model_json_schema()["properties"]
         knobs = {
-            key: Knob(self._start[key], step, *_bounds(key))
+            key: Knob(self._start[key], step, bounds[key]["minimum"], bounds[key]["maximum"])
             for key, step in config.steps.items()
             if step
         }
         self.spsa = Spsa(knobs)
-        self.folder = user_path(config.out) if config.out else unused_folder(Path("runs/tune"))
-        self._log = self.folder / "pairs.jsonl"
-        with writing(self._log, "No game was played."):
+        self.folder = files.user_path(config.out or files.unused_name(files.RUNS / "tune"))
+        self._log, self.picture = self.folder / "pairs.jsonl", self.folder / "tuning.png"
+        self._plies, self._openings = config.opening_plies, list[tuple[int, ...]]()
+        if self._plies is None and config.openings is None and self._log.is_file():
+            plies = _heading_of(self._log).get("opening_plies")  # it goes on as it began
+            self._plies = plies if plies in range(17) else None
+        if self._plies is None:
+            self._openings = read_openings(config.openings or SUITE, config.rules).move_lists()
+        if self.picture.exists() and not self._log.exists():
+            raise InputError(f"{self.picture} already exists: name another out=")
+        with files.writing(self._log, "No game was played."):
             self.folder.mkdir(parents=True, exist_ok=True)
             self._lock = FileLock(self.folder / ".lock")
         try:
@@ -80,15 +146,13 @@ class Tuner:
     def play(self) -> Generator[None, None, None]:
         """A step for each pair. Workers start pairs early, so theirs are around an older centre."""
         under_way: deque[list[int]] = deque()
-        workers = max(1, min(self._config.workers or usable_cpus(), self.pairs_left))
-        specs = dict.fromkeys(("plus", "minus"), self._net)
-        with closing(
-            play_fixtures(self._fixtures(under_way), specs, self._config, workers)
-        ) as pairs:
+        fixtures, specs = self._fixtures(under_way), dict.fromkeys(("plus", "minus"), self._net)
+        pairs = play_fixtures(fixtures, self.pairs_left, specs, self._config, self._config.workers)
+        with closing(pairs):
             for pair in pairs:
                 lead = round(2 * sum(game.score("plus") for game in pair)) - 2
                 outcome = Outcome.model_validate({"signs": under_way.popleft(), "lead": lead})
-                append(self._log, outcome)
+                files.append_whole(self._log, f"{outcome.model_dump_json()}\n".encode())
                 self.spsa.update(outcome.signs, outcome.lead)
                 yield
 
@@ -104,26 +168,44 @@ class Tuner:
         config = self._config
         for number in range(self.pairs, config.games // 2):
             rng = np.random.default_rng([config.seed, number])
-            _, [moves] = random_games(np.array([config.opening_plies]), config.rules, rng)
+            if self._plies is None:
+                opening = self._openings[rng.integers(len(self._openings))]
+            else:
+                [opening] = random_games(np.array([self._plies]), config.rules, rng).move_lists()
             under_way.append((signs := rng.choice([-1, 1], len(self.spsa.names))).tolist())
             settings = {
                 name: PlaySettings(**self._start | self.spsa.perturbed(side * signs))
                 for name, side in (("plus", 1), ("minus", -1))
             }
-            opening = tuple(moves[: config.opening_plies].tolist())
             yield Fixture("plus", "minus", opening, number, settings)
 
     def _subject(self) -> dict[str, Any]:
         config, (name, at, budget) = self._config, self._net.rpartition("@")
-        is_bare = not at or find_checkpoint(self._net).exists()
-        net = find_checkpoint(self._net if is_bare else name, config.rules).read_bytes()
-        return config.model_dump(include={"rules", "dead_draws", "opening_plies"}) | {
-            "net": hashlib.sha256(net).hexdigest()[:12],
+        is_bare = not at or files.find_checkpoint(self._net).exists()
+        net = files.find_checkpoint(self._net if is_bare else name, config.rules).read_bytes()
+        return config.model_dump(include={"rules", "dead_draws"}) | {
+            "opening_plies": self._plies,
+            "openings": _digest(repr(self._openings).encode()) if self._openings else None,
+            "net": _digest(net),
             "budget": None if is_bare else budget,
             "start": self._start,
         }
 
 
-def _bounds(key: str) -> tuple[float, float]:
-    schema = PlaySettings.model_json_schema()["properties"][key]
-    return schema["minimum"], schema["maximum"]
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]
+
+
+def write_plot(path: Path, spsa: Spsa) -> None:
+    """Draw each constant's path, so that one can see whether it has settled."""
+    figure = Figure(figsize=(7, 0.8 + 1.3 * len(spsa.names)), dpi=90, layout="constrained")
+    charts = figure.subplots(len(spsa.names), sharex=True, squeeze=False)[:, 0]
+    games, centres = 2 * np.arange(len(spsa.path)), np.array(spsa.path).T
+    for axes, values, (name, tuned) in zip(charts, centres, spsa.estimate().items(), strict=True):
+        axes.plot(games, values)
+        axes.axhline(tuned, color="0.5", linestyle="--", linewidth=1)
+        axes.set_title(f"{name}: {values[0]:.3g} to {tuned:.3g}", loc="left", fontsize="medium")
+        axes.spines[["top", "right"]].set_visible(False)
+    charts[-1].set_xlabel("Games")
+    figure.savefig(drawn := io.BytesIO(), format="png")
+    files.write_atomically(path, drawn.getvalue())

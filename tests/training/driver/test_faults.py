@@ -11,6 +11,8 @@ from uttt_zero.runtime.inline import InlineRuntime
 from uttt_zero.training.driver import supervisor
 from uttt_zero.training.driver.runtime import Fault
 
+pytestmark = pytest.mark.usefixtures("world")
+
 REAL_REPLY = InlineRuntime.next_reply
 
 
@@ -26,10 +28,9 @@ def failing(monkeypatch, should_fail):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.slow
 def test_a_run_ends_whole_whichever_calls_fail(tmp_path, monkeypatch, seed):
     rng, failed = random.Random(seed), []
-    chances = {"play": 0.002, "add": 0.01}
+    chances = {"play": 0.05, "add": 0.05}
 
     def should_fail(method):
         if fails := method not in failed or rng.random() < chances.get(method, 0.2):
@@ -38,7 +39,7 @@ def test_a_run_ends_whole_whichever_calls_fail(tmp_path, monkeypatch, seed):
 
     failing(monkeypatch, should_fail)
     summary = train(tmp_path, *BRIEF, "budget.games=200", "faults.restarts=999")
-    assert len(set(failed)) == 8
+    assert len(set(failed)) == 9
     assert sum(summary["restarts"].values()) == len(failed) == len(metrics(tmp_path, "fault"))
     assert len(set(move_lists(stored_games(tmp_path)))) == summary["games"] == 200
     state = saved_state(tmp_path)
@@ -49,7 +50,6 @@ def test_a_run_ends_whole_whichever_calls_fail(tmp_path, monkeypatch, seed):
 @pytest.mark.parametrize(
     ("method", "role"), [("play", "selfplay"), ("train", "learner"), ("judge", "evaluator")]
 )
-@pytest.mark.slow
 def test_a_fault_that_repeats_ends_the_run_with_its_cause(tmp_path, monkeypatch, method, role):
     failing(monkeypatch, lambda called: called == method)
     with pytest.raises(RunError, match=f"the {role} actor failed more than .*injected"):
@@ -57,7 +57,7 @@ def test_a_fault_that_repeats_ends_the_run_with_its_cause(tmp_path, monkeypatch,
     assert (status(tmp_path)["state"], status(tmp_path)["restarts"][role]) == ("failed", 2)
 
 
-@pytest.mark.parametrize(("method", "cause"), [("sample", "not answered"), ("build", "no room")])
+@pytest.mark.parametrize(("method", "cause"), [("deal", "not answered"), ("build", "no room")])
 @pytest.mark.slow
 def test_a_stall_ends_the_run_with_its_cause(tmp_path, monkeypatch, method, cause):
     def next_reply(self, futures, timeout):

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from helpers import RULES, solve, untrained
 
 from uttt_zero import load_net, parse_position
 from uttt_zero.game.position import states_of
+from uttt_zero.inference.parity import torch_prediction
 from uttt_zero.search.endgame import empty_cells_left
 from uttt_zero.training.evaluator.endgames import EndgameSuite, suite_path
 
@@ -26,6 +28,8 @@ def test_the_endgame_suites_are_balanced_and_plain_minimax_agrees(rules):
 
 def test_the_ruler_tells_a_trained_net_from_chance():
     suite = EndgameSuite("standard")
-    good, chance = suite.score(load_net()), suite.score(untrained().build())
+    good, chance = (
+        suite.score(partial(torch_prediction, net)) for net in (load_net(), untrained().build())
+    )
     assert good["endgames/result"] > 0.6 > 0.4 > chance["endgames/result"] > 0.26
     assert good["endgames/move"] > chance["endgames/move"] + 0.15

@@ -2,19 +2,18 @@
 
 import numpy as np
 import pytest
+from canned import elo_of
 from helpers import GPUS, move_lists, train_config
 from runs import BRIEF, metrics, saved_state, stored_games, train
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from uttt_zero.arena.ratings import MatchResult
-from uttt_zero.arena.statistics import Sprt
+from uttt_zero.arena.statistics import MatchResult, Sprt
 from uttt_zero.base.errors import RunError
 from uttt_zero.base.files import find_checkpoint
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.batched_net import BatchedNet
 from uttt_zero.runtime.inline import InlineRuntime
 from uttt_zero.training.evaluator import Gate, Rater, RatingHistory
-from uttt_zero.training.learner import Learner
 from uttt_zero.training.replay import load_games, save_games
 
 IS_BETTER, IS_NOT_WORSE = Sprt(-15, 25, 0.1), Sprt(-80, 0, 0.1)
@@ -71,24 +70,14 @@ def test_only_a_promoted_nets_games_of_a_fair_search_are_learned_from(tmp_path):
 
 
 @pytest.mark.parametrize("enabled", [True, False])
-@pytest.mark.slow
 def test_a_learner_that_is_ruined_in_mid_run_never_reaches_self_play(
-    tmp_path, monkeypatch, capsys, enabled
+    tmp_path, world, capsys, enabled
 ):
-    real, last_good = Learner.train, 48
-
-    def ruining(learner, *arguments):
-        trained = real(learner, *arguments)._replace(state=None)
-        if learner.state().net.step > last_good:
-            learner._net.load_state_dict(WEAK.build().state_dict())
-        return trained
-
-    monkeypatch.setattr(Learner, "train", ruining)
-    settings = ["init=net-small", "learner.learning_rate=1e-4", "budget.steps=160"]
-    settings += ["evaluator.share=0.5", "rating.games=4", "rating.anchor_games=4"]
-    summary = train(tmp_path, *settings, "selfplay.games=32", f"gate.enabled={enabled}")
+    last_good = 48
+    world.elo_at = lambda step: 10.0 * step if step <= last_good else -500.0
+    summary = train(tmp_path, "budget.steps=160", "evaluator.share=0.5", f"gate.enabled={enabled}")
     champion = Checkpoint.load(tmp_path / "champion.safetensors")
-    is_ruined = np.array_equal(champion.weights["head.bias"], WEAK.weights["head.bias"])
+    is_ruined = elo_of(champion) < 0
     assert is_ruined == (stored_games(tmp_path).steps.max() > last_good) == (not enabled)
     if not enabled:
         return
@@ -98,7 +87,7 @@ def test_a_learner_that_is_ruined_in_mid_run_never_reaches_self_play(
     assert stored_games(tmp_path).steps[-1] == champion.step
     late = [gate for gate in gates if gate["candidate"] > last_good]
     questions = [(gate["elo0"], gate["elo1"]) for gate in (gates[0], late[-2], late[-1])]
-    assert questions == [(-80, 0), (-15, 25), (-80, 0)]
+    assert questions == [(-80, 0), (-15, 25), (-30, 0)]
 
     events = EventAccumulator(str(tmp_path / "tensorboard"), {"tensors": 0}).Reload()
     texts = [
@@ -107,7 +96,7 @@ def test_a_learner_that_is_ruined_in_mid_run_never_reaches_self_play(
     shown = capsys.readouterr().err
     for gate, text in zip(gates, texts, strict=True):
         tally = "-".join(str(gate[f"gate/{name}"]) for name in ("wins", "draws", "losses"))
-        word = "promoted" if gate["candidate"] in good else "rejected"
+        word = "promoted" if gate["gate/promoted"] else "rejected"
         assert text == f"step {gate['candidate']} {word}, W-D-L {tally}"
         assert text in shown
 
@@ -120,19 +109,16 @@ def test_a_run_stores_its_gates_games_within_its_budget(tmp_path):
     assert 8 <= (games.opening_lengths == 4).sum() <= 8 * summary["promotions"]
 
 
-@pytest.mark.slow
-def test_a_rating_that_shows_no_gain_makes_the_gate_strict(tmp_path, monkeypatch):
+def test_a_rating_that_shows_no_gain_makes_the_gate_strict(tmp_path, monkeypatch, world):
     results = [MatchResult("#1", "random", 9, 0.2), MatchResult("#2", "#1", 9, 0.6)]
     histories = [results[:1], results, [*results, MatchResult("#3", "#2", 9, 0.5), results[0]]]
-    assert [RatingHistory(tuple(one)).is_rising for one in histories] == [True, True, False]
+    assert [RatingHistory(tuple(one)).is_rising for one in histories] == [None, True, False]
     monkeypatch.setattr(RatingHistory, "is_rising", False)
     train(tmp_path, *BRIEF, "budget.games=150")
-    *earlier, last = (gate["elo1"] for gate in metrics(tmp_path, "gate"))
-    assert (set(earlier), last) == ({25}, 0)
+    assert {gate["elo1"] for gate in metrics(tmp_path, "gate") if not gate["final"]} == {25}
 
 
-@pytest.mark.slow
-def test_a_rating_under_way_holds_up_no_champion(tmp_path, monkeypatch):
+def test_a_rating_under_way_holds_up_no_champion(tmp_path, monkeypatch, world):
     def ratings_last(self, futures, timeout):
         future = min(futures, key=lambda future: future.name == "rate")
         return future, future.run()
@@ -141,7 +127,7 @@ def test_a_rating_under_way_holds_up_no_champion(tmp_path, monkeypatch):
     train(tmp_path, *BRIEF, "budget.games=200")
     first = metrics(tmp_path, "rating")[0]
     passed = [gate for gate in metrics(tmp_path, "gate") if gate["gate/promoted"]]
-    assert passed[1]["games"] < first["games"]
+    assert passed[1]["steps"] < first["steps"]
     assert first["champion"] == 0 < saved_state(tmp_path).ratings.results[1].games
     assert saved_state(tmp_path).ratings.results[1].b == "#0"
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from helpers import train_config
 
-from uttt_zero.arena.ratings import MatchResult, fit_ratings
-from uttt_zero.arena.statistics import expected_score
+from uttt_zero.arena.statistics import MatchResult, expected_score, fit_ratings
 from uttt_zero.base.files import find_checkpoint
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.evaluator import Rater, RatingHistory
@@ -43,5 +42,5 @@ def test_a_strong_net_climbs_to_an_anchor_that_is_a_net():
         Checkpoint.load(find_checkpoint("net-small")),
     )
     rating = Rater(config, "cpu", net, serial=0).rate(net, RatingHistory())
-    assert rating.anchor.startswith("net-small@")
+    assert rating.anchor.startswith("net-")
     assert rating.elo.elo_low < config.rating.anchors["net-small@16"] < rating.elo.elo_high

@@ -2,11 +2,12 @@ import dataclasses
 import os
 import pty
 import subprocess
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stderr, redirect_stdout, suppress
 
 import pytest
-from helpers import COMMAND
-from runs import BRIEF, INLINE, status, stored_games
+from helpers import SCRIPT, set_traps
+from runs import BRIEF, INLINE, status, stored_games, train
 
 from uttt_zero.base.compose import compose_job
 from uttt_zero.model.checkpoint import Checkpoint
@@ -16,22 +17,35 @@ from uttt_zero.training.store.request import run_request
 from uttt_zero.training.store.run_folder import RunFolder
 
 
-@pytest.mark.slow
-def test_a_terminal_gets_the_live_panel(tmp_path):
+def test_a_terminal_gets_the_live_panel(tmp_path, monkeypatch, world):
     ours, theirs = pty.openpty()
-    arguments = ["train", "experiment=smoke", "runtime=inline", "budget.minutes=0.05"]
-    environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
-    process = subprocess.Popen(
-        [*COMMAND, *arguments], stdout=theirs, stderr=theirs, cwd=tmp_path, env=environment
-    )
-    os.close(theirs)
-    screen = b""
-    with suppress(OSError):
-        while chunk := os.read(ours, 4096):
-            screen += chunk
-    assert process.wait() == 0
-    for text in ("\x1b[2K", "gone", "left", "a second", "Elo", "Strength", "uttt-zero arena"):
-        assert text in screen.decode()
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "100")
+
+    def read_screen():
+        screen = b""
+        with suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                screen += chunk
+        return screen.decode()
+
+    with ThreadPoolExecutor() as pool:
+        screen = pool.submit(read_screen)
+        with open(theirs, "w") as terminal, redirect_stdout(terminal), redirect_stderr(terminal):  # noqa: PTH123
+            train(tmp_path, *BRIEF, "budget.games=40")
+    for text in ("\x1b[?25l", "gone", "Judging", "a second", "Elo", "Strength", "uttt-zero arena"):
+        assert text in screen.result()
+
+
+@pytest.mark.slow
+def test_a_run_goes_on_when_no_one_reads_its_output_or_its_folder_has_namesakes(tmp_path):
+    traps = set_traps(tmp_path)
+    words = [*INLINE, *BRIEF, "budget.games=20", "run.dir=a"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([SCRIPT, *words], cwd=tmp_path, **pipes) as process:
+        process.stdout.close()
+    assert (process.returncode, status(tmp_path / "a")["state"]) == (141, "finished")
+    assert set(tmp_path.iterdir()) == {tmp_path / "a", *traps}
 
 
 class Listener(Callback):
@@ -57,7 +71,7 @@ def run_with(callback, folder):
     launch(run_request(compose_job("train", words)), [callback])
 
 
-def test_a_callback_hears_every_line_and_every_champion(tmp_path):
+def test_a_callback_hears_every_line_and_every_champion(tmp_path, world):
     run_with(listener := Listener(), tmp_path)
     assert listener.events == [("start", "starting"), ("end", "finished")]
     assert listener.lines == RunFolder(tmp_path).read_metrics()
@@ -65,7 +79,7 @@ def test_a_callback_hears_every_line_and_every_champion(tmp_path):
     assert listener.champions == promoted != []
 
 
-def test_a_callback_cannot_change_the_run_and_its_failure_loses_nothing(tmp_path):
+def test_a_callback_cannot_change_the_run_and_its_failure_loses_nothing(tmp_path, world):
     class Meddler(Listener):
         def on_start(self, start):
             super().on_start(start)

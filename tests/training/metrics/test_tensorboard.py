@@ -5,8 +5,10 @@ import shutil
 import subprocess
 import sys
 
+import canned
 import numpy as np
 import pytest
+import torch
 from playwright.sync_api import expect
 from runs import BRIEF, go_on, metrics, train
 
@@ -22,12 +24,19 @@ ADDRESS = r"http://127.0.0.1:\d+/"
 class Listed(ConvNet):
     def __init__(self, sizes):
         super().__init__(channels=sizes[0], blocks=sizes[1])
+        self.head = torch.nn.Linear(1, 1)  # where a canned net has its Elo
 
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     """One run lost its last 100 games, as if killed, and went on. Two more differ in a null."""
-    runs, words = tmp_path_factory.mktemp("runs"), [*BRIEF, "run.report_seconds=0.05"]
+    with pytest.MonkeyPatch.context() as patch:
+        canned.install(patch)
+        return make_runs(tmp_path_factory)
+
+
+def make_runs(tmp_path_factory):
+    runs, words = tmp_path_factory.mktemp("runs"), [*BRIEF, "run.report_seconds=0.005"]
     train(runs / "resumed", *words, "budget.games=100")
     saved = shutil.copytree(runs / "resumed", tmp_path_factory.mktemp("saved") / "run")
     go_on(runs / "resumed", "budget.games=200")
@@ -97,4 +106,4 @@ def test_after_a_resume_the_curves_are_those_of_the_work_that_was_kept(page, add
     np.testing.assert_allclose(charted("rating/elo"), list(refitted.items()), rtol=1e-5)
     tags = page.request.get(f"{address}data/plugin/scalars/tags").json()[run["run"]]
     assert [name for name, tag in tags.items() if not tag["description"]] == []
-    assert "L2 norm" in tags["learner/gradient_norm"]["description"]
+    assert "nats" in tags["loss/policy"]["description"]

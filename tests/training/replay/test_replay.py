@@ -1,17 +1,32 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from helpers import RULES, move_lists, outcome, play_games, train_config
 
 from uttt_zero import InputError, Position
 from uttt_zero.game.symmetry import MOVE_IMAGE
-from uttt_zero.training.replay import ROW, Games, Replay, load_games, save_games, window_size
+from uttt_zero.training.replay import (
+    ROW,
+    Games,
+    Replay,
+    load_games,
+    samples,
+    save_games,
+    window_size,
+)
 from uttt_zero.training.replay.buffer import Ring
-from uttt_zero.training.replay.samples import draw_batch, unpack
+from uttt_zero.training.replay.samples import draw_batch
+from uttt_zero.training.replay.value_targets import td_lambda
 
 
 @pytest.fixture(scope="module")
 def games():
     return play_games(train_config(), 40)
+
+
+def unpack(games, rules, decay):
+    return samples.unpack(games, rules, partial(td_lambda, decay=decay))
 
 
 def target_positions(games, rules="standard"):
@@ -32,7 +47,7 @@ def test_stored_targets_match_the_games(rules, search):
     ends = [Position(rules).play(*moves).result for moves in move_lists(games)]
     assert ends == [{1: "X", 2: "O", 3: "draw"}[result] for result in games.results]
     assert {"X", "O"} <= set(ends)
-    rows = unpack(games, rules, td_lambda=1.0)
+    rows = unpack(games, rules, 1.0)
     for row, (position, end) in zip(rows, target_positions(games, rules), strict=True):
         assert row["position"].tolist() == position.encode().tolist()
         assert tuple(np.flatnonzero(row["policy"])) == position.legal_moves
@@ -60,10 +75,10 @@ def test_the_value_target_blends_search_and_result_from_the_movers_side(games):
 
 
 def test_games_survive_slicing_and_a_file(games, tmp_path):
-    save_games(tmp_path / "games", Games.join([games.first(3), games.first(0), games]), "codingame")
-    loaded = load_games(tmp_path / "games", rules := "codingame")
-    with pytest.raises(InputError, match="holds games of rules=codingame"):
-        load_games(tmp_path / "games", "standard")
+    save_games(tmp_path / "games", Games.join([games.first(3), games.first(0), games]), "standard")
+    loaded = load_games(tmp_path / "games", rules := "standard")
+    with pytest.raises(InputError, match="holds games of rules=standard"):
+        load_games(tmp_path / "games", "codingame")
     assert move_lists(loaded) == move_lists(games)[:3] + move_lists(games)
     rows = unpack(games, rules, 0.5)
     assert (unpack(loaded, rules, 0.5)[-len(rows) :] == rows).all()
@@ -76,6 +91,18 @@ def test_a_games_file_that_does_not_add_up_is_refused(games, tmp_path, array):
     for bad in (changed, changed[1:], getattr(games, array).astype(float)):
         save_games(tmp_path / "games", games._replace(**{array: bad}), "standard")
         with pytest.raises(InputError, match="games is damaged"):
+            load_games(tmp_path / "games")
+
+
+def test_a_result_that_the_moves_do_not_give_is_refused(games, tmp_path):
+    assert set(games.results) == {1, 2, 3}
+    cases = [(games, "codingame")]  # whose rules have no dead draws
+    for result in (1, 2, 3):
+        one = games.part(at := games.results.tolist().index(result), at + 1)
+        cases += [(one._replace(results=np.int8([r])), "standard") for r in {1, 2, 3} - {result}]
+    for wrong, rules in cases:
+        save_games(tmp_path / "games", wrong, rules)
+        with pytest.raises(InputError, match="to their results"):
             load_games(tmp_path / "games")
 
 
@@ -119,7 +146,7 @@ def test_the_window_grows_up_to_the_capacity():
         "replay.min_window=100", "replay.window_share=0.5", "replay.capacity=2000"
     )
     assert [window_size(config.replay, n) for n in (50, 150, 1000, 9000)] == [50, 100, 500, 2000]
-    assert ROW.itemsize <= 128
+    assert ROW.itemsize <= 136
 
 
 def test_a_policy_temperature_takes_that_root_of_the_target():
@@ -136,4 +163,9 @@ def test_a_policy_temperature_takes_that_root_of_the_target():
     is_legal = plain >= 0
     assert np.array_equal(is_legal, soft >= 0)
     np.testing.assert_allclose(soft[is_legal], np.sqrt(254 * plain[is_legal]), atol=0.5)
-    np.testing.assert_allclose(roots(0.5)[is_legal], plain[is_legal] ** 2 / 254, atol=0.5)
+    for temperature in (0.5, 0.25, 0.1):
+        sharp, wanted = roots(temperature), (plain * is_legal) ** (1 / temperature)
+        assert np.array_equal(is_legal, sharp >= 0)
+        np.testing.assert_allclose(
+            sharp * is_legal, 254 * wanted / wanted.max(1, keepdims=True), atol=0.501
+        )

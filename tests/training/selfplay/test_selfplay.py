@@ -13,11 +13,12 @@ from helpers import (
 from uttt_zero import Position
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.random_play import running_games
-from uttt_zero.inference.devices import create_batch_backend
+from uttt_zero.inference.loading import create_backend, reference_of
 from uttt_zero.inference.parity import check_parity
 from uttt_zero.training.plan import Plan
 from uttt_zero.training.replay import Games, held_out_rows
 from uttt_zero.training.selfplay import SelfPlay
+from uttt_zero.training.selfplay.starts import starts_for
 from uttt_zero.training.selfplay.table import Table
 
 
@@ -58,14 +59,19 @@ def test_actors_tables_and_seeds_never_repeat_a_game():
 @pytest.mark.slow
 def test_threads_and_double_buffers_change_no_game(device):
     def played_alone(thread, number):
-        lane = create_batch_backend(untrained().build(), device).lane(8)
-        table, games = Table(config, 8, [config.seed, 1, 0, thread, number], lane), []
+        channel = create_backend(untrained(), device).channel(8)
+        table, games = (
+            Table(
+                config, 8, [config.seed, 1, 0, thread, number], channel, starts_for(config, None)
+            ),
+            [],
+        )
         for _ in range(81):
             move = table.move(0)
             try:
                 positions = next(move)
                 while True:
-                    positions = move.send(lane(positions))
+                    positions = move.send(channel(positions))
             except StopIteration as finished:
                 games += move_lists(finished.value)
         return games
@@ -113,8 +119,8 @@ def test_a_game_and_its_restarts_are_held_out_together():
 
 
 def test_a_new_champion_gets_none_of_the_old_one_s_cached_answers():
-    selfplay = SelfPlay(train_config("backend=fused"), Plan("cpu", games=4), 0, untrained())
+    selfplay = SelfPlay(train_config("backend=compiled"), Plan("cpu", games=4), 0, untrained())
     [[table]], states = selfplay._tables_by_thread, running_games(4).states
-    table.lane(encode_all(states))
+    table.channel(encode_all(states))
     selfplay.play(0, champion := untrained(seed=1))
-    check_parity("the cache", table.lane, champion.build(), states)
+    check_parity("the cache", table.channel, reference_of(champion), states)

@@ -5,6 +5,7 @@ import shutil
 import warnings
 from pathlib import Path
 
+import canned
 import pytest
 import yaml
 from helpers import DATA, move_lists
@@ -12,12 +13,14 @@ from runs import BRIEF, assert_whole, contents, go_on, status, stored_games, tra
 
 from uttt_zero import InputError, load_net, load_run
 from uttt_zero.cli.main import run
-from uttt_zero.training.driver import driver
+from uttt_zero.training.driver import ledger
 from uttt_zero.training.store.health import health_warnings
 from uttt_zero.training.store.metrics_log import read_lines, rewind, sample_lines
 from uttt_zero.training.store.run_folder import RunFolder
 from uttt_zero.training.store.status import read_status
 from uttt_zero.training.store.stored_config import read_config
+
+pytestmark = pytest.mark.usefixtures("world")
 
 GAMES = 60
 HARMS = {
@@ -45,7 +48,8 @@ FILES = {
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(driver, "SAVE_SECONDS", 0)
+        canned.install(patch).dealt = 1000  # other games than a resume will get
+        patch.setattr(ledger, "SAVE_SECONDS", 0)
         train(folder, *BRIEF, "replay.capacity=5000", f"budget.games={GAMES}")
     assert len(RunFolder(folder).games_files()) > 2
     return folder
@@ -117,7 +121,6 @@ def test_a_resume_names_the_damage_and_mends_what_it_can(files, finished, name, 
 
 
 @pytest.mark.parametrize("harm", HARMS)
-@pytest.mark.slow
 def test_a_run_with_one_of_each_file_damaged_goes_on_with_its_own_settings(files, finished, harm):
     spared = ("older state", "oldest games", "middle games")
     for path in [find(files) for name, find in FILES.items() if name not in spared]:
@@ -130,7 +133,6 @@ def test_a_run_with_one_of_each_file_damaged_goes_on_with_its_own_settings(files
     assert "lacks games" in still_said
 
 
-@pytest.mark.slow
 def test_lost_charts_are_drawn_anew(files):
     HARMS["cut"](files.charts()[0])
     warned(go_on, files.path, f"budget.games={GAMES + 10}")
@@ -139,6 +141,7 @@ def test_lost_charts_are_drawn_anew(files):
 
 @pytest.mark.slow
 def test_games_after_a_lost_manifest_do_not_repeat_earlier_ones(files, monkeypatch):
+    monkeypatch.undo()  # for real self-play
     numbers, real = [], RunFolder.begin
     monkeypatch.setattr(RunFolder, "begin", lambda *a: numbers.append(real(*a)) or numbers[-1])
     for games in (70, 80, 90):
@@ -149,7 +152,6 @@ def test_games_after_a_lost_manifest_do_not_repeat_earlier_ones(files, monkeypat
     assert len(set(move_lists(stored_games(files.path)))) == 90
 
 
-@pytest.mark.slow
 def test_a_run_goes_on_without_whole_folders(files):
     for name in ("games", "state", "tensorboard"):
         shutil.rmtree(files.path / name)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from helpers import DATA
@@ -6,13 +8,14 @@ from torch.utils.data import DataLoader
 
 from uttt_zero import load_dataset, load_run
 from uttt_zero.training.replay.samples import unpack
+from uttt_zero.training.replay.value_targets import td_lambda
 
 RUN = DATA / "releases" / "81f0161" / "run"
 
 
 def test_a_dataset_holds_the_learners_targets_in_the_order_of_play():
     dataset, replay = load_dataset(RUN), load_run(RUN).config["replay"]
-    rows = unpack(stored_games(RUN), "standard", replay["td_lambda"])
+    rows = unpack(stored_games(RUN), "standard", partial(td_lambda, decay=replay["td_lambda"]))
     [batch] = DataLoader(dataset, batch_size=10**6)
     assert len(dataset) == len(rows) == load_run(RUN).status["positions"]
     for name in ("position", "wdl", "result", "ply", "final_boards"):

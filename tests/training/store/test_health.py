@@ -47,11 +47,13 @@ def learned(*losses, steps):
     ("kind", "sick", "sound"),
     [
         ("falling_elo", rated(100, 900, 700), rated(100, 900, 870)),
-        ("falling_elo", rated(100, 95), rated(100, 95, radius=400)),
+        ("falling_elo", rated(416, 340), rated(416, 409)),
+        ("falling_elo", rated(400, 100, radius=200), rated(400, 150, radius=200)),
         ("not_learning", learned(1.5, 1.07, steps=90), learned(1.5, 1.0, steps=90)),
         ("not_learning", learned(1.1, 1.09, steps=1000), learned(1.1, 1.083, steps=354)),
         ("rejections", gated("+++----"), gated("+----+---")),
         ("rejections", gated("----", first_step=10), gated("----", first_step=100)),
+        ("rejections", gated("----"), gated("+") + [gated("+-")[1] | {"candidate": 0}] * 4),
         ("held_out_gap", reported(0, 0.1, 0.2), reported(0.3, 0.2, 0.2)),
         ("held_out_gap", reported(0, 0, 0.11), reported(0, 0, 0.09)),
         ("collapsed_openings", reported(0, variety=0.05), reported(0, variety=0.15)),
@@ -64,10 +66,10 @@ def test_each_sign_is_told_from_noise_and_names_a_real_key(kind, sick, sound):
     assert warning["key"] in dict(flatten(train_config().model_dump()))
 
 
-@pytest.mark.slow
-def test_a_run_that_gets_worse_says_so_at_its_end_and_in_its_status(tmp_path, capsys):
-    train(tmp_path, "learner.learning_rate=0.9", "gate.enabled=false", "budget.games=600")
+def test_a_run_that_gets_worse_says_so_at_its_end_and_in_its_status(tmp_path, capsys, world):
+    world.elo_at = lambda step: -3.0 * step
+    train(tmp_path, "gate.enabled=false", "budget.games=300", "rating.games=400")
     summary = capsys.readouterr().out
-    assert re.search(r"Warning .* Try a lower learner.learning_rate", summary)
+    assert re.search(r"Warning +the Elo fell .* Try a lower learner.learning_rate", summary)
     run(["status", f"run.dir={tmp_path}"])
     assert capsys.readouterr().out == summary

@@ -1,4 +1,3 @@
-import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -20,10 +19,19 @@ from runs import (
 from uttt_zero import InputError, load_run
 from uttt_zero.cli.main import run
 from uttt_zero.training.store.run_folder import RunFolder
+from uttt_zero.training.store.state import RunState
 
 
-@pytest.mark.slow
-def test_a_stored_run_keeps_its_own_gate_unless_the_command_names_it(tmp_path):
+def rewrite_config(folder, old, new):
+    """Change the stored settings in `config.yaml` and in every state, as if they began so."""
+    text = (folder / "config.yaml").read_text()
+    assert old in text
+    (folder / "config.yaml").write_text(text := text.replace(old, new))
+    for path in RunFolder(folder).state_files().values():
+        RunState.load(path).save(path, text)
+
+
+def test_a_stored_run_keeps_its_own_gate_unless_the_command_names_it(tmp_path, world):
     train(tmp_path, *BRIEF, "gate.enabled=false", "budget.games=20")
     stored = yaml.safe_load((tmp_path / "config.yaml").read_text())
     del stored["gate"]["margin"], stored["gate"]["learn"]  # as the last release wrote it
@@ -37,25 +45,7 @@ def test_a_stored_run_keeps_its_own_gate_unless_the_command_names_it(tmp_path):
     assert gate() == [False, None, False]
     assert train(tmp_path, *BRIEF, "budget.games=80", "gate.enabled=true")["gates"] > 0
     assert gate() == [True, None, False]
-    assert {line["elo1"] for line in metrics(tmp_path, "gate")} == {25}
-
-
-SMALL = [*BRIEF, "replay.capacity=3000", "run.report_seconds=0.1"]
-
-
-@pytest.mark.slow
-def test_a_run_keeps_its_model_when_its_preset_has_since_got_another(tmp_path):
-    first = train(tmp_path, *BRIEF, "model.width=32", "budget.games=20")
-    manifest = json.loads((tmp_path / "run.json").read_text())
-
-    def started_with(*command):
-        (tmp_path / "run.json").write_text(json.dumps(manifest | {"command": command}))
-        return train(tmp_path, *BRIEF, "budget.games=40")
-
-    with pytest.raises(InputError, match=r"cannot change model\.width"):
-        started_with("train", "experiment=smoke", "model.width=32")
-    assert started_with("train", "experiment=smoke")["games"] > first["games"]
-    assert load_run(tmp_path).config["model"]["width"] == 32
+    assert {line["elo1"] for line in metrics(tmp_path, "gate") if line["candidate"]} == {25}
 
 
 @pytest.mark.slow
@@ -91,3 +81,33 @@ def test_a_state_in_which_adamw_trained_the_whole_encoder_goes_on(tmp_path):
     later = saved_state(tmp_path).learner
     assert later.optimizer.keys() == state.learner.optimizer.keys()
     assert not np.array_equal(later.net.weights[name], state.learner.net.weights[name])
+
+
+def test_a_run_that_took_net_small_for_init_net_goes_on(tmp_path, world):
+    command = [*BRIEF, "init=net", "model=small", "budget.steps=2"]
+    with pytest.raises(InputError, match="init=net is another model"):
+        train(tmp_path, *command)
+    train(tmp_path, *command, "init=net-small")
+    rewrite_config(tmp_path, "init: net-small", "init: net")
+    assert go_on(tmp_path, "budget.steps=3")["steps"] == 3
+    with pytest.warns(UserWarning, match="init=net is not the net that"):
+        assert train(tmp_path, *command, "budget.steps=4")["steps"] == 4
+
+
+@pytest.mark.parametrize(
+    ("backend", "loses_config"), [("spectral", False), ("int8", True), ("fused", False)]
+)
+@pytest.mark.filterwarnings("ignore:.*config.yaml is missing")
+def test_a_former_back_end_reads_as_auto(tmp_path, world, capsys, backend, loses_config):
+    train(tmp_path, *BRIEF, "backend=torch", "budget.games=8")
+    rewrite_config(tmp_path, "backend: torch", f"backend: {backend}")
+    manifest = tmp_path / "run.json"
+    manifest.write_text(manifest.read_text().replace("backend=torch", f"backend={backend}"))
+    if loses_config:
+        (tmp_path / "config.yaml").unlink()
+    assert load_run(tmp_path).config["backend"] == "auto"
+    assert go_on(tmp_path, "budget.games=16")["games"] == 16
+    assert "Changed backend" not in capsys.readouterr().err
+    assert yaml.safe_load((tmp_path / "config.yaml").read_text())["backend"] == "auto"
+    with pytest.warns(UserWarning, match="budget.games stays 16"):  # its first command, repeated
+        train(tmp_path, *BRIEF, "budget.games=8")

@@ -25,10 +25,11 @@ from uttt_zero import InputError, load_net, load_run
 from uttt_zero.base.errors import RunError
 from uttt_zero.base.files import read_arrays, write_arrays
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.training.driver import driver
+from uttt_zero.training.driver import ledger
 from uttt_zero.training.learner import Learner
 from uttt_zero.training.replay import Games, Replay
-from uttt_zero.training.store.pruning import surplus_steps
+from uttt_zero.training.store import archive
+from uttt_zero.training.store.archive import surplus_steps
 from uttt_zero.training.store.run_folder import RunFolder
 
 SMALL = [*BRIEF, "replay.capacity=3000", "run.report_seconds=0.1"]
@@ -37,10 +38,10 @@ FULL = r"cannot write .*/run/\S+: the disk .* is full. The run is kept .* at \d+
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    """Its buffer has wrapped, and it was saved many times."""
+    """Its buffer has wrapped, and its games lie in many files."""
     folder = tmp_path_factory.mktemp("finished")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(driver, "SAVE_SECONDS", 0.1)
+        patch.setattr(archive, "MOST_GAMES_IN_A_FILE", 20)
         train(folder, *SMALL, "budget.games=200")
     return folder
 
@@ -55,6 +56,7 @@ def spy(monkeypatch, role, method, before):
     monkeypatch.setattr(role, method, lambda self, *a: (before(self, *a), real(self, *a))[1])
 
 
+@pytest.mark.slow
 def test_a_finished_run_is_extended_with_all_that_it_had(folder, monkeypatch, capsys):
     before, seen = saved_state(folder), {}
 
@@ -69,7 +71,7 @@ def test_a_finished_run_is_extended_with_all_that_it_had(folder, monkeypatch, ca
     assert seen["learner"].net.step == before.counters.steps > 0
     np.testing.assert_equal(seen["learner"].net.weights, before.learner.net.weights)
     np.testing.assert_equal(seen["learner"].optimizer, before.learner.optimizer)
-    added = seen["games"][1:]  # after the one that warms the kernels
+    added = seen["games"]
     given = Games.join([games for games, _ in added])
     assert move_lists(given) == move_lists(stored_games(folder))[added[0][1] :]
     assert 3000 <= given.first(given.size - 100).is_target.sum() < before.counters.positions
@@ -126,7 +128,7 @@ def test_a_live_folder_and_a_foreign_one_are_refused(folder, tmp_path):
 
 @pytest.mark.parametrize("damaged", ["state", "both states", "games", "metrics", "champion"])
 @pytest.mark.slow
-def test_a_truncated_newest_file_is_survived(folder, damaged, recwarn):
+def test_a_truncated_newest_file_is_survived(folder, damaged, recwarn, world):
     files = RunFolder(folder)
     states, games = list(files.state_files().values()), files.games_files()
     paths = {
@@ -159,13 +161,14 @@ def test_a_state_from_a_newer_release_is_refused_and_left_alone(folder):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.slow
-def test_a_signal_in_the_middle_of_a_write_waits_and_loses_nothing(folder, monkeypatch, stop):
+def test_a_signal_in_the_middle_of_a_write_waits_and_loses_nothing(
+    folder, monkeypatch, stop, world
+):
     def signal_once(keeper, *_):
         if keeper.state.counters.games > 230:
             signal.raise_signal(stop)
 
-    spy(monkeypatch, driver.Driver, "add_steps", signal_once)
+    spy(monkeypatch, ledger.Ledger, "add_steps", signal_once)
     with pytest.raises(KeyboardInterrupt):
         go_on(folder, "budget.games=999")
     assert status(folder)["state"] == "interrupted"
@@ -174,9 +177,8 @@ def test_a_signal_in_the_middle_of_a_write_waits_and_loses_nothing(folder, monke
     assert_whole(folder)
 
 
-@pytest.mark.slow
-def test_a_full_disk_stops_the_run_and_it_goes_on(folder, monkeypatch):
-    writes = iter(range(12))
+def test_a_full_disk_stops_the_run_and_it_goes_on(folder, monkeypatch, world):
+    writes = iter(range(10))
 
     def fsync(_):
         if next(writes, None) is None:
@@ -199,10 +201,9 @@ def test_a_loss_that_is_not_finite_ends_the_run_and_reaches_no_file(folder):
     assert go_on(folder, "learner.learning_rate=0.003")["state"] == "finished"
 
 
-@pytest.mark.slow
-def test_pruning_bounds_the_folder_and_spares_the_buffer_and_rated_nets(folder, monkeypatch):
-    monkeypatch.setattr(driver, "SAVE_SECONDS", 0.1)
-    go_on(folder, "budget.games=400", "keep.checkpoints=2", "keep.games_gb=0")
+def test_pruning_bounds_the_folder_and_spares_the_buffer_and_rated_nets(folder, monkeypatch, world):
+    monkeypatch.setattr(archive, "MOST_GAMES_IN_A_FILE", 20)
+    go_on(folder, "budget.games=400", "keep.checkpoints=2", "keep.games_gb=0", "evaluator.share=1")
     run = load_run(folder)
     assert 3000 <= run.games["is_target"].sum() < 8000
     assert run.games["numbers"][-1] == 399
@@ -210,6 +211,12 @@ def test_pruning_bounds_the_folder_and_spares_the_buffer_and_rated_nets(folder, 
     assert rated <= kept
     assert len(kept - rated) <= 2 < len(set(run.metrics["gate"]["candidate"]) - rated)
     assert len(RunFolder(folder).state_files()) == 2
+
+
+def test_pruning_many_checkpoints_at_once_leaves_an_even_spread():
+    kept = sorted({*range(100_000)} - {*surplus_steps([*range(100_000)], 100, protected={7})})
+    assert (len(kept), kept[:2], kept[-1]) == (101, [0, 7], 99_999)
+    assert np.diff(kept).max() < 2500
 
 
 def test_the_checkpoints_that_stay_are_spread_over_the_run():

@@ -25,7 +25,7 @@ def source(tmp_path_factory):
     return folder
 
 
-def test_init_takes_a_checkpoints_weights_and_model_once(tmp_path):
+def test_init_takes_a_checkpoints_weights_and_model_once(tmp_path, world):
     net = Path(shutil.copy(find_checkpoint("net"), tmp_path / "start"))
     command = [*BRIEF, f"init={net}", "rules=codingame"]
     with pytest.raises(InputError, match="is another model"):
@@ -36,13 +36,18 @@ def test_init_takes_a_checkpoints_weights_and_model_once(tmp_path):
     np.testing.assert_equal(first.weights, Checkpoint.load(net).weights)
     assert first.rules == "codingame"
     assert saved_state(tmp_path / "run").learner.net.origin["init"] == Checkpoint.load(net).origin
+    shutil.copy(find_checkpoint("net-codingame"), net)
+    with pytest.warns(UserWarning, match="is not the net that"):
+        train(tmp_path / "run", *command, "budget.steps=3")
     net.unlink()
     assert train(tmp_path / "run", *command, "budget.steps=4")["steps"] == 4
 
 
 def test_another_model_learns_from_stored_games_and_then_by_self_play(source, tmp_path):
     conv = ["model=conv", "model.channels=4", "model.blocks=1", "search.simulations=2"]
-    offline = [*BRIEF, *conv, f"offline.run={source}", "offline.games=200", "learner.reuse=4"]
+    conv += ["gate.enabled=false", "rating.count=1"]
+    offline = [*BRIEF, *conv, f"offline.run={source}", "offline.games=200", "learner.reuse=1"]
+    offline += ["learner.batch_size=128", "run.report_seconds=0.01"]
     assert train(tmp_path, *offline, "budget.games=90")["games"] == 90
     status = go_on(tmp_path, "budget.games=9999")
     assert (status["state"], status["games"], status["simulations"]) == ("finished", 200, 0)
@@ -56,7 +61,7 @@ def test_another_model_learns_from_stored_games_and_then_by_self_play(source, tm
     assert len(set(move_lists(stored_games(tmp_path)))) == 220
 
 
-def test_self_play_takes_over_within_one_run(source, tmp_path):
+def test_self_play_takes_over_within_one_run(source, tmp_path, world):
     offline = [f"offline.run={source}", "offline.then_selfplay=true", "gate.enabled=false"]
     status = train(tmp_path, *BRIEF, *offline, "budget.games=330")
     assert move_lists(stored_games(tmp_path))[:300] == move_lists(stored_games(source))
@@ -75,6 +80,18 @@ def test_games_that_do_not_suit_are_refused(source, tmp_path, override, cause):
     with pytest.raises(InputError, match=cause):
         train(tmp_path, f"offline.run={source}", "budget.games=9", override)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("games", [40, 9999], ids=["under way", "finished"])
+def test_another_run_in_the_sources_place_is_refused(source, tmp_path, world, games):
+    borrowed, folder = Path(shutil.copytree(source, tmp_path / "source")), tmp_path / "run"
+    command = [*BRIEF, f"offline.run={borrowed}", "offline.games=80", f"budget.games={games}"]
+    for _ in range(2):
+        assert train(folder, *command)["games"] == min(games, 80)
+    shutil.rmtree(borrowed)
+    train(borrowed, *BRIEF, "budget.games=300")
+    with pytest.raises(InputError, match=r"offline.run=.* is not the run that"):
+        train(folder, *command)
 
 
 def test_a_run_loads_into_numpy(source):

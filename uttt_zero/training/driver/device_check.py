@@ -1,6 +1,7 @@
 """Before a role works on a GPU, hold a batch and a few learner steps there to the CPU's."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,8 +12,8 @@ from uttt_zero.base.settings import Device
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.random_play import running_games
 from uttt_zero.game.rules import legal_masks
-from uttt_zero.inference.devices import create_backend
-from uttt_zero.inference.parity import TOLERANCE, check_parity
+from uttt_zero.inference.loading import create_backend
+from uttt_zero.inference.parity import TOLERANCE, check_parity, torch_prediction
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.driver.slot import Held
@@ -37,10 +38,16 @@ def check_device(config: TrainConfig, device: Device) -> None:
     expected = _after_steps(config, "cpu", start, states)
     try:
         # New weights come as a champion's do. A fresh net's outputs would agree with anything.
-        backend = create_backend(start.build(), device, "torch")
-        lane = backend.lane(BATCH)
-        backend.load(net := expected.build())
-        check_parity("a batch", lane, net, states, TOLERANCE[device])
+        backend = create_backend(start, device, "torch")
+        channel = backend.channel(BATCH)
+        backend.load(expected)
+        check_parity(
+            "a batch",
+            channel,
+            partial(torch_prediction, expected.build()),
+            states,
+            TOLERANCE[device],
+        )
         found = _after_steps(config, device, start, states)
         # Two tries on the CPU differ too, if the net has dropout.
         chance = _difference(_after_steps(config, "cpu", start, states), expected, start)

@@ -3,16 +3,20 @@
 Each has an actor and an allowance of its own, so that a dear rating never delays a champion.
 """
 
+import warnings
+from collections.abc import Iterable
 from functools import partial
 
 from uttt_zero.arena.statistics import Sprt
+from uttt_zero.base.errors import InputError
+from uttt_zero.inference.loading import backend_name
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.training.driver.driver import Driver
 from uttt_zero.training.driver.learner_calls import LearnerCalls
+from uttt_zero.training.driver.ledger import Ledger
 from uttt_zero.training.driver.selfplay_calls import SelfPlayCalls
 from uttt_zero.training.driver.slot import ActorSlot
 from uttt_zero.training.driver.supervisor import Supervisor
-from uttt_zero.training.evaluator import Gate, Rater, Rating, Verdict
+from uttt_zero.training.evaluator import Gate, Rater, Rating, Verdict, final_test
 from uttt_zero.training.learner import LearnerState
 
 UNGATED_STEPS = 64  # between champions, with the gate off
@@ -20,21 +24,27 @@ UNGATED_STEPS = 64  # between champions, with the gate off
 
 class EvaluatorCalls:
     def __init__(
-        self, driver: Driver, supervisor: Supervisor, learner: LearnerCalls, selfplay: SelfPlayCalls
+        self, ledger: Ledger, supervisor: Supervisor, learner: LearnerCalls, selfplay: SelfPlayCalls
     ) -> None:
-        self._driver, self._learner, self._selfplay = driver, learner, selfplay
-        self._config = config = driver.config
-        device = driver.plan.device
+        self._ledger, self._learner, self._selfplay = ledger, learner, selfplay
+        self._config = config = ledger.config
+        # Its share is small, and each process on a card takes memory and time from the learner.
+        is_compiled = backend_name(ledger.state.champion, "cpu", config.backend) == "compiled"
+        device = "cpu" if is_compiled else ledger.plan.device
         self._gate: ActorSlot[Gate] | None = None
         if config.gate.enabled:
             self._gate = supervisor.open(
-                "evaluator", lambda n: partial(Gate, config, device, driver.state.champion, n)
+                "evaluator",
+                device,
+                lambda n: partial(Gate, config, device, ledger.state.champion, n),
             )
         self._rater = supervisor.open(
-            "evaluator", lambda n: partial(Rater, config, device, driver.state.champion, n)
+            "evaluator", device, lambda n: partial(Rater, config, device, ledger.state.champion, n)
         )
         self._is_gating = self._has_last_rating = False
-        self._ratings_done = self._ratings_due() if driver.state.ratings.results else 0
+        self._finalists: list[Checkpoint] | None = None  # that have yet to meet the champion
+        self._beaten_in_final: int | None = None
+        self._ratings_done = self._ratings_due() if ledger.state.ratings.results else 0
 
     @property
     def is_ready(self) -> bool:
@@ -42,15 +52,20 @@ class EvaluatorCalls:
 
     def order(self) -> None:
         is_due = self._ratings_due() > self._ratings_done
-        if is_due and self._driver.counters.rating_allowance >= 0 and not self._rater.queued:
+        if is_due and self._ledger.counters.rating_allowance >= 0 and not self._rater.queued:
             self._order_rating(is_last=False)
         if self._is_gate_due() and self._is_gate_ready and self._learner.is_ready:
-            self._order_gate(expects_gain=self._is_improving())
+            self._order_gate(is_final=False)
 
     def order_last(self) -> None:
-        """Gate the last weights, which the falling rate should have made the best. Then rate."""
-        if self._driver.counters.steps > self._driver.counters.step_gated:
-            self._order_gate(expects_gain=True)
+        """Hold the final, in which the last weights and the best earlier nets meet the champion."""
+        if self._ledger.counters.steps > self._ledger.counters.step_gated:
+            self._order_gate(is_final=True)
+            return
+        if self._finalists is None:
+            self._finalists = self._earlier_finalists() if self._gate else []
+        if self._finalists:
+            self._order_match(self._finalists[0], is_final=True)
         elif not self._has_last_rating:
             self._order_rating(is_last=True)
 
@@ -59,48 +74,83 @@ class EvaluatorCalls:
         return self._gate is None or self._gate.is_ready
 
     def _ratings_due(self) -> int:
-        return int(self._driver.share * self._config.rating.count) + 1
+        return int(self._ledger.share * self._config.rating.count) + 1
 
     def _is_gate_due(self) -> bool:
-        counters = self._driver.counters
+        counters = self._ledger.counters
         new_steps = 0 if self._is_gating else counters.steps - counters.step_gated
         if self._gate is None:
             return new_steps >= UNGATED_STEPS
         return new_steps > 0 and counters.gate_allowance >= 0
 
+    def _earlier_finalists(self) -> list[Checkpoint]:
+        """Return the last net that an ordinary gate deposed, the best rated one, and `init`."""
+        state, finalists = self._ledger.state, []
+
+        def unmet(steps: Iterable[int]) -> list[int]:
+            first = state.counters.at_fork.get("champion_step", 0)  # a branch lacks earlier nets
+            earlier = (step for step in steps if first <= step < state.champion.step)
+            return [step for step in earlier if step != self._beaten_in_final]
+
+        rated = state.ratings.best_steps(self._config.rating.anchors)
+        steps = unmet(self._ledger.deposed) + unmet(rated)[:1]
+        steps += unmet([0]) if self._config.init is not None else []
+        for step in dict.fromkeys(steps):
+            try:
+                finalists.append(self._ledger.stored_net(step))
+            except InputError as error:
+                warnings.warn(f"the net of step {step:,} is left out of the final: {error}")
+        return finalists
+
     def _is_improving(self) -> bool:
         """The last candidate passed. Small losses could add up so, but a rating would show it."""
-        state = self._driver.state
-        return state.champion.step == state.counters.step_gated and state.ratings.is_rising
+        state = self._ledger.state
+        if (is_rising := state.ratings.is_rising) is None:
+            is_rising = self._config.init is None  # a trained net may well get no better
+        return state.champion.step == state.counters.step_gated and is_rising
 
-    def _order_gate(self, expects_gain: bool) -> None:
-        gate, self._is_gating = self._config.gate, True
-        bounds = (-gate.margin, 0.0) if expects_gain and gate.margin else (gate.elo0, gate.elo1)
-        on_state = partial(self._on_learner_state, Sprt(*bounds, gate.error_rate))
+    def _order_gate(self, is_final: bool) -> None:
+        self._is_gating = True
+        on_state = partial(self._on_learner_state, is_final)
         self._learner.fetch_state().then(on_state, lost=self._end_gate)
 
-    def _on_learner_state(self, sprt: Sprt, state: LearnerState) -> None:
-        candidate = self._driver.add_candidate(state)
+    def _on_learner_state(self, is_final: bool, state: LearnerState) -> None:
+        self._order_match(self._ledger.add_candidate(state), is_final)
+
+    def _order_match(self, candidate: Checkpoint, is_final: bool) -> None:
+        gate, champion = self._config.gate, self._ledger.state.champion
         if self._gate is None:
             self._end_gate()
-            self._driver.promote(candidate)
+            self._ledger.promote(candidate)
+            return
+        if is_final:
+            sprt = final_test(gate, is_candidate_later=candidate.step > champion.step)
+        elif gate.margin and self._is_improving():
+            sprt = Sprt(-gate.margin, 0.0, gate.error_rate)
         else:
-            call = self._gate.call(Gate.judge, candidate, self._driver.state.champion, sprt)
-            call.then(partial(self._on_verdict, candidate), lost=self._end_gate)
+            sprt = Sprt(gate.elo0, gate.elo1, gate.error_rate)
+        call = self._gate.call(
+            Gate.judge_final if is_final else Gate.judge, candidate, champion, sprt
+        )
+        call.then(partial(self._on_verdict, candidate), lost=self._end_gate)
 
     def _on_verdict(self, candidate: Checkpoint, verdict: Verdict) -> None:
         self._end_gate()
-        self._driver.add_verdict(candidate, verdict)
+        if self._finalists:
+            self._finalists.pop(0)
+        elif verdict.promoted and verdict.is_final:
+            self._beaten_in_final = self._ledger.state.champion.step
+        self._ledger.add_verdict(candidate, verdict)
         self._selfplay.add_gate_games(verdict.games)
 
     def _end_gate(self) -> None:
         self._is_gating = False
 
     def _order_rating(self, is_last: bool) -> None:
-        champion, number = self._driver.state.champion, self._ratings_due()
+        champion, number = self._ledger.state.champion, self._ratings_due()
 
         def on_rating(rating: Rating) -> None:
             self._ratings_done, self._has_last_rating = number, is_last
-            self._driver.add_rating(champion, rating)
+            self._ledger.add_rating(champion, rating)
 
-        self._rater.call(Rater.rate, champion, self._driver.state.ratings).then(on_rating)
+        self._rater.call(Rater.rate, champion, self._ledger.state.ratings).then(on_rating)

@@ -1,47 +1,48 @@
 """The driver's calls to the replay buffer and the learner, which earns its steps from games."""
 
 from collections import deque
+from collections.abc import Callable
 from functools import partial
 
-from uttt_zero.training.driver.budget import spent_shares
-from uttt_zero.training.driver.driver import Driver
+from uttt_zero.training.driver.ledger import Ledger
 from uttt_zero.training.driver.slot import Call
 from uttt_zero.training.driver.supervisor import Supervisor
 from uttt_zero.training.evaluator import endgame_suite
-from uttt_zero.training.learner import Learner, LearnerState, Trained
+from uttt_zero.training.learner import Learner, LearnerState, Trained, batch_shares
 from uttt_zero.training.replay import NumberedGames, Replay, window_size
+from uttt_zero.training.store.budget import has_all_games, spent_shares, steps_left
 
 STEPS_PER_CALL = 16
+SAMPLES_PER_CALL = 131_072  # or a large batch would wait long for a call's worth of games
 LONGEST_CALL_SECONDS = 1.5  # a slow net gets fewer steps a call, so that it can be stopped soon
 MOST_GAMES_UNDER_WAY = 20_000  # to the buffer; beyond that, self-play waits
 STATE_SECONDS = 3  # between copies of the learner's state, from which a new learner would go on
 
 
 class LearnerCalls:
-    def __init__(self, driver: Driver, supervisor: Supervisor) -> None:
-        self._driver, self._supervisor = driver, supervisor
-        self._config = config = driver.config
-        device = driver.plan.device
+    def __init__(self, ledger: Ledger, supervisor: Supervisor) -> None:
+        self._ledger, self._supervisor = ledger, supervisor
+        self._config = config = ledger.config
+        self.workers = self._workers_wanted = ledger.plan.learner_workers
         self._steps_under_way = self._games_under_way = 0
         self._is_paced = supervisor.runtime.call_seconds > 0
-        self._steps_per_call = 1 if self._is_paced else STEPS_PER_CALL
-        self._state_asked_at = driver.counters.seconds
+        self._most_steps = min(STEPS_PER_CALL, SAMPLES_PER_CALL // config.learner.batch_size)
+        self._steps_per_call = 1 if self._is_paced else self._most_steps
+        self._state_asked_at = ledger.counters.seconds
         self._replay = supervisor.open(
             "replay",
+            "cpu",
             lambda serial: partial(Replay, config.replay, config.rules, [config.seed, 2, serial]),
             on_restart=self._refill,
         )
-        probe = endgame_suite(config.rules).score
-        self._learner = supervisor.open(
-            "learner",
-            lambda _: partial(Learner, config.learner, device, driver.state.learner, probe),
-            on_restart=driver.rewind_to_learner,
+        self.slot = supervisor.open(
+            "learner", ledger.plan.device, self._new_learner, on_restart=ledger.rewind_to_learner
         )
         self._refill()
 
     @property
     def is_ready(self) -> bool:
-        return self._replay.is_ready and self._learner.is_ready
+        return self._replay.is_ready and self.slot.is_ready
 
     def add_games(self, stored: NumberedGames) -> None:
         self._backlog.append(stored)
@@ -56,37 +57,53 @@ class LearnerCalls:
         return is_stored and owed <= slack and owed < self._steps_left()
 
     def order(self) -> None:
-        shares = spent_shares(self._config, self._driver.counters)
+        shares = spent_shares(self._config, self._ledger.counters)
         # The last games of a budget in games are still learned from, but time is time.
         if max(shares.get(unit, 0) for unit in ("minutes", "cpu_minutes")) >= 1:
             return
+        is_over = max(shares.values()) >= 1 or has_all_games(self._config, self._ledger.counters)
         while self._backlog and self._supervisor.has_room(self._replay):
             self._send_games()
-        while self.is_ready and not self._backlog and self._supervisor.has_room(self._learner):
+        while self.is_ready and not self._backlog and self._supervisor.has_room(self.slot):
             owed, left = self._steps_owed(), self._steps_left()
             steps = int(min(self._steps_per_call, owed, left))
-            is_last = owed >= left or max(shares.values()) >= 1
+            is_last = owed >= left or is_over
             if steps < (1 if is_last else self._steps_per_call):
                 return
             self._order_steps(steps)
 
     def fetch_state(self) -> Call[LearnerState]:
-        return self._learner.call(Learner.state)
+        return self.slot.call(Learner.state)
 
     def take_last_state(self, seconds: float) -> None:
-        if state := self._supervisor.last_answer(self._learner, Learner.state, seconds):
-            self._driver.keep_learner(state)
+        if state := self._supervisor.last_answer(self.slot, Learner.state, seconds):
+            self._ledger.keep_learner(state)
+
+    def resize(self, workers: int) -> None:
+        """New workers go on from the state that the present ones reach."""
+
+        def take_over(state: LearnerState) -> None:
+            self._ledger.keep_learner(state)
+            self._supervisor.renew(self.slot)
+
+        self._workers_wanted = workers
+        self.fetch_state().then(take_over)
+
+    def _new_learner(self, _: int) -> Callable[[], Learner]:
+        ledger, probe = self._ledger, endgame_suite(self._config.rules).score
+        self.workers = self._supervisor.runtime.place_learner(self._workers_wanted)
+        arguments = ledger.plan.device, ledger.state.learner, probe, ledger.trace, self.workers
+        return partial(Learner, self._config.learner, *arguments)
 
     def _steps_owed(self) -> int:
-        unspent = self._driver.counters.samples_earned - self._driver.counters.samples
+        unspent = self._ledger.counters.samples_earned - self._ledger.counters.samples
         return int(unspent / self._config.learner.batch_size) - self._steps_under_way
 
     def _steps_left(self) -> float:
-        limit = self._config.budget.steps or float("inf")
-        return limit - self._driver.counters.steps - self._steps_under_way
+        return steps_left(self._config, self._ledger.counters) - self._steps_under_way
 
     def _refill(self) -> None:
-        self._backlog = deque(self._driver.games_for_new_buffer())
+        self._backlog = deque(self._ledger.games_for_new_buffer())
 
     def _send_games(self) -> None:
         first, games = self._backlog.popleft()
@@ -98,14 +115,15 @@ class LearnerCalls:
         self._replay.call(Replay.add, games, first).then(on_ended, lost=on_ended)
 
     def _order_steps(self, steps: int) -> None:
-        size, counters = self._config.learner.batch_size, self._driver.counters
+        size, counters = self._config.learner.batch_size, self._ledger.counters
         window = window_size(self._config.replay, counters.learnable)
-        batches = self._replay.hand_over(Replay.sample, steps * size, size // 2, window)
+        counts = [steps * share for share in batch_shares(size, self.workers)]
+        batches = self._replay.hand_over(self.workers, Replay.deal, counts, size // 2, window)
         # A call of its own for the state would let the clock change the order of calls.
         if with_state := counters.seconds - self._state_asked_at >= STATE_SECONDS:
             self._state_asked_at = counters.seconds
         self._steps_under_way += steps
-        call = self._learner.call(Learner.train, batches, self._driver.share, with_state)
+        call = self.slot.call(Learner.train, batches, self._ledger.share, with_state)
         call.then(partial(self._on_trained, steps), lost=partial(self._on_ended, steps))
 
     def _on_ended(self, steps: int) -> None:
@@ -113,7 +131,10 @@ class LearnerCalls:
 
     def _on_trained(self, steps: int, trained: Trained) -> None:
         self._on_ended(steps)
-        self._driver.add_steps(steps, trained)
+        self._ledger.add_steps(steps, trained)
+        self.slot.paces.append(
+            (steps * self._config.learner.batch_size, self.slot.last_call_seconds)
+        )
         if self._is_paced:
-            fitting = int(LONGEST_CALL_SECONDS * steps / self._learner.last_call_seconds)
-            self._steps_per_call = min(max(1, fitting), STEPS_PER_CALL)
+            fitting = int(LONGEST_CALL_SECONDS * steps / self.slot.last_call_seconds)
+            self._steps_per_call = min(max(1, fitting), self._most_steps)

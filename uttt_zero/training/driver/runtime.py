@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
+from uttt_zero.base.settings import Device
 from uttt_zero.training.config import Role
 from uttt_zero.training.plan import Plan
 
 Future = Hashable  # stands for a call's result
+Value = TypeVar("Value")
 
 
 class Placement(NamedTuple):
@@ -31,14 +33,17 @@ class Fault(NamedTuple):
 
 
 class Actor(Protocol):
-    """Holds one object. Its calls run in order, and at most once. `ActorSlot` gives them types."""
+    """Holds one object. Its calls run in order, and at most once. `ActorSlot` gives them types.
+
+    A learner may be several workers, each with an object. All get each call, and the first answers.
+    """
 
     built: Future
 
-    def call(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Future: ...
+    def call(self, method: Callable[..., Any], *args: Any) -> Future: ...
 
-    def hand_over(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Future:
-        """Like `call`, for a future that is another call's argument. The value goes only there."""
+    def hand_over(self, parts: int, method: Callable[..., Any], *args: Any) -> Future:
+        """Like `call`, for a list with a part for each worker of the call that it is given to."""
 
     def stop(self) -> None: ...
 
@@ -46,17 +51,26 @@ class Actor(Protocol):
 class Runtime(Protocol):
     call_seconds: float  # how long a call should last, or 0 if the clock must decide nothing
     queue_depth: int  # how many calls an actor should have queued
+    learner_room: int  # for how many of the learner's workers
+
+    def place_learner(self, workers: int) -> int:
+        """Set room aside for the learner that is spawned next. Return how many workers fit."""
+
+    def shared(self, value: Value) -> Value:
+        """Return a stand-in for an argument of many calls, which is sent to each machine once."""
 
     def placements(self) -> list[Placement]:
         """They change as nodes come and go."""
 
-    def spawn(self, role: Role, placement: Placement | None, build: Callable[[], Any]) -> Actor: ...
+    def spawn(
+        self, role: Role, placement: Placement | None, device: Device, build: Callable[[], Any]
+    ) -> Actor: ...
 
     def next_reply(self, futures: list[Any], timeout: float) -> tuple[Future, Reply | Fault] | None:
         """The first call to end, or None after the timeout. Our own errors pass through."""
 
 
-def timed(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Reply:
+def timed(function: Callable[..., Any], *args: Any) -> Reply:
     start, cpu_start = time.perf_counter(), time.process_time()
-    value = function(*args, **kwargs)
+    value = function(*args)
     return Reply(value, time.perf_counter() - start, time.process_time() - cpu_start)

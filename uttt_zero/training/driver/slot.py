@@ -3,14 +3,15 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, cast
+from typing import Any, Generic, TypeVar, TypeVarTuple, cast
 
+from uttt_zero.base.settings import Device
 from uttt_zero.training.config import Role
 from uttt_zero.training.driver.runtime import Actor, Future, Placement
 
 Held = TypeVar("Held")
 Value = TypeVar("Value")
-Arguments = ParamSpec("Arguments")
+Arguments = TypeVarTuple("Arguments")
 
 
 def do_nothing(*_: object) -> None:
@@ -36,6 +37,7 @@ class ActorSlot(Generic[Held]):
 
     role: Role
     placement: Placement | None
+    device: Device
     # How to build one as the run is now, given a number that no other actor has had.
     builder: Callable[[int], Callable[[], Held]]
     on_restart: Callable[[], None]
@@ -45,24 +47,18 @@ class ActorSlot(Generic[Held]):
     queued: int = 0
     last_call_seconds: float = 0.0
     silence: float = 0.0  # seconds for which a reply has been awaited
+    # The work and the seconds of recent calls, by which the roles are sized.
+    paces: deque[tuple[int, float]] = field(default_factory=lambda: deque(maxlen=1000))
     fault_times: deque[float] = field(default_factory=deque)
 
-    def call(
-        self,
-        method: Callable[Concatenate[Held, Arguments], Value],
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Call[Value]:
-        return self.watch(self.actor.call(method, *args, **kwargs))
+    def call(self, method: Callable[[Held, *Arguments], Value], *args: *Arguments) -> Call[Value]:
+        return self.watch(self.actor.call(method, *args))
 
     def hand_over(
-        self,
-        method: Callable[Concatenate[Held, Arguments], Value],
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
+        self, parts: int, method: Callable[[Held, *Arguments], list[Value]], *args: *Arguments
     ) -> Value:
-        """The result is good only as another call's argument: it never visits the driver."""
-        self.watch(future := self.actor.hand_over(method, *args, **kwargs))
+        """Return a stand-in for another call's argument. Each worker gets its part directly."""
+        self.watch(future := self.actor.hand_over(parts, method, *args))
         return cast(Value, future)
 
     def watch(self, future: Future) -> Call[Any]:

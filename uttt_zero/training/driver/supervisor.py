@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any
 
 from uttt_zero.base.errors import RunError
+from uttt_zero.base.settings import Device
 from uttt_zero.training.config import Role
 from uttt_zero.training.driver.device_check import build_after_check
-from uttt_zero.training.driver.driver import Driver
 from uttt_zero.training.driver.interrupts import Interrupts
+from uttt_zero.training.driver.ledger import Ledger
 from uttt_zero.training.driver.runtime import Fault, Future, Placement, Reply, Runtime
 from uttt_zero.training.driver.slot import ActorSlot, Call, Held, Value, do_nothing
 
@@ -18,10 +19,9 @@ EVALUATOR_PATIENCE = 10  # its calls are whole matches
 
 
 class Supervisor:
-    def __init__(self, driver: Driver, runtime: Runtime, interrupts: Interrupts) -> None:
-        self._driver, self._config = driver, driver.config.faults
+    def __init__(self, ledger: Ledger, runtime: Runtime, interrupts: Interrupts) -> None:
+        self._ledger, self._config = ledger, ledger.config.faults
         self.runtime, self._interrupts = runtime, interrupts
-        self._serial = driver.start_number << 32  # for seeds: no actor repeats another's games
         self._calls: dict[Future, Call[Any]] = {}
         self._slots: list[ActorSlot[Any]] = []
 
@@ -35,17 +35,29 @@ class Supervisor:
     def open(
         self,
         role: Role,
+        device: Device,
         builder: Callable[[int], Callable[[], Held]],
         placement: Placement | None = None,
         on_restart: Callable[[], None] = do_nothing,
     ) -> ActorSlot[Held]:
-        self._slots.append(slot := ActorSlot(role, placement, builder, on_restart, self._calls))
+        slot = ActorSlot(role, placement, device, builder, on_restart, self._calls)
+        self._slots.append(slot)
         self._fill(slot)
         return slot
 
     def close(self, slot: ActorSlot[Any]) -> None:
         self._slots.remove(slot)
         self._dismiss(slot)
+
+    def close_all(self) -> None:
+        while self._slots:
+            self.close(self._slots[0])
+
+    def renew(self, slot: ActorSlot[Any]) -> None:
+        """Put a new actor in place of one that is well."""
+        self._dismiss(slot)
+        self._fill(slot)
+        slot.on_restart()
 
     def take_reply(self) -> None:
         """Wait a little for one call to end, and act on it."""
@@ -79,17 +91,15 @@ class Supervisor:
             return
         if slot.is_ready:
             actors = sum(other.role == slot.role for other in self._slots)
-            self._driver.add_work(slot.role, outcome.cpu_seconds, outcome.seconds / actors)
+            self._ledger.add_work(slot.role, outcome.cpu_seconds, outcome.seconds / actors)
         slot.is_ready, slot.last_call_seconds = True, outcome.seconds
         call.on_reply(outcome.value)
 
     def _fill(self, slot: ActorSlot[Any]) -> None:
-        build = slot.builder(self._serial)
-        device = (slot.placement.plan if slot.placement else self._driver.plan).device
-        if device != "cpu" and slot.role != "replay":
-            build = partial(build_after_check, build, self._driver.config, device)
-        slot.actor = self.runtime.spawn(slot.role, slot.placement, build)
-        self._serial += 1
+        build = slot.builder(next(self._ledger.serials))
+        if slot.device != "cpu":
+            build = partial(build_after_check, build, self._ledger.config, slot.device)
+        slot.actor = self.runtime.spawn(slot.role, slot.placement, slot.device, build)
         slot.watch(slot.actor.built)
 
     def _dismiss(self, slot: ActorSlot[Any]) -> None:
@@ -109,7 +119,7 @@ class Supervisor:
                 f"the {slot.role} actor failed more than faults.restarts={self._config.restarts} "
                 f"times in {minutes:g} minutes, last with: {cause}"
             )
-        self._driver.add_fault(slot.role, cause.partition("\n")[0])
+        self._ledger.add_fault(slot.role, cause.partition("\n")[0])
         self._fill(slot)
         slot.on_restart()
 

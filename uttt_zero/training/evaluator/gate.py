@@ -13,8 +13,22 @@ from uttt_zero.game.rules import MOVES
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.batched_net import BatchedNet
 from uttt_zero.search.config import SearchConfig
+from uttt_zero.training.config import GateConfig
 from uttt_zero.training.evaluator.matches import Matches, take_simulations
 from uttt_zero.training.replay import GAME_RECORD, Games, pack_games, record_and_play
+
+FINAL_MARGIN, FINAL_ERROR_RATE = 30, 0.05  # a later net this many Elo weaker wins this often
+FINAL_ROUND_GAMES, FINAL_MOST_GAMES = 128, 4096
+Nets = tuple[Checkpoint, Checkpoint]  # the candidate and the champion
+
+
+def final_test(gate: GateConfig, is_candidate_later: bool) -> Sprt:
+    """Return the test of a match in the final. The later net wins it unless it is the weaker."""
+    if not is_candidate_later:
+        return Sprt(0, FINAL_MARGIN, FINAL_ERROR_RATE)
+    if gate.margin is None:  # the user wants no champion that is not shown to be better
+        return Sprt(max(-FINAL_MARGIN, gate.elo0), max(0, gate.elo1), FINAL_ERROR_RATE)
+    return Sprt(-FINAL_MARGIN, 0, FINAL_ERROR_RATE)
 
 
 class Verdict(NamedTuple):
@@ -25,37 +39,47 @@ class Verdict(NamedTuple):
     elo: Elo  # against the champion; biased, because the match stops when it looks clear
     simulations: int
     games: Games  # those that are fit to learn from
+    is_final: bool = False
 
     def metrics(self, candidate: int, champion: int) -> dict[str, Any]:
         scalars = {"promoted": int(self.promoted), **self.tally, **self.elo._asdict()}
         steps = {"candidate": candidate, "champion": champion}
         test = {"capped": self.capped, "elo0": self.sprt.elo0, "elo1": self.sprt.elo1}
+        test["final"] = self.is_final
         return {f"gate/{name}": value for name, value in scalars.items()} | steps | test
 
 
 class Gate(Matches):
     def judge(self, candidate: Checkpoint, champion: Checkpoint, sprt: Sprt) -> Verdict:
         """Play rounds until the test decides. At the cap, the likelier hypothesis wins."""
-        gate = self._config.gate
-        for player, net in zip(self._players, (candidate, champion), strict=True):
-            player.backend.load(net.build())
-        openings, pairs = self._openings(gate.max_games), gate.round_games // 2
+        gate, nets = self._config.gate, (candidate, champion)
+        openings = self._openings(gate.max_games)
+        return self._test(self._players, nets, sprt, openings, gate.round_games)
+
+    def judge_final(self, candidate: Checkpoint, champion: Checkpoint, sprt: Sprt) -> Verdict:
+        """The same without noise, and with a cap so far off that the test's error rates hold."""
+        search = super()._search()
+        players = [BatchedNet(player.backend, search, self._rng) for player in self._players]
+        openings = self._openings(FINAL_MOST_GAMES, least_plies=4)
+        verdict = self._test(players, (candidate, champion), sprt, openings, FINAL_ROUND_GAMES)
+        return verdict._replace(games=Games.none(), is_final=True)
+
+    def _test(
+        self, players: list[BatchedNet], nets: Nets, sprt: Sprt, openings: Openings, a_round: int
+    ) -> Verdict:
+        for player, net in zip(players, nets, strict=True):
+            player.backend.load(net)
         scores, rounds, decision = np.empty((0, 2)), [], None
-        while not decision and scores.size < gate.max_games:
-            more, games = self._play(openings.part(len(scores), len(scores) + pairs), candidate)
+        while not decision and len(scores) < len(openings.states):
+            part = openings.part(len(scores), len(scores) + a_round // 2)
+            more, games = _play(players, part, nets[0].step)
             scores = np.vstack([scores, more])
             rounds.append(games)
             decision = sprt.decide(scores)
         promoted = sprt.log_likelihood_ratio(scores) > 0
-        return Verdict(
-            promoted=promoted,
-            capped=not decision,
-            sprt=sprt,
-            tally=tally(scores),
-            elo=match_elo(scores),
-            simulations=take_simulations(self._players),
-            games=Games.join(rounds) if promoted and self._teaches else Games.none(),
-        )
+        games = Games.join(rounds) if promoted and self._teaches else Games.none()
+        capped, simulations = not decision, take_simulations(players)
+        return Verdict(promoted, capped, sprt, tally(scores), match_elo(scores), simulations, games)
 
     @property
     def _teaches(self) -> bool:
@@ -67,16 +91,17 @@ class Gate(Matches):
         size = {"simulations": self._config.evaluator.simulations}
         return self._config.search.model_copy(update=size) if self._teaches else super()._search()
 
-    def _play(self, openings: Openings, candidate: Checkpoint) -> tuple[Array, Games]:
-        states = np.repeat(openings.states, 2)
-        records = np.zeros(len(states), GAME_RECORD)
-        records["moves"] = np.repeat(openings.histories, 2, axis=0)
-        records["opening_length"] = states["ply"]
 
-        def move(player: BatchedNet, games: Array) -> None:
-            result = player.search(states[games])
-            check_moves(player, states[games], result.moves)
-            record_and_play(states, records, games, result, True, np.empty(MOVES, np.int8))
+def _play(players: list[BatchedNet], openings: Openings, step: int) -> tuple[Array, Games]:
+    states = np.repeat(openings.states, 2)
+    records = np.zeros(len(states), GAME_RECORD)
+    records["moves"] = np.repeat(openings.histories, 2, axis=0)
+    records["opening_length"] = states["ply"]
 
-        scores = play_out(states, *(partial(move, player) for player in self._players))
-        return scores, pack_games(states, records, candidate.step)
+    def move(player: BatchedNet, games: Array) -> None:
+        result = player.search(states[games])
+        check_moves(player, states[games], result.moves)
+        record_and_play(states, records, games, result, True, np.empty(MOVES, np.int8))
+
+    scores = play_out(states, *(partial(move, player) for player in players))
+    return scores, pack_games(states, records, step)

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from uttt_zero.arena.openings import distinct_openings
 from uttt_zero.base.settings import Device
-from uttt_zero.game.random_play import Openings
-from uttt_zero.inference.devices import create_batch_backend
+from uttt_zero.game.random_play import Openings, distinct_openings
+from uttt_zero.inference.loading import create_backend
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.batched_net import BatchedNet
 from uttt_zero.players.player import BatchPlayer
@@ -20,19 +19,19 @@ class Matches:
 
     def __init__(self, config: TrainConfig, device: Device, net: Checkpoint, serial: int) -> None:
         self._config, self._rng = config, np.random.default_rng([config.seed, 3, serial])
-        backends = (create_batch_backend(net.build(), device, config.backend) for _ in range(2))
+        backends = (create_backend(net, device, config.backend) for _ in range(2))
         self._players = [BatchedNet(backend, self._search(), self._rng) for backend in backends]
 
     def _search(self) -> SearchConfig:
         return SearchConfig(simulations=self._config.evaluator.simulations)
 
-    def _openings(self, games: int) -> Openings:
-        config, plies = self._config, self._config.evaluator.opening_plies
+    def _openings(self, games: int, least_plies: int = 0) -> Openings:
+        config, plies = self._config, max(self._config.evaluator.opening_plies, least_plies)
         return distinct_openings(games // 2, plies, config.rules, self._rng, config.dead_draws)
 
 
 def take_simulations(players: Iterable[BatchPlayer]) -> int:
-    """Theirs since the last call."""
+    """Return the simulations that the players have run, and reset their counts."""
     spent = 0
     for player in players:
         spent, player.simulations = spent + player.simulations, 0

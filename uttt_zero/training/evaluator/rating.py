@@ -1,16 +1,19 @@
 """The evaluator's ratings: champions play anchors and one another, and are fitted jointly."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from uttt_zero.arena.batched_match import play_match
-from uttt_zero.arena.ratings import MatchResult, fit_ratings
-from uttt_zero.arena.statistics import Elo, tally
-from uttt_zero.base.settings import Device
+from uttt_zero.arena.openings import from_suite
+from uttt_zero.arena.statistics import MISFIT_ELO, Elo, MatchResult, fit_ratings, tally
+from uttt_zero.base.settings import Device, Rules
+from uttt_zero.game.random_play import Openings
+from uttt_zero.game.rules import set_dead_draws
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.players.anchors import load_anchor
+from uttt_zero.players.batched_net import load_anchor
 from uttt_zero.players.player import BatchPlayer
 from uttt_zero.training.config import TrainConfig
+from uttt_zero.training.evaluator.frozen_set import as_scalars, load_frozen_set
 from uttt_zero.training.evaluator.matches import Matches, take_simulations
 
 _ONE_SIDED = 0.8  # a score. At 0.9, stopping only after the unlucky matches reads 25 Elo low.
@@ -24,6 +27,7 @@ class Rating(NamedTuple):
     curve: dict[int, Elo]  # every champion rated so far, by step, from the same joint fit
     results: tuple[MatchResult, ...]  # all the matches in that fit
     simulations: int
+    test: dict[str, float]  # on the frozen test set
 
     def metrics(self) -> dict[str, Any]:
         scalars = {f"rating/{name}": value for name, value in self.elo._asdict().items()}
@@ -46,10 +50,15 @@ class RatingHistory(NamedTuple):
         return {_step_of(result.a) for result in self.results}
 
     @property
-    def is_rising(self) -> bool:
-        """False if the last champion rated did not beat the one before."""
+    def is_rising(self) -> bool | None:
+        """Whether the last champion rated beat the one before. None until there are two."""
         scores = [result.score for result in self.results if result.b.startswith("#")]
-        return not scores or scores[-1] > 0.5
+        return scores[-1] > 0.5 if scores else None
+
+    def best_steps(self, anchors: Mapping[str, float]) -> list[int]:
+        """Return the steps of the rated champions, the strongest first."""
+        ratings = fit_ratings(self.results, anchors, MISFIT_ELO) if self.results else {}
+        return sorted(self.steps, key=lambda step: -ratings[f"#{step}"].elo)
 
 
 class Rater(Matches):
@@ -62,24 +71,41 @@ class Rater(Matches):
         config, name, last = self._config.rating, f"#{champion.step}", history.last_rated
         anchors, results, tallies = config.anchors, list(history.results), {}
         defender, challenger = self._players
-        defender.backend.load(champion.build())
+        defender.backend.load(champion)
 
         def play(opponent_name: str, opponent: BatchPlayer, games: int) -> None:
-            scores = play_match(defender, opponent, self._openings(games))
+            scores = play_match(defender, opponent, self._rating_openings(games))
             results.append(MatchResult(name, opponent_name, scores.size, float(scores.mean())))
             tallies[opponent_name] = tally(scores)
 
         if last is not None and last.step != champion.step:
-            challenger.backend.load(last.build())
+            challenger.backend.load(last)
             play(f"#{last.step}", challenger, config.games)
-        for anchor in anchors_to_play(results, anchors):
+        for anchor in anchors_to_play(results, anchors_for(self._config.rules, anchors)):
             if anchor not in self._anchors:
                 self._anchors[anchor] = load_anchor(anchor, int(self._rng.integers(2**63)))
             play(anchor, self._anchors[anchor], config.anchor_games)
-        ratings, anchor = fit_ratings(results, anchors), results[-1].b
+        ratings, anchor = fit_ratings(results, anchors, MISFIT_ELO), results[-1].b
         curve = {_step_of(rated): elo for rated, elo in ratings.items() if rated not in anchors}
         elo, spent = ratings[name], take_simulations([*self._players, *self._anchors.values()])
-        return Rating(champion.step, anchor, tallies[anchor], elo, curve, tuple(results), spent)
+        test = as_scalars(load_frozen_set(self._config.rules).score(defender.backend))
+        return Rating(
+            champion.step, anchor, tallies[anchor], elo, curve, tuple(results), spent, test
+        )
+
+    def _rating_openings(self, games: int) -> Openings:
+        config = self._config
+        if config.rating.openings == "random":
+            return self._openings(games)
+        openings = from_suite(games // 2, config.rules, self._rng)
+        set_dead_draws(openings.states, config.dead_draws)
+        return openings
+
+
+def anchors_for(rules: Rules, anchors: Mapping[str, float]) -> Mapping[str, float]:
+    """Leave out the nets that are named for the other rules, unless there are no others."""
+    others = tuple(f"net-{other}" for other in get_args(Rules) if other != rules)
+    return {spec: elo for spec, elo in anchors.items() if not spec.startswith(others)} or anchors
 
 
 def anchors_to_play(results: list[MatchResult], anchors: Mapping[str, float]) -> Iterator[str]:

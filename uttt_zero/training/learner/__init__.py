@@ -2,5 +2,5 @@
 
 from uttt_zero.training.learner.actor import Learner, LearnerState, Trained
 from uttt_zero.training.learner.losses import Targets
-from uttt_zero.training.learner.spectral.autograd import SpectralForward
+from uttt_zero.training.learner.team import batch_shares
 from uttt_zero.training.learner.trial import try_parts

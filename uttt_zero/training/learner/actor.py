@@ -3,8 +3,9 @@
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,20 +14,24 @@ from torch import Tensor
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import RunError
 from uttt_zero.base.settings import Device
+from uttt_zero.compiler.autograd import CompiledForward
+from uttt_zero.compiler.front.tracing import Trace
 from uttt_zero.inference.launchers import Launcher
+from uttt_zero.inference.parity import Predict, torch_prediction
 from uttt_zero.inference.processors import processor_of
 from uttt_zero.model.checkpoint import Checkpoint
-from uttt_zero.model.equivariance import SharedGradients
-from uttt_zero.model.net import Net
-from uttt_zero.model.pattern import PatternNet
+from uttt_zero.model.equivariance import SharedWeights
 from uttt_zero.training.config import LearnerConfig
 from uttt_zero.training.learner.diagnostics import held_out_figures, norms
 from uttt_zero.training.learner.loss_scaler import LossScaler
 from uttt_zero.training.learner.losses import Outputs, Targets, loss_terms
 from uttt_zero.training.learner.optimizers import ScheduledOptimizer
 from uttt_zero.training.learner.schedule import rate_schedule
-from uttt_zero.training.learner.spectral.autograd import SpectralForward
+from uttt_zero.training.learner.team import Team, batch_shares
 from uttt_zero.training.replay import Batch, Batches, empty_batch
+
+Probe = Callable[[Predict], dict[str, float]]  # measures each copy of the net
+_ADVICE = "lower learner.learning_rate, or a learner.weight_decay or value_weight that you raised"
 
 
 @dataclass(frozen=True)
@@ -47,36 +52,42 @@ class Learner:
         config: LearnerConfig,
         device: Device,
         start: LearnerState,
-        probe: Callable[[Net], dict[str, float]] = lambda _: {},  # measures each copy of the state
+        probe: Probe = lambda _: {},
+        trace: Trace | None = None,  # of the net in training mode, if it is to run compiled
+        workers: int = 1,  # that share each batch; this is one of them
     ) -> None:
         self._config, self._start, self._device, self._probe = config, start.net, device, probe
         self._net = start.net.build().to(device).train()
         self._steps, self._samples = start.net.step, start.samples
         self._warm_up_from = 0 if start.optimizer else start.net.step
         processor = processor_of(device)
-        self._forward: Callable[[Tensor], tuple[Tensor, Tensor]] = self._net
+        self._forward: Callable[[Tensor], tuple[Any, ...]] = self._net
         self._type = processor.learning_type
-        # The spectral kernels are for the CPU, where the sizes of a step may vary with its batch.
-        if type(self._net) is PatternNet and not processor.launcher.needs_fixed_shapes:
-            self._forward, self._type = SpectralForward(self._net), torch.float32
+        if trace and not processor.launcher.needs_fixed_shapes:  # so on the CPU
+            self._forward, self._type = CompiledForward(self._net, trace), torch.float32
         self._scaler = (
             LossScaler([*self._net.parameters()]) if self._type == torch.float16 else None
         )
+        self._shared = SharedWeights(self._net)
+        self._team = Team(self._net, self._shared) if workers > 1 else None
+        self._rank = torch.distributed.get_rank() if self._team else 0
+        self._own_size = batch_shares(config.batch_size, workers)[self._rank]
         # What a step reads, and what it adds to.
-        self._batch = [tensor.to(device) for tensor in tensors_of(empty_batch(config.batch_size))]
+        self._batch = [tensor.to(device) for tensor in tensors_of(empty_batch(self._own_size))]
         self._rate, self._terms = torch.zeros((), device=device), loss_terms(config)
         self._loss_weights = self._rate.new_tensor([term.weight for term in self._terms.values()])
         self._losses = torch.zeros_like(self._loss_weights)
         self._schedule = rate_schedule(config)
         self._optimizer = ScheduledOptimizer(config, self._net, processor)
         self._optimizer.load(start.optimizer)
-        self._shared_gradients = SharedGradients(self._net.weight_orbits())
-        launcher = processor.launcher if self._optimizer.can_be_recorded else Launcher
-        self._launcher = launcher(self._step)
+        can_be_recorded = self._optimizer.can_be_recorded and not self._team
+        self._launcher = (processor.launcher if can_be_recorded else Launcher)(self._step)
 
     def train(self, batches: Batches, progress: float, with_state: bool = False) -> Trained:
-        """A step for each batch. `progress` is the share of the budget that is spent."""
-        size, launcher = self._config.batch_size, self._launcher
+        """Take a step for each batch. `progress` is the share of the budget that is spent."""
+        size, launcher = self._own_size, self._launcher
+        if self._team:
+            self._team.copy_first_net()
         first = self._steps - self._warm_up_from
         steps = range(first, first + len(batches.train.positions) // size)
         rates = [self._schedule(step, progress) for step in steps]
@@ -85,12 +96,12 @@ class Learner:
         for inputs in zip(launcher.staged(torch.tensor(rates)), *parts, strict=True):
             launcher.launch(*zip([self._rate, *self._batch], inputs, strict=True))
         launcher.wait()
-        self._steps, self._samples = self._steps + len(steps), self._samples + len(steps) * size
+        self._steps += len(steps)
+        self._samples += len(steps) * self._config.batch_size
         losses = dict(zip(self._terms, (self._losses / len(steps)).tolist(), strict=True))
         if broken := [name for name, loss in losses.items() if not math.isfinite(loss)]:
             raise RunError(
-                f"the loss is not finite by step {self._steps} ({', '.join(broken)}): "
-                "lower learner.learning_rate"
+                f"the loss is not finite by step {self._steps} ({', '.join(broken)}): {_ADVICE}"
             )
         metrics = {
             **{f"loss/{name}": loss for name, loss in losses.items()},
@@ -100,19 +111,21 @@ class Learner:
             "data/window": batches.window,
             **(self._held_out_metrics(batches.held_out) if batches.held_out else {}),
         }
-        if not with_state:
+        if not with_state or self._rank:
             return Trained(metrics, None)
-        metrics |= self._probe(self._net.eval())
+        metrics |= self._probe(partial(torch_prediction, self._net.eval()))
         self._net.train()
         return Trained(metrics, self.state())
 
     def state(self) -> LearnerState:
         start = self._start
         origin = start.origin | {"step": self._steps}
-        net = Checkpoint.of(self._net, start.model, start.rules, **origin)
+        net = replace(
+            Checkpoint.of(self._net, start.model, start.rules, **origin), program=start.program
+        )
         optimizer = self._optimizer.state()
         if not (net.is_finite and all(np.isfinite(array).all() for array in optimizer.values())):
-            raise RunError(f"the weights are not finite at step {self._steps}")
+            raise RunError(f"the weights are not finite at step {self._steps}: {_ADVICE}")
         return LearnerState(net, optimizer, self._samples)
 
     def _step(self) -> None:
@@ -121,13 +134,19 @@ class Learner:
         with torch.autocast(kind, self._type, enabled=is_half, cache_enabled=False):
             outputs, targets = self._predict(*self._batch)
         losses = torch.stack([term.loss(outputs, targets) for term in self._terms.values()])
+        losses = losses * (self._own_size / self._config.batch_size)
         loss = (losses * self._loss_weights).sum()
         if self._scaler:
             self._scaler.backward(loss)
         else:
             loss.backward()
-        self._shared_gradients.apply()
+        if self._team:
+            losses = self._team.add_up(losses)
+        else:
+            self._shared.average_gradients()
         self._optimizer.step(self._rate)
+        if not self._optimizer.keeps_symmetry:
+            self._shared.tie()
         self._losses += losses.detach()
 
     def _predict(self, *batch: Tensor) -> tuple[Outputs, Targets]:

@@ -1,13 +1,13 @@
-"""What the learner measures of its net. `training/metrics/scalars.py` says what each means."""
+"""What the learner measures of its net. `training/metrics/tensorboard.py` says what each means."""
 
 import numpy as np
 import torch
 from torch import nn
 
+from uttt_zero.game.constants import PHASES
 from uttt_zero.model.net import Net
 from uttt_zero.training.learner.losses import Outputs, Targets, log_policy
 
-PHASES = {"opening": 0, "middle": 20, "ending": 40}  # the ply at which each begins
 CALIBRATION_BINS = 10
 
 

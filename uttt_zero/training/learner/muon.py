@@ -6,18 +6,24 @@ convolutions. This one batches matrices of one shape, and can be captured in a C
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
+
+from uttt_zero.compiler.spectra import Spectrum, spectrum_of
+from uttt_zero.model.equivariance import symmetric_layers
 
 MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 ITERATIONS = 3  # the usual 5 learn no better here
 
 
-# Applies a function to a stack of matrices, in some cheaper way than whole.
-Shortcut = Callable[[Callable[[Tensor], Tensor], Tensor], Tensor]
+def spectra_by_weight(net: nn.Module) -> dict[Tensor, Spectrum]:
+    """Return the Fourier basis of each symmetric matrix, in which it is a few small blocks."""
+    return {
+        one.weight: spectrum_of(one.inputs, one.outputs) for one in symmetric_layers(net).values()
+    }
 
 
 def orthogonalise(x: Tensor) -> Tensor:
@@ -40,12 +46,12 @@ class Muon:
         rate: Tensor,
         weight_decay: float,
         precision: torch.dtype = torch.float32,
-        shortcuts: Mapping[Tensor, Shortcut] | None = None,
+        spectra: Mapping[Tensor, Spectrum] | None = None,
     ) -> None:
-        self._shortcuts = shortcuts or {}
+        self._spectra = spectra or {}
         alike = defaultdict(list)
         for weight in weights:
-            alike[weight.shape, self._shortcuts.get(weight)].append(weight)
+            alike[weight.shape, self._spectra.get(weight)].append(weight)
         self._groups = list(alike.values())
         self._momenta = [torch.zeros_like(torch.stack([*g]).flatten(2)) for g in self._groups]
         # Views by weight, as torch's optimizers have them.
@@ -65,8 +71,10 @@ class Muon:
             momentum.lerp_(gradients, 1 - MOMENTUM)
             updates = gradients.lerp_(momentum, MOMENTUM)  # Nesterov
             updates /= torch.linalg.matrix_norm(updates, keepdim=True) + 1e-12
-            if shortcut := self._shortcuts.get(group[0]):
-                updates = shortcut(orthogonalise, updates)
+            if spectrum := self._spectra.get(group[0]):
+                spectrum.by_blocks(
+                    lambda x: orthogonalise(torch.from_numpy(x)).numpy(), updates.numpy()
+                )
             else:
                 updates = orthogonalise(updates.to(self._precision)).float()
             # This scale matches the size of AdamW's updates, so that one rate serves both.

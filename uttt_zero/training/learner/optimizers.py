@@ -14,10 +14,9 @@ from uttt_zero.base.arrays import Array
 from uttt_zero.base.own_code import factory
 from uttt_zero.inference.processors import Processor
 from uttt_zero.model.net import Net
-from uttt_zero.model.pattern import PatternNet
 from uttt_zero.training.config import LearnerConfig
-from uttt_zero.training.learner.muon import Muon
-from uttt_zero.training.learner.spectral.blocks import blockwise_by_weight
+from uttt_zero.training.learner.adamw import AdamW
+from uttt_zero.training.learner.muon import Muon, spectra_by_weight
 
 _OUTLINE = "outline"  # JSON: all of a nested state but its tensors
 
@@ -38,17 +37,10 @@ class MuonAndAdamW:
         self.param_groups = [{"lr": rate}]
         hidden = net.hidden_weights() if has_muon else []
         precision = torch.bfloat16 if processor.learning_type == torch.bfloat16 else torch.float32
-        by_blocks = type(net) is PatternNet and not processor.launcher.needs_fixed_shapes
-        shortcuts = blockwise_by_weight(net) if by_blocks else {}  # type: ignore[arg-type]
-        self._muon = Muon(hidden, rate, weight_decay, precision, shortcuts)
-        self._adamw = torch.optim.AdamW(
-            [weight for weight in weights if all(weight is not h for h in hidden)],
-            lr=rate,
-            betas=(0.9, 0.99),
-            weight_decay=weight_decay,
-            fused=True,
-            capturable=processor.device == "cuda",
-        )
+        spectra = {} if processor.launcher.needs_fixed_shapes else spectra_by_weight(net)
+        self._muon = Muon(hidden, rate, weight_decay, precision, spectra)
+        others = [weight for weight in weights if all(weight is not h for h in hidden)]
+        self._adamw = AdamW(others, rate, weight_decay)
 
     def step(self) -> None:
         self._muon.step()
@@ -68,10 +60,11 @@ class MuonAndAdamW:
         weights = dict(self._net.named_parameters())
         for key, tensor in tensors.items():
             optimizer, part, name = key.split("/", 2)
+            weight = weights[name]
             if optimizer == "muon":
-                self._muon.state[weights[name]][part].copy_(tensor)
+                self._muon.state[weight][part].copy_(tensor)
             else:
-                self._adamw.state[weights[name]][part] = tensor.to(weights[name].device)
+                self._adamw.state.setdefault(weight, {})[part] = tensor.to(weight.device)
 
 
 class ScheduledOptimizer:
@@ -87,6 +80,8 @@ class ScheduledOptimizer:
         self._shares = [
             float(torch.as_tensor(r).cpu() / torch.tensor(config.learning_rate)) for r in rates
         ]
+        # On a CPU, ours works on a symmetric matrix's blocks, in float32.
+        self.keeps_symmetry = isinstance(config.optimizer, str) and processor.device == "cpu"
         # A CUDA graph would keep a plain number for ever.
         self.can_be_recorded = all(map(torch.is_tensor, rates))
 

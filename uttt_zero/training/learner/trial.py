@@ -5,8 +5,7 @@ import torch
 
 from uttt_zero.base.own_code import blaming, name_of
 from uttt_zero.inference.processors import processor_of
-from uttt_zero.model.architectures import model_name
-from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.checkpoint import Checkpoint, model_name
 from uttt_zero.training.config import LearnerConfig
 from uttt_zero.training.learner.actor import tensors_of
 from uttt_zero.training.learner.losses import Outputs, Targets, loss_configs, loss_term

@@ -1,9 +1,11 @@
-"""How anything hears of a run: its logs, its charts and its live view are all callbacks."""
+"""How anything hears of a run: its charts and its live view are callbacks too."""
 
 import inspect
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import yaml
 
 from uttt_zero.base.own_code import Part, blaming, factory, name_of
 
@@ -14,12 +16,33 @@ if TYPE_CHECKING:
 
 class RunStart(NamedTuple):
     dir: Path
-    config: dict[str, Any]
+    config: Mapping[str, Any]  # read-only
     changes: list[str]  # to the config of a run that is resumed, in words
     plan: "Plan"
     number: int  # of earlier starts
     counters: "Counters"
     is_rewound: bool  # lines were dropped from `metrics.jsonl`, as their work was not saved
+
+
+class _ReadOnly(dict[str, Any]):
+    """It is a dict, so that loggers and JSON take it. A copy of it is an ordinary one."""
+
+    def _refuse(self, *_: Any, **__: Any) -> Any:
+        raise TypeError("start.config is read-only: to change a key during a run, use schedules")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+yaml.SafeDumper.add_representer(_ReadOnly, yaml.SafeDumper.represent_dict)
+
+
+def read_only(settings: Any) -> Any:
+    if isinstance(settings, dict):
+        return _ReadOnly({key: read_only(value) for key, value in settings.items()})
+    return settings
 
 
 class Callback:

@@ -1,12 +1,8 @@
 """Games, packed; the targets that are made of them; and the buffer that serves those."""
 
-from uttt_zero.training.replay.buffer import (
-    Batches,
-    Replay,
-    held_out_rows,
-    target_rows,
-    window_size,
-)
-from uttt_zero.training.replay.games import Games, NumberedGames, load_games, save_games
-from uttt_zero.training.replay.records import GAME_RECORD, pack_games, record_and_play
-from uttt_zero.training.replay.samples import ROW, Batch, batch_of, empty_batch
+from uttt_zero.training.replay.buffer import Batches, Replay, held_out_rows, window_size
+from uttt_zero.training.replay.games import Games, load_games, save_games
+from uttt_zero.training.replay.in_play import GAME_RECORD, pack_games, record_and_play
+from uttt_zero.training.replay.labelled import Labelled, NumberedGames, games_of, row_of
+from uttt_zero.training.replay.samples import ROW, Batch, batch_of, empty_batch, target_rows
+from uttt_zero.training.replay.value_targets import ValueTarget, game_by_game

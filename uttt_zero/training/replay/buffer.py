@@ -7,8 +7,13 @@ import numpy as np
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.settings import Rules
 from uttt_zero.training.config import ReplayConfig
-from uttt_zero.training.replay.games import POLICY_LEVELS, Games
-from uttt_zero.training.replay.samples import ROW, Batch, draw_batch, unpack
+from uttt_zero.training.replay.games import Games
+from uttt_zero.training.replay.labelled import Labelled
+from uttt_zero.training.replay.samplers import Sampler, sampler
+from uttt_zero.training.replay.samples import ROW, Batch, at_temperature, draw_batch, target_rows
+from uttt_zero.training.replay.value_targets import value_target
+
+_STALE_SHARE = 1 / 32  # of the window: after so many new rows, a sampler weighs it again
 
 
 class Batches(NamedTuple):
@@ -20,9 +25,10 @@ class Batches(NamedTuple):
 class Ring:
     """The newest `capacity` rows."""
 
-    def __init__(self, capacity: int) -> None:
-        self._rows = np.empty(capacity, ROW)
-        self.added = 0
+    def __init__(self, capacity: int, weights_of: Sampler | None = None) -> None:
+        self._rows, self._weights_of = np.empty(capacity, ROW), weights_of
+        self.added = self._weighed_at = 0
+        self._summed_weights = np.empty(0)  # of the rows before `_weighed_at`
 
     def add(self, rows: Array) -> None:
         capacity = len(self._rows)
@@ -34,9 +40,25 @@ class Ring:
         self._rows[: len(kept) - before_wrap] = kept[before_wrap:]
 
     def sample(self, count: int, window: int, rng: np.random.Generator) -> Batch:
-        """From the newest `window` rows."""
-        ages = rng.integers(min(max(1, window), self.added, len(self._rows)), size=count)
-        return draw_batch(self._rows, (self.added - 1 - ages) % len(self._rows), rng)
+        """Draw from the newest `window` rows."""
+        size = min(max(1, window), self.added, len(self._rows))
+        if self._weights_of is None:
+            numbers = self.added - 1 - rng.integers(size, size=count)
+        else:
+            if self.added - self._weighed_at > _STALE_SHARE * size:
+                self._summed_weights = self._weights_of(self._newest(size)).cumsum()
+                self._weighed_at = self.added
+            sums = self._summed_weights
+            places = sums.searchsorted(sums[-1] * np.sort(rng.random(count)), "right")
+            numbers = self._weighed_at - len(sums) + rng.permutation(places)
+        return draw_batch(self._rows, numbers % len(self._rows), rng)
+
+    def _newest(self, count: int) -> Array:
+        end = (self.added - 1) % len(self._rows) + 1
+        if count <= end:
+            return self._rows[end - count : end]
+        whole = self._rows.view(f"V{ROW.itemsize}")  # which NumPy copies far faster
+        return np.concatenate([whole[end - count :], whole[:end]]).view(ROW)
 
 
 def window_size(config: ReplayConfig, learnable: int) -> int:
@@ -45,46 +67,43 @@ def window_size(config: ReplayConfig, learnable: int) -> int:
     return min(grown, learnable, config.capacity)
 
 
-def held_out_rows(games: Games, first: int, config: ReplayConfig) -> Array:
+def held_out_rows(games: Games | Labelled, first: int, config: ReplayConfig) -> Array:
     """For each target of games that are numbered from `first`: is it held out?
 
     A game is held out whole, with all its restarts, because their positions give each other away.
     """
+    if isinstance(games, Labelled):
+        return (first + 1 + np.arange(games.size)) % config.hold_out_every == 0
     lots = np.where(games.families, games.families, first + 1 + np.arange(games.size))
     is_held_out = lots % config.hold_out_every == 0
     return np.repeat(is_held_out, games.lengths)[games.is_target]
-
-
-def softened(games: Games, temperature: float) -> Games:
-    """With each policy raised to the power 1 / temperature. The loss normalises it.
-
-    A search's policy is the net's own, sharpened. Learned as it is, it ends by hiding good moves.
-    """
-    roots = np.linspace(0, 1, POLICY_LEVELS + 1) ** (1 / temperature)
-    levels = (1 + np.rint(POLICY_LEVELS * roots)).astype(np.uint8)
-    return games._replace(policies=levels[games.policies - 1])
-
-
-def target_rows(games: Games, rules: Rules, config: ReplayConfig) -> Array:
-    return unpack(softened(games, config.policy_temperature), rules, config.td_lambda)
 
 
 class Replay:
     def __init__(self, config: ReplayConfig, rules: Rules, seed: int | list[int]) -> None:
         self._config, self._rules = config, rules
         self._rng = np.random.default_rng(seed)
-        self._train = Ring(config.capacity)
+        self._train = Ring(config.capacity, sampler(config))
+        self._values = value_target(config)
         self._held_out = Ring(max(1, config.capacity // (config.hold_out_every - 1)))
 
-    def add(self, games: Games, first: int = 0) -> None:
-        rows = target_rows(games, self._rules, self._config)
+    def add(self, games: Games | Labelled, first: int = 0) -> None:
+        if isinstance(games, Labelled):
+            rows = games.rows.copy()
+            rows["policy"] = at_temperature(rows["policy"], self._config.policy_temperature)
+        else:
+            rows = target_rows(games, self._rules, self._config, self._values)
         is_held_out = held_out_rows(games, first, self._config)
         self._train.add(rows.compress(~is_held_out))
         self._held_out.add(rows.compress(is_held_out))
 
     def sample(self, count: int, held_out_count: int, window: int) -> Batches:
         train, held_out = self._train.sample(count, window, self._rng), None
-        if self._held_out.added:
+        if self._held_out.added and held_out_count:
             its_window = window * self._held_out.added // self._train.added
             held_out = self._held_out.sample(held_out_count, its_window, self._rng)
         return Batches(train, held_out, window)
+
+    def deal(self, counts: list[int], held_out_count: int, window: int) -> list[Batches]:
+        """Return samples for each of the learner's workers. Only the first gets held-out ones."""
+        return [self.sample(n, held_out_count * (i == 0), window) for i, n in enumerate(counts)]

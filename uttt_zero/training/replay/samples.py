@@ -1,29 +1,29 @@
 """Training samples: games unpacked into rows, and rows drawn into batches."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from uttt_zero.base.arrays import Array, Record
+from uttt_zero.base.arrays import Array, Record, zero_rows
 from uttt_zero.base.jit import inline, kernel
 from uttt_zero.base.settings import Rules
 from uttt_zero.game.constants import CELL_IMAGE, SYMMETRIES
 from uttt_zero.game.encoding import CODE_LENGTH, encode
 from uttt_zero.game.rules import MOVES, list_moves, new_states, outcome_for, play
 from uttt_zero.game.symmetry import MOVE_IMAGE, transform_code
-from uttt_zero.training.replay.games import WDL_LEVELS, Games
+from uttt_zero.training.config import ReplayConfig
+from uttt_zero.training.replay.games import POLICY_LEVELS, SURPRISE_LEVELS, Games
+from uttt_zero.training.replay.value_targets import ValueTarget, searches_of, value_target
 
 ROW = np.dtype(
     [
         ("wdl", np.float32, (3,)),  # the value target, for the mover
+        ("search_value", np.float32),  # the search's own chance of a win, less that of a loss
+        ("surprise", np.float32),  # KL of the search's policy from the net's, in nats
         ("step", np.int32),  # of the champion that played it
         ("position", np.int16, (CODE_LENGTH,)),
         ("policy", np.uint8, (MOVES,)),  # bytes as in `games`, and 0 for an illegal move
-        (
-            "final_boards",
-            np.uint8,
-            (9,),
-        ),  # for the mover: 0 open at the end, 1 won, 2 lost, 3 drawn
+        ("final_boards", np.uint8, (9,)),  # for the mover: 0 still open, 1 won, 2 lost, 3 drawn
         ("result", np.int8),  # for the mover: 1 won, 0 drawn, -1 lost
         ("ply", np.uint8),
     ],
@@ -32,22 +32,55 @@ ROW = np.dtype(
 
 
 class Batch(NamedTuple):
-    positions: Array  # int16 [n, 10]
-    policies: Array  # uint8 [n, 81]
-    wdls: Array  # float32 [n, 3]
-    final_boards: Array  # uint8 [n, 9]
-    results: Array  # int8 [n]
-    plies: Array  # uint8 [n]
-    steps: Array  # int32 [n]
+    positions: Annotated[Array, np.int16, CODE_LENGTH]
+    policies: Annotated[Array, np.uint8, MOVES]
+    wdls: Annotated[Array, np.float32, 3]
+    final_boards: Annotated[Array, np.uint8, 9]
+    results: Annotated[Array, np.int8]
+    plies: Annotated[Array, np.uint8]
+    steps: Annotated[Array, np.int32]
 
 
-def unpack(games: Games, rules: Rules, td_lambda: float) -> Array:
-    """A ROW for each target move, in order."""
+def softened(games: Games, temperature: float) -> Games:
+    """With each policy raised to the power 1 / temperature. The loss normalises it.
+
+    A search's policy is the net's own, sharpened. Learned as it is, it ends by hiding good moves.
+    """
+    roots = np.linspace(0, 1, POLICY_LEVELS + 1) ** (1 / temperature)
+    levels = (1 + np.rint(POLICY_LEVELS * roots)).astype(np.uint8)
+    return games._replace(policies=levels[games.policies - 1])
+
+
+def target_rows(
+    games: Games, rules: Rules, config: ReplayConfig, values: ValueTarget | None = None
+) -> Array:
+    """`values` takes the place of the config's value target."""
+    values, temperature = values or value_target(config), config.policy_temperature
+    if temperature >= 1:
+        return unpack(softened(games, temperature), rules, values)
+    rows = unpack(games, rules, values)
+    rows["policy"] = at_temperature(rows["policy"], temperature)
+    return rows
+
+
+def at_temperature(policies: Array, temperature: float) -> Array:
+    """Each policy is first scaled to a top of 1, or the power would round a flat one to zeros."""
+    roots = np.maximum(policies, 1).astype(np.float32) - 1
+    roots /= roots.max(1, keepdims=True, initial=1)
+    return (policies > 0) + np.rint(POLICY_LEVELS * roots ** (1 / temperature))
+
+
+def unpack(games: Games, rules: Rules, values: ValueTarget) -> Array:
+    """Return a ROW for each target move, in order."""
     # Arrays from Ray are read-only, and Numba would compile the kernels anew for them.
     games = Games(*(np.require(array, requirements="W") for array in games))
     rows = np.zeros(int(games.is_target.sum()), ROW)
     _replay_games(games, new_states(games.size, rules), rows, np.empty(MOVES, np.int8))
-    _blend_values(games, td_lambda, rows)
+    searches, places = searches_of(games)
+    is_target, wdl = games.is_target[places], searches.search_wdl
+    rows["search_value"] = (wdl[:, 0] - wdl[:, 2])[is_target]
+    rows["surprise"] = games.surprises[games.is_target] / SURPRISE_LEVELS
+    rows["wdl"] = values(searches)[is_target]
     return rows
 
 
@@ -58,15 +91,7 @@ def batch_of(rows: Array) -> Batch:
 
 
 def empty_batch(count: int) -> Batch:
-    return Batch(
-        np.empty((count, CODE_LENGTH), np.int16),
-        np.empty((count, MOVES), np.uint8),
-        np.empty((count, 3), np.float32),
-        np.empty((count, 9), np.uint8),
-        np.empty(count, np.int8),
-        np.empty(count, np.uint8),
-        np.empty(count, np.int32),
-    )
+    return zero_rows(Batch, count)
 
 
 def draw_batch(rows: Array, indices: Array, rng: np.random.Generator) -> Batch:
@@ -104,34 +129,6 @@ def _set_ending(row: Record, end: Record, result: int) -> None:
     for board in range(9):
         won, lost = end.won[mover] >> board & 1, end.won[1 - mover] >> board & 1
         row.final_boards[board] = 3 * (end.closed >> board & 1) - 2 * won - lost
-
-
-@kernel
-def _blend_values(games: Games, td_lambda: float, rows: Array) -> None:
-    """TD(lambda), backwards: a move's target mixes its search with the next move's target."""
-    move, row = len(games.moves), len(rows)
-    for game in range(len(games.lengths) - 1, -1, -1):
-        outcome = outcome_for(games.results[game], games.lengths[game] % 2)
-        win, draw, loss = 1.0 * (outcome == 1), 1.0 * (outcome == 0), 1.0 * (outcome == -1)
-        for _ in range(games.lengths[game] - games.opening_lengths[game]):
-            move -= 1
-            search = games.wdls[move]
-            weight = (1 - td_lambda) / WDL_LEVELS
-            win, draw, loss = (
-                weight * search[0] + td_lambda * loss,
-                weight * search[1] + td_lambda * draw,
-                weight * search[2] + td_lambda * win,
-            )
-            if games.is_target[move]:
-                row -= 1
-                _set_normalised(rows[row], win, draw, loss)
-        move -= games.opening_lengths[game]
-
-
-@inline
-def _set_normalised(row: Record, win: float, draw: float, loss: float) -> None:
-    total = win + draw + loss  # off 1 by the rounding to bytes
-    row.wdl[0], row.wdl[1], row.wdl[2] = win / total, draw / total, loss / total
 
 
 @kernel

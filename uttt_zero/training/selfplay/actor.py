@@ -8,33 +8,48 @@ from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
-from uttt_zero.inference.cache import CachedLane
-from uttt_zero.inference.devices import create_batch_backend
+from uttt_zero.game.random_play import Openings
+from uttt_zero.inference.cache import CachedChannel
+from uttt_zero.inference.loading import create_backend
 from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.search.config import SearchConfig
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.plan import Plan
-from uttt_zero.training.replay import Games
+from uttt_zero.training.replay import Games, Labelled
+from uttt_zero.training.selfplay.starts import starts_for
 from uttt_zero.training.selfplay.table import Table
 
 
 class NewGames(NamedTuple):
-    games: Games
+    games: Games | Labelled
     simulations: int
     divergence: float | None = None  # KL of the search's policy from the prior
+    backend: str | None = None  # that played them
+    targets: int = 0  # positions that were searched in full, whether or not their games have ended
 
 
 class SelfPlay:
-    """Each tree thread has tables of its own, and a lane to the one back end for each table."""
+    """Each tree thread has tables of its own, and a channel to the one back end for each table."""
 
-    def __init__(self, config: TrainConfig, plan: Plan, actor: int, champion: Checkpoint) -> None:
-        self._backend = create_batch_backend(champion.build(), plan.device, config.backend)
-        self._step = champion.step
+    def __init__(
+        self,
+        config: TrainConfig,
+        plan: Plan,
+        actor: int,
+        champion: Checkpoint,
+        from_file: Openings | None = None,
+    ) -> None:
+        """`from_file` is what `file_of_starts` gave."""
+        self._backend = create_backend(champion, plan.device, config.backend)
+        self._step, begin = champion.step, starts_for(config, from_file)
 
         def table(thread: int, number: int) -> Table:
-            lane = self._backend.lane(plan.games)
+            channel = self._backend.channel(plan.games)
             if plan.device == "cpu":  # a GPU's batch costs the same however full it is
-                lane = CachedLane(lane, plan.games)
-            return Table(config, plan.games, [config.seed, 1, actor, thread, number], lane)
+                channel = CachedChannel(channel, plan.games)
+            return Table(
+                config, plan.games, [config.seed, 1, actor, thread, number], channel, begin
+            )
 
         self._tables_by_thread = [
             [table(thread, number) for number in range(plan.tables)]
@@ -42,36 +57,43 @@ class SelfPlay:
         ]
         self._pool = ThreadPoolExecutor(plan.tree_threads) if plan.tree_threads > 1 else None
 
-    def play(self, seconds: float, champion: Checkpoint | None = None) -> NewGames:
-        """Play for `seconds`, and at least one move. A new champion takes over in mid-game."""
+    def play(
+        self, seconds: float, champion: Checkpoint | None = None, search: SearchConfig | None = None
+    ) -> NewGames:
+        """Play for `seconds`, and at least one move. A new champion or search starts at once."""
+        tables = list(chain(*self._tables_by_thread))
         if champion is not None:
-            self._backend.load(champion.build())
+            self._backend.load(champion)
             self._step = champion.step
-            for table in chain(*self._tables_by_thread):
-                if isinstance(table.lane, CachedLane):
-                    table.lane.forget()
-        deadline, before = time.perf_counter() + seconds, self._simulations()
-        each = self._pool.map if self._pool else map
+            for table in tables:
+                if isinstance(table.channel, CachedChannel):
+                    table.channel.forget()
+        for table in tables:
+            table.simulations = table.targets = 0
+            if search is not None:
+                table.use(search)
+        each, deadline = self._pool.map if self._pool else map, time.perf_counter() + seconds
         ended = each(partial(self._play_tables, deadline), self._tables_by_thread)
-        games = Games.join([part for parts in ended for part in parts])
-        divergence = fmean(table.divergence for table in chain(*self._tables_by_thread))
-        return NewGames(games, self._simulations() - before, divergence)
-
-    def _simulations(self) -> int:
-        return sum(table.simulations for table in chain(*self._tables_by_thread))
+        return NewGames(
+            Games.join([part for parts in ended for part in parts]),
+            sum(table.simulations for table in tables),
+            fmean(table.divergence for table in tables),
+            self._backend.name,
+            sum(table.targets for table in tables),
+        )
 
     def _play_tables(self, deadline: float, tables: list[Table]) -> list[Games]:
         """The tables take turns, so one's trees are worked on while the other's batch is away."""
         ended: list[Games] = []
         while not ended or time.perf_counter() < deadline:
-            turns = deque((table.move(self._step), table.lane) for table in tables)
-            for move, lane in turns:
-                lane.submit(next(move))
+            turns = deque((table.move(self._step), table.channel) for table in tables)
+            for move, channel in turns:
+                channel.submit(next(move))
             while turns:
-                move, lane = turns.popleft()
+                move, channel = turns.popleft()
                 try:
-                    lane.submit(move.send(lane.result()))
-                    turns.append((move, lane))
+                    channel.submit(move.send(channel.result()))
+                    turns.append((move, channel))
                 except StopIteration as finished:
                     ended.append(finished.value)
         return ended

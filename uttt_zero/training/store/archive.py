@@ -1,17 +1,21 @@
-"""A run's games on disk. They are also the replay buffer's backup."""
+"""A run's games on disk, which back the replay buffer up, and which of its files to keep."""
 
+import heapq
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from uttt_zero.base.errors import InputError, UnreadableHereError
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.replay import Games, NumberedGames, load_games, save_games
 from uttt_zero.training.store.run_folder import RunFolder, set_aside
+from uttt_zero.training.store.state import RunState
 
 MOST_GAMES_IN_A_FILE = 20_000
+STATES_KEPT = 2  # the older one, in case the newer is damaged
 
 
 class Archive:
@@ -21,9 +25,9 @@ class Archive:
         self._first_unsaved = 0
         self._positions: dict[Path, int] = {}  # of the files that this process has seen
         self._bytes = math.inf  # of all the files, once `prune` has added them up
+        self._replay_positions = config.replay.held_positions
 
-    def add(self, stored: NumberedGames) -> None:
-        first, games = stored
+    def add(self, first: int, games: Games) -> None:
         if not self._unsaved:
             self._first_unsaved = first
         self._unsaved.append(games)
@@ -70,11 +74,6 @@ class Archive:
             positions += self._positions.get(path, 0)
         self._bytes = size
 
-    @property
-    def _replay_positions(self) -> float:
-        replay = self._config.replay
-        return replay.capacity * replay.hold_out_every / (replay.hold_out_every - 1)
-
     def _read(self, path: Path) -> Games | None:
         try:
             games = load_games(path, self._config.rules)
@@ -86,3 +85,35 @@ class Archive:
             return None
         self._positions[path] = games.targets
         return games
+
+
+def prune(
+    folder: RunFolder, state: RunState, most_checkpoints: int | None, finalists: Collection[int]
+) -> None:
+    surplus = list(folder.state_files().values())[:-STATES_KEPT]
+    if most_checkpoints is not None:
+        files = folder.checkpoint_files()
+        protected = {step for step in files if step < state.counters.prune_steps_from}
+        protected |= {state.champion.step, *state.ratings.steps, *finalists}
+        surplus += [files[step] for step in surplus_steps(list(files), most_checkpoints, protected)]
+    for path in surplus:
+        path.unlink(missing_ok=True)
+
+
+def surplus_steps(steps: list[int], most: int, protected: Collection[int]) -> list[int]:
+    """Those to delete so that `most` unprotected ones are left, spread evenly over the run.
+
+    `steps` rise, and the first and the last always stay.
+    """
+    before, after = dict(pairwise(reversed(steps))), dict(pairwise(steps))
+    # Each step, under the gap that its deletion would leave. Gaps only grow.
+    gaps = sorted((after[s] - before[s], s) for s in steps[1:-1] if s not in protected)
+    excess, surplus = sum(step not in protected for step in steps) - most, list[int]()
+    while gaps and len(surplus) < excess:
+        gap, step = heapq.heappop(gaps)
+        if gap < after[step] - before[step]:
+            heapq.heappush(gaps, (after[step] - before[step], step))
+        else:
+            after[before[step]], before[after[step]] = after[step], before[step]
+            surplus.append(step)
+    return surplus

@@ -1,6 +1,5 @@
 """What is missing from a run's folder, or cut short. It reads only headers, and changes nothing."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,7 +10,7 @@ from uttt_zero.base.files import Outline, read_outline
 from uttt_zero.training.store.run_folder import RunFolder
 from uttt_zero.training.store.stored_config import read_config
 
-_RECORD_FRAME = 16  # TensorBoard's bytes around a record: its length, and two checksums
+_EVENT_FRAME = 16  # TensorBoard's bytes around an event: its length, and two checksums
 
 
 class Damage(NamedTuple):
@@ -23,17 +22,19 @@ def find_damage(folder: RunFolder, newest: int | None = None) -> list[Damage]:
     """With `newest`, among only so many files of each kind, so that a long run takes no longer."""
     # The state first: a live run writes all that a state counts on before that state.
     state = folder.newest_state_outline()
-    header = json.loads(state.notes["uttt_zero"]) if state else {}
+    header = state.header if state else {}
     states, nets = folder.state_files(), folder.checkpoint_files()
     checked = [*states.values(), *list(nets.values())[-newest if newest else None :]]
-    found = [*_settings(folder), *_cut(checked)]
-    found += _cut([folder.champion]) if folder.champion.exists() else _missing(folder.champion)
+    outlines = map(_outline, [*checked, folder.champion])
+    found = [*_settings(folder), *(one for one in outlines if isinstance(one, Damage))]
+    if not folder.champion.exists():
+        found.append(_missing(folder.champion))
     if len(states) == 1 and 0 not in states:
         found.append(Damage(folder.state(0).parent, f"{folder.path} lacks one of its two states"))
     step = header.get("nets", {}).get("champion", {}).get("origin", {}).get("step")
     if step is not None and step not in nets:
-        found += _missing(folder.checkpoint(step))
-    found += _games(folder, header.get("counters", {}).get("games", 0), newest)
+        found.append(_missing(folder.checkpoint(step)))
+    found += _games(folder, header.get("counters", {}), newest)
     if logged := header.get("metrics_bytes"):
         found += _logs(folder, logged, is_thorough=newest is None)
     return found
@@ -43,8 +44,8 @@ def charts_are_whole(folder: RunFolder) -> bool:
     return any(folder.tensorboard.glob("*tfevents*")) and all(map(_ends_whole, folder.charts()))
 
 
-def _missing(path: Path) -> list[Damage]:
-    return [Damage(path, f"{path} is missing")]
+def _missing(path: Path) -> Damage:
+    return Damage(path, f"{path} is missing")
 
 
 def _settings(folder: RunFolder) -> Iterator[Damage]:
@@ -68,14 +69,12 @@ def _outline(path: Path) -> Outline | Damage | None:
         return None
 
 
-def _cut(paths: Iterable[Path]) -> list[Damage]:
-    return [found for found in map(_outline, paths) if isinstance(found, Damage)]
-
-
-def _games(folder: RunFolder, count: int, newest: int | None) -> Iterator[Damage]:
-    files, gaps = folder.games_files(newest), []
+def _games(folder: RunFolder, counters: dict[str, Any], newest: int | None) -> Iterator[Damage]:
+    files, gaps, count = folder.games_files(newest), [], counters.get("games", 0)
     may_start_late = len(files) == newest or _is_near_limit(folder, files.values())
-    expected: int | None = None if files and may_start_late else 0
+    expected: int | None = (
+        None if files and may_start_late else counters.get("first_stored_game", 0)
+    )
     for first, path in files.items():
         if expected is not None and first > expected:
             gaps.append((expected, first))
@@ -104,7 +103,7 @@ def _is_near_limit(folder: RunFolder, files: Iterable[Path]) -> bool:
 
 def _logs(folder: RunFolder, logged: int, is_thorough: bool) -> Iterator[Damage]:
     if not folder.metrics.exists():
-        yield from _missing(folder.metrics)
+        yield _missing(folder.metrics)
     elif (size := folder.metrics_bytes()) < logged - 1:  # an editor may drop the last line's end
         text = f"{folder.metrics} is cut short (it has {size:,} of {logged:,} bytes)"
         yield Damage(folder.metrics, text)
@@ -117,5 +116,5 @@ def _ends_whole(events: Path) -> bool:
     size = events.stat().st_size
     with events.open("rb") as file:
         while len(length := file.read(8)) == 8 and (n := int.from_bytes(length, "little")) < size:
-            file.seek(n + _RECORD_FRAME - 8, os.SEEK_CUR)
+            file.seek(n + _EVENT_FRAME - 8, os.SEEK_CUR)
         return not length and file.tell() == size > 0

@@ -1,5 +1,6 @@
 """Signs in a run's metrics that it has gone wrong, each with the key to try."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from statistics import fmean
@@ -21,6 +22,7 @@ def health_warnings(lines: Lines) -> list[dict[str, str]]:
         return [line for line in lines if line["kind"] == kind]
 
     signs = {
+        ("no_steps", "learner.batch_size"): _no_steps(of("progress")),
         ("falling_elo", "learner.learning_rate"): _falling_elo(of("rating")),
         ("not_learning", "learner.learning_rate"): _not_learning(of("progress")),
         ("rejections", "learner.learning_rate"): _rejections(of("gate")),
@@ -34,15 +36,22 @@ def health_warnings(lines: Lines) -> list[dict[str, str]]:
     ]
 
 
+def _no_steps(reports: Lines) -> Iterator[str]:
+    if reports and reports[-1].get("share", 0) >= 1 and reports[-1]["steps"] == 0:
+        yield (
+            f"the budget ended before the learner's first step, at {reports[-1]['positions']:,} "
+            "positions, so nothing was learned. Try a lower learner.batch_size, or a larger budget"
+        )
+
+
 def _falling_elo(ratings: Lines) -> Iterator[str]:
-    """By more than its margin of error; or at all, if that is below where the run began."""
+    """By more than the two ratings' errors explain."""
     if not ratings:
         return
     curve = sorted(ratings[-1]["curve"], key=lambda point: point["step"])
-    first, best, last = curve[0], max(curve, key=lambda point: point["elo"]), curve[-1]
-    is_clear = best["elo"] > max(last["elo_high"], last["elo"] + LEAST_FALL)
-    is_sure_enough = last["elo_high"] - last["elo"] < 3 * LEAST_FALL
-    if is_clear or (last["elo"] < first["elo"] and is_sure_enough):
+    best, last = max(curve, key=lambda point: point["elo"]), curve[-1]
+    noise = math.hypot(best["elo"] - best["elo_low"], last["elo_high"] - last["elo"])
+    if best["elo"] - last["elo"] > max(noise, LEAST_FALL):
         yield (
             f"the Elo fell from {best['elo']:.0f} at step {best['step']:,} to {last['elo']:.0f}. "
             "Try a lower learner.learning_rate, and keep gate.enabled=true"
@@ -66,6 +75,7 @@ def _not_learning(reports: Lines) -> Iterator[str]:
 
 
 def _rejections(gates: Lines) -> Iterator[str]:
+    gates = [gate for gate in gates if gate["candidate"] > gate["champion"]]  # no earlier nets
     rejected = list(takewhile(lambda gate: not gate["gate/promoted"], reversed(gates)))
     if len(rejected) >= REJECTIONS:
         champion, candidate = gates[-1]["champion"], gates[-1]["candidate"]

@@ -2,9 +2,10 @@
 
 import json
 import mmap
+import os
 import warnings
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +58,17 @@ def rewind(path: Path, length: int) -> bool:
         else:
             kept.append(written)
     if is_damaged:
-        write_atomically(copy := path.with_name(f"{path.name}.damaged"), content)
+        write_atomically(copy := damaged_name(path), content)
         warnings.warn(f"{path} has damaged lines, which are left out: {copy.name} has them")
     if (whole := b"".join(kept)) != content or not path.exists():
         write_atomically(path, whole)
     return is_longer
+
+
+def damaged_name(path: Path) -> Path:
+    """Return a free name for a damaged file. What an earlier one holds may still be of use."""
+    names = (f"{path.name}{f'.{number}' * (number > 1)}.damaged" for number in count(1))
+    return next(free for free in map(path.with_name, names) if not os.path.lexists(free))
 
 
 def _starts(log: mmap.mmap, kind: str, end: int) -> Iterator[int]:

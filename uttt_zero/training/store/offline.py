@@ -1,13 +1,24 @@
-"""An earlier run's games in place of self-play. They come in the order of their play."""
+"""Another run's games, or a file's, in place of self-play. They come in their order."""
 
+import hashlib
+import math
+import warnings
 from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import user_path
+from uttt_zero.base.settings import Rules
+from uttt_zero.base.waiting import waiting
+from uttt_zero.game.position import Position
+from uttt_zero.records.labels import holds_labels, read_labels
+from uttt_zero.records.parsing import read_file
 from uttt_zero.training.config import TrainConfig
-from uttt_zero.training.replay import Games, load_games
+from uttt_zero.training.replay import ROW, Games, Labelled, games_of, load_games, row_of
+from uttt_zero.training.store.request import RunRequest
 from uttt_zero.training.store.run_folder import RunFolder
 from uttt_zero.training.store.state import Counters
 
@@ -15,24 +26,126 @@ CHUNK_GAMES = 256
 
 
 def first_counters(config: TrainConfig) -> Counters:
-    """Of a new run. They say which games it borrows: the newest that the other run has."""
-    if config.offline.run is None:
+    """Return a new run's counters. They say which games it borrows: the source's newest."""
+    if not config.offline.source:
         return Counters()
-    source, wanted = _source(config), config.offline.games
-    first = count = 0
-    for number, path in reversed(source.games_files().items()):
-        size = load_games(path, config.rules).size
-        taken = size if wanted is None else min(size, wanted - count)
-        first, count = number + size - taken, count + taken
+    wanted, digest, unstored = config.offline.games, "", 0
+    if config.offline.file is not None:
+        held, digest = _file_of(config), _digest(config)
+        size = held.size if isinstance(held, Labelled) else len(held)
+        first = size - (count := min(size, wanted or size))
+        unstored = count * isinstance(held, Labelled)
+    else:
+        first, count = _newest_of_run(config)
+    if count < (wanted or 1):
+        raise InputError(f"{config.offline.source} holds {count:,} games: too few")
+    return Counters(
+        borrowed_from=first,
+        borrowed_games=count,
+        borrowed_digest=digest,
+        first_stored_game=unstored,
+    )
+
+
+def borrowed_games(config: TrainConfig, counters: Counters) -> Iterator[Games | Labelled]:
+    """Yield those that the run has not had yet, a chunk at a time."""
+    if config.offline.file is None:
+        yield from _games_of_run(config, counters)
+        return
+    held, first = _file_of(config), counters.borrowed_from
+    for at in range(first + counters.games, first + counters.borrowed_games, CHUNK_GAMES):
+        if isinstance(held, Labelled):
+            yield held.part(at, at + CHUNK_GAMES)
+        else:
+            yield games_of(held[at : at + CHUNK_GAMES], config.rules)
+
+
+def labels_taken(config: TrainConfig, counters: Counters) -> Labelled | None:
+    """Return the labelled positions that the run has had. It keeps no copy of them."""
+    if _keeps_labels(config, counters) and isinstance(held := _file_of(config), Labelled):
+        return held.part(counters.borrowed_from, held.size).first(counters.games)
+    return None
+
+
+def check_source(request: RunRequest, counters: Counters) -> None:
+    """Refuse another run or file in the source's place."""
+    config, own = request.config, request.folder
+    is_same = True
+    if config.offline.file is not None:
+        is_needed = counters.is_borrowing or _keeps_labels(config, counters)
+        is_same = not is_needed or _digest(config) == counters.borrowed_digest
+    elif config.offline.run is not None and (counters.is_borrowing or request.names("offline.run")):
+        number = min(counters.games, counters.borrowed_games) - 1  # the last game that it took
+        source, theirs = RunFolder(user_path(config.offline.run)), counters.borrowed_from + number
+        is_gone = min(source.games_files(), default=math.inf) > theirs
+        is_same = is_gone or _game_of(own, number) in (None, _game_of(source, theirs))
+    if not is_same:
+        raise InputError(
+            f"{config.offline.source} is not the {'file' if config.offline.file else 'run'} that "
+            f"run.dir={own.path} learned from: put that one back, or name a new folder"
+        )
+
+
+def _keeps_labels(config: TrainConfig, counters: Counters) -> bool:
+    """Return whether the replay buffer may hold labelled positions, which only their file has."""
+    later = counters.positions - counters.borrowed_games
+    is_labelled = counters.positions and 0 < counters.borrowed_games == counters.first_stored_game
+    return bool(config.offline.file and is_labelled and later < config.replay.held_positions)
+
+
+def _digest(config: TrainConfig) -> str:
+    try:
+        with user_path(str(config.offline.file)).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+    except OSError as error:
+        raise InputError(f"{config.offline.source} cannot be read: {error.strerror}") from None
+
+
+def _file_of(config: TrainConfig) -> Labelled | list[Position]:
+    held = _read(user_path(str(config.offline.file)), config.rules, _digest(config))
+    if isinstance(held, Labelled) and config.replay.value_target != "td":
+        warnings.warn(f"replay.value_target is not used on the labels of {config.offline.source}")
+    return held
+
+
+@lru_cache(maxsize=1)
+@waiting("Reading offline.file")
+def _read(path: Path, rules: Rules, digest: str) -> Labelled | list[Position]:
+    if holds_labels(path):  # shuffled, for a file is often sorted, and the window takes the newest
+        rows = np.fromiter(map(row_of, read_labels(path, rules)), ROW)
+        return Labelled(rows[np.random.default_rng(0).permutation(len(rows))])
+    ends = [end for _, end in read_file(path, rules)]
+    whole = [end for end in ends if end.moves and (end.result or end.is_dead_draw)]
+    if not whole:
+        raise InputError(
+            f"offline.file={path} has no finished game, and no labels: for positions, make "
+            "those with `uttt-zero label`"
+        )
+    if left_out := len(ends) - len(whole):
+        warnings.warn(
+            f"{path}: {left_out:,} of {len(ends):,} records are no whole games, and are left out"
+        )
+    return whole
+
+
+def _newest_of_run(config: TrainConfig) -> tuple[int, int]:
+    """Return the number of the first game to borrow, and how many there are."""
+    first, count, wanted = 0, 0, config.offline.games
+    for number, path in reversed(_source(config).games_files().items()):
+        games = load_games(path, config.rules)
+        if config.replay.td_lambda < 1 and not games.wdls[games.is_target].any(1).all():
+            raise InputError(
+                f"{path} has searched moves whose wdls are all zero, so they give no value target: "
+                "fill those in, or set replay.td_lambda=1 to learn the results alone"
+            )
+        taken = games.size if wanted is None else min(games.size, wanted - count)
+        first, count = number + games.size - taken, count + taken
         if count == wanted:
             break
-    if count < (wanted or 1):
-        raise InputError(f"offline.run={config.offline.run} holds {count:,} games: too few")
-    return Counters(borrowed_from=first, borrowed_games=count)
+    return first, count
 
 
-def borrowed_games(config: TrainConfig, counters: Counters) -> Iterator[Games]:
-    """Those that the run has not had yet, a chunk at a time."""
+def _games_of_run(config: TrainConfig, counters: Counters) -> Iterator[Games]:
     files = _source(config).games_files()
     start = max((number for number in files if number <= counters.borrowed_from), default=None)
     if start is not None:
@@ -46,6 +159,15 @@ def borrowed_games(config: TrainConfig, counters: Counters) -> Iterator[Games]:
                 yield chunk._replace(steps=np.zeros_like(chunk.steps))  # no net of ours played them
             skip = max(0, skip - games.size)
     raise InputError(f"offline.run={config.offline.run} no longer holds the games that it had")
+
+
+def _game_of(run: RunFolder, number: int) -> bytes | None:
+    """Return one game's moves and its search's estimates, or None if the run lacks that game."""
+    files = run.games_files()
+    if (first := max((first for first in files if first <= number), default=None)) is None:
+        return None
+    game = load_games(files[first]).part(number - first, number - first + 1)
+    return game.moves.tobytes() + game.wdls.tobytes() or None
 
 
 def _source(config: TrainConfig) -> RunFolder:

@@ -4,6 +4,8 @@ import os
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import user_path
+from uttt_zero.base.waiting import waiting
 from uttt_zero.training.replay import Games, load_games
 from uttt_zero.training.store.damage import find_damage
 from uttt_zero.training.store.run_folder import RunFolder
@@ -21,26 +24,40 @@ from uttt_zero.training.store.stored_config import read_config
 @dataclass(frozen=True)
 class Run:
     config: dict[str, Any] = field(repr=False)
-    games: dict[str, Array] = field(repr=False)
+    _games_files: dict[int, Path] = field(repr=False)  # by the number of their first game
     metrics: dict[str, dict[str, Array]] = field(repr=False)  # by kind of line, then by field
     status: dict[str, Any] | None  # what `uttt-zero status format=json` gives
+
+    @cached_property
+    def games(self) -> dict[str, Array]:
+        """Read the games that the run held when it was opened. They may take gigabytes."""
+        parts, numbers = [Games.none()], [np.empty(0, np.int64)]
+        with waiting("Reading games"):
+            for first, path in self._games_files.items():
+                parts.append(load_games(path))
+                numbers.append(first + np.arange(parts[-1].size))
+        arrays = Games.join(parts)
+        return arrays._asdict() | {"numbers": np.concatenate(numbers), "starts": arrays.starts}
 
 
 def load_run(folder: str | os.PathLike[str], *, games: bool = True) -> Run:
     """A run's config, stored games and metrics. It may still be running."""
+    run = open_run(folder, games)
+    _ = run.games  # now, before a live run prunes any
+    return run
+
+
+def open_run(folder: str | os.PathLike[str], games: bool = True) -> Run:
+    """Like `load_run`, but the games are read when they are first asked for."""
     run = RunFolder(user_path(folder))
+    run.refuse_linked_texts()
     if not run.holds_run():
         raise InputError(f"{folder} is not a run folder")
     config, damage = read_config(run).settings, dict(find_damage(run) if run.holds_work() else ())
     for text in damage.values():
         warnings.warn(text)
-    parts, numbers = [Games.none()], [np.empty(0, np.int64)]
-    for first, path in run.games_files().items() if games else ():
-        if path not in damage:
-            parts.append(load_games(path))
-            numbers.append(first + np.arange(parts[-1].size))
-    arrays = Games.join(parts)
-    extras = {"numbers": np.concatenate(numbers), "starts": arrays.starts}
+    listed = run.games_files().items() if games else ()
+    files = {first: path.absolute() for first, path in listed if path not in damage}
 
     by_kind = defaultdict(list)
     for line in run.read_metrics():
@@ -48,15 +65,11 @@ def load_run(folder: str | os.PathLike[str], *, games: bool = True) -> Run:
         if curve := line.pop("curve", None):
             by_kind["curve"] = curve  # each is a refit of the whole
     metrics = {kind: _columns(lines) for kind, lines in by_kind.items()}
-    return Run(config, arrays._asdict() | extras, metrics, _status(run))
-
-
-def _status(run: RunFolder) -> dict[str, Any] | None:
     try:
-        return read_status(run)
+        return Run(config, files, metrics, read_status(run))
     except InputError as error:
         warnings.warn(f"the run has no status, for {error}")
-        return None
+        return Run(config, files, metrics, None)
 
 
 def _columns(lines: list[dict[str, Any]]) -> dict[str, Array]:

@@ -1,34 +1,29 @@
 """From a `train` command to the config that it means, given what its folder already holds."""
 
+import inspect
 import warnings
 from typing import Any, NamedTuple
 
+from uttt_zero.base.arguments import BY_NAME, key_of
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.files import unused_folder, user_path
+from uttt_zero.base.files import as_argument, find_checkpoint, unused_name, user_path
 from uttt_zero.base.job import Job
-from uttt_zero.base.own_code import TARGET, admit, targets_in
-from uttt_zero.base.settings import flatten, naming_bad_keys
+from uttt_zero.base.migrations import set_by_of, upgraded_command
+from uttt_zero.base.own_code import TARGET, admit, admitted, targets_in
+from uttt_zero.base.settings import flatten, is_within, naming_bad_keys
 from uttt_zero.search.config import warn_of_ignored_keys
 from uttt_zero.training.config import TrainConfig
-from uttt_zero.training.store.migrations import upgraded_config, with_stored_preset
+from uttt_zero.training.schedules import by_dotted_key, stages
+from uttt_zero.training.store.changes import (
+    History,
+    changed_keys,
+    changes_in_words,
+    check_scheduled,
+    refuse_other_job,
+    resumed_settings,
+)
 from uttt_zero.training.store.run_folder import RunFolder
 from uttt_zero.training.store.stored_config import read_config
-
-# A key, or a group of keys, and why it is fixed. Every other change is applied.
-_FIXED = {
-    "model": "its weights have that shape",
-    "rules": "a run never mixes games of both",
-    "seed": "another seed is another run",
-    "init": "it has its weights already",
-    "offline.run": "it has chosen its games already",
-    "offline.games": "it has chosen its games already",
-    "learner.optimizer": "it has that optimizer's state",
-    "replay.hold_out_every": "held-out games would be learned from",
-    "evaluator.simulations": "its ratings would not compare",
-    "evaluator.opening_plies": "its ratings would not compare",
-    "rating.anchors": "its ratings would not compare",
-}
-_NOT_SETTINGS = ("run.dir", "format")
 
 
 class RunRequest(NamedTuple):
@@ -36,39 +31,98 @@ class RunRequest(NamedTuple):
     config: TrainConfig
     changes: list[str]  # to the config of a run that is resumed
     command: list[str]
+    set_by: dict[str, str]  # as in `History`, with this command
+
+    def names(self, key: str) -> bool:
+        return key in map(key_of, self.command)
 
 
 def run_request(job: Job) -> RunRequest:
+    job = job._replace(
+        settings=job.settings | {"schedules": by_dotted_key(job.settings.get("schedules"))}
+    )
     named = dict(flatten(job.settings)).get("run.dir")
-    folder = RunFolder(unused_folder() if named is None else user_path(str(named)))
+    folder = RunFolder(unused_name() if named is None else user_path(str(named)))
     folder.refuse_if_foreign()
-    (stored, as_saved), given = _stored_settings(folder), job
-    if stored and not (job.names("experiment") or job.has_own_config):
-        defaults = stored | {"format": job.settings.get("format")}
-        job = job._replace(settings=_keeping_unnamed(defaults, job.settings, job))
-    settings = job.typed(TrainConfig).model_dump()
-    settings["run"]["dir"] = str(folder.path)
-    _admit_named_code(settings, given)
-    if stored:
-        settings = with_stored_preset(settings, stored, job, folder.first_command())
-    if settings["init"] is not None:
-        settings["model"] = _model_of_init(settings, stored, given)
-    changes = changed_settings(as_saved, settings) if stored else []
-    if job.is_trial and changes:  # the sweeper would be told the Elo of other settings
-        raise InputError(f"run.dir={folder.path} holds another trial: name a new folder")
+    stored, as_saved = _stored_settings(folder)
+    if not stored and job.settings.get("fork") is not None:
+        return _branch_request(job, folder)
+    history = _history(folder, stored, as_saved) if stored else History([], {})
+    wanted = resumed_settings(stored, job, history) if stored else job.settings
+    settings = _completed(wanted, job, folder, stored)
+    changes = changes_in_words(as_saved, settings) if stored else []
+    if stored and job.number is not None:
+        as_new = _completed(job.settings, job, folder, stored)
+        refuse_other_job(stored, settings, job, history, as_new)
+    return _request(job, folder, settings, changes, history)
+
+
+def _branch_request(job: Job, folder: RunFolder) -> RunRequest:
+    """A branch changes its parent's settings as a resume would, and may have another seed."""
+    parent = RunFolder(user_path(fork := str(job.settings["fork"])))
+    parent.refuse_linked_texts()
+    if not (parent.holds_run() and parent.holds_work()):
+        raise InputError(f"fork={fork} is not a run folder")
+    if folder.path.resolve().is_relative_to(parent.path.resolve()):
+        raise InputError(f"run.dir={folder.path} is inside fork={fork}: name a folder beside it")
+    stored, as_saved = _stored_settings(parent)
+    history = _history(parent, stored, as_saved)
+    settings = _completed(
+        resumed_settings(stored, job, history) | {"fork": fork}, job, folder, stored
+    )
+    own = {key: settings[key] for key in ("fork", "seed")}
+    way_out = "Leave these and experiment= out to branch from it"
+    changes = changes_in_words(as_saved | own, settings, way_out, f"fork={fork}")
+    return _request(job, folder, settings, changes, history)
+
+
+def _request(
+    job: Job, folder: RunFolder, settings: dict[str, Any], changes: list[str], history: History
+) -> RunRequest:
     config = TrainConfig.model_validate(settings)
-    _warn_of_ignored_keys(config, given)
-    return RunRequest(folder, config, changes, job.command)
+    check_scheduled(config.schedules)
+    stages(config)
+    _warn_of_ignored_keys(config, job)
+    if not history.commands:
+        _warn_of_dropped_model(config, job)
+    return RunRequest(folder, config, changes, job.command, history.set_by_after(job))
+
+
+def _completed(
+    wanted: dict[str, Any], job: Job, folder: RunFolder, stored: dict[str, Any]
+) -> dict[str, Any]:
+    """Check the settings, import their code, and fill in the folder and the model of `init`."""
+    settings = job._replace(settings=wanted).typed(TrainConfig).model_dump()
+    settings["run"]["dir"] = str(folder.path)
+    _admit_named_code(settings, job)
+    if settings["init"] is not None:
+        settings["model"] = _model_of_init(settings, stored, job)
+    elif not (stored or TARGET in settings["model"] or "architecture" in job.inherited("model")):
+        _check_architecture(settings["model"].get("architecture"))
+    return settings
+
+
+def _history(folder: RunFolder, stored: dict[str, Any], as_saved: dict[str, Any]) -> History:
+    starts = folder.starts()
+    commands = [upgraded_command(start.get("command", [])) for start in starts]
+    # If the manifest is lost, any key may be the user's.
+    set_by = set_by_of(starts, stored) if any(commands) else dict.fromkeys(stored, BY_NAME)
+    return History(commands, set_by | dict.fromkeys(changed_keys(as_saved, stored), BY_NAME))
 
 
 def _admit_named_code(settings: dict[str, Any], given: Job) -> None:
     """A folder may be a stranger's. Its model is looked up as any checkpoint's is."""
     wanted = {target for key, target in targets_in(settings) if key != "model"}
     if unnamed := wanted - {target for _, target in targets_in(given.settings)}:
+        place, way = f"run.dir={settings['run']['dir']}", "Go on with the command that began it"
+        if given.settings["fork"] is not None:
+            place, way = (
+                f"fork={given.settings['fork']}",
+                "Name its parts again, as its command did",
+            )
         raise InputError(
-            f"run.dir={settings['run']['dir']} uses code that this command does not name "
-            f"({', '.join(sorted(unnamed))}), and a folder never makes code run. Go on with the "
-            "command that began it"
+            f"{place} uses code that this command does not name ({', '.join(sorted(unnamed))}), "
+            f"and a folder never makes code run. {way}"
         )
     admit(given.settings)
 
@@ -78,6 +132,25 @@ def _warn_of_ignored_keys(config: TrainConfig, given: Job) -> None:
     for key, part in (("weight_decay", "optimizer"), ("hold_share", "schedule")):
         if given.names(f"learner.{key}") and not isinstance(getattr(config.learner, part), str):
             warnings.warn(f"learner.{key} is not passed to a learner.{part} of your own")
+    for key, points in config.schedules.items():
+        if given.names(key) and 0 in (points or ()):
+            warnings.warn(
+                f"{key} is not used, for its schedule begins at 0: schedules.{key}=null ends that"
+            )
+    if given.names("replay.td_lambda") and config.replay.value_target != "td":
+        warnings.warn("replay.td_lambda is not passed to a replay.value_target of your own")
+    if given.names("selfplay.opening_plies") and config.selfplay.starts is not None:
+        warnings.warn("selfplay.opening_plies is not used, for selfplay.starts is set")
+
+
+def _warn_of_dropped_model(config: TrainConfig, given: Job) -> None:
+    if given.dropped_model and (own := admitted.get(config.model.get(TARGET, ""))):
+        taken = inspect.signature(own.__init__).parameters
+        if lost := [key for key in given.dropped_model if given.names("model") or key in taken]:
+            warnings.warn(
+                f"model.{TARGET} replaces all of model={given.choices['model']}, so your net is "
+                f"not given its {', '.join(lost)}: set by name those that you want"
+            )
 
 
 def _stored_settings(folder: RunFolder) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -89,44 +162,29 @@ def _stored_settings(folder: RunFolder) -> tuple[dict[str, Any], dict[str, Any]]
             return {}, {}
         raise InputError(
             f"{error}, so the run's settings are not known. Put it back, or start a new run from "
-            f"this one's net with init={folder.path}"
+            f"this one's net with init={as_argument(folder.path)}"
         ) from None
     unless = ", unless it is deleted to go on as last saved" if stored.copy else ""
     with naming_bad_keys(within=f"{folder.config} cannot be used{unless}"):
         now, before = (
-            TrainConfig.model_validate(upgraded_config(settings)).model_dump()
+            TrainConfig.model_validate(settings).model_dump()
             for settings in (stored.settings, stored.unedited)
         )
-    changed_settings(before, now, f"Undo that in {folder.config}")
+    changes_in_words(
+        before, now, f"Undo that in {folder.config} to go on with it, or name a new folder"
+    )
     return now, before
 
 
-def _keeping_unnamed(
-    stored: dict[str, Any], given: dict[str, Any], job: Job, prefix: str = ""
-) -> dict[str, Any]:
-    """The run's own value for each key that the command does not name."""
-    merged = dict(stored)
-    for name, value in given.items():
-        if job.names(prefix + name):
-            merged[name] = value
-        elif isinstance(value, dict) and isinstance(stored.get(name), dict):
-            merged[name] = _keeping_unnamed(stored[name], value, job, f"{prefix}{name}.")
-            if job.names(f"{prefix}{name}.{TARGET}") and value[TARGET] != stored[name].get(TARGET):
-                merged[name] = value  # another part, which has other arguments
-        elif job.names_within(prefix + name):
-            merged[name] = value
-    return merged
-
-
 def _model_of_init(settings: dict[str, Any], stored: dict[str, Any], job: Job) -> Any:
-    is_named = job.names("model") or job.names_within("model") or TARGET in job.settings["model"]
+    is_named = any(is_within(key_of(override), ["model"]) for override in job.overrides)
+    is_named |= TARGET in job.settings["model"]
     if stored:  # the file may have changed, or gone
         return settings["model"] if is_named else stored["model"]
-    from uttt_zero.model.checkpoint import load_init  # imports torch
+    from uttt_zero.model.checkpoint import Checkpoint  # imports torch
 
-    named = settings["model"] if is_named else None
-    model = load_init(settings["init"], settings["rules"], named).model
-    if named not in (None, model):
+    model = Checkpoint.load(find_checkpoint(settings["init"], settings["rules"])).model
+    if is_named and settings["model"] != model:
         raise InputError(
             f"init={settings['init']} is another model, {model}: leave model= out, or train the "
             "new one on a run's games with offline.run="
@@ -134,28 +192,12 @@ def _model_of_init(settings: dict[str, Any], stored: dict[str, Any], job: Job) -
     return model
 
 
-def changed_settings(
-    stored: dict[str, Any], wanted: dict[str, Any], way_out: str = "Leave these and experiment= out"
-) -> list[str]:
-    """Each change in words. One that cannot be applied is an InputError."""
-    old, new = dict(flatten(stored)), dict(flatten(wanted))
-    changes, refusals = [], []
-    for key in {**old, **new}:
-        if old.get(key) != new.get(key) and key not in _NOT_SETTINGS:
-            change = f"{key} from {_text(old.get(key))} to {_text(new.get(key))}"
-            fixed = next((name for name in _FIXED if f"{key}.".startswith(f"{name}.")), None)
-            if fixed and not (
-                fixed == "rating.anchors" and key not in old
-            ):  # one more does no harm
-                refusals.append(f"{change} ({_FIXED[fixed]})")
-            changes.append(change)
-    if refusals:
+def _check_architecture(name: object) -> None:
+    """Refuse a class's bare name for a new net. Only stored runs and checkpoints may have one."""
+    from uttt_zero.model.architectures import ARCHITECTURES  # imports torch
+
+    if str(name) not in ARCHITECTURES:
         raise InputError(
-            f"run.dir={wanted['run']['dir']} holds a run that cannot change {'; '.join(refusals)}. "
-            f"{way_out} to go on with it, or name a new folder."
+            f"model.architecture={name!r}: should be one of {', '.join(ARCHITECTURES)}. "
+            f"Name a class of your own with model.{TARGET}=MODULE.CLASS"
         )
-    return changes
-
-
-def _text(value: object) -> str:
-    return "null" if value is None else str(value)

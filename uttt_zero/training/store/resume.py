@@ -1,23 +1,28 @@
 """Where a run starts from: nothing, a checkpoint, or whatever its own folder holds."""
 
-import json
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from uttt_zero.arena.ratings import MatchResult
+import numpy as np
+
+from uttt_zero.arena.statistics import MatchResult
+from uttt_zero.base.code_hashes import edited_files
 from uttt_zero.base.errors import InputError, UnreadableHereError
-from uttt_zero.base.files import write_atomically
-from uttt_zero.model.checkpoint import Checkpoint, load_init
+from uttt_zero.base.files import find_checkpoint, write_atomically
+from uttt_zero.base.migrations import state_from_logs
+from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.evaluator import RatingHistory
 from uttt_zero.training.learner import LearnerState
 from uttt_zero.training.store.archive import Archive
 from uttt_zero.training.store.damage import Damage, find_damage
-from uttt_zero.training.store.migrations import state_from_logs
+from uttt_zero.training.store.fork import forked_state
 from uttt_zero.training.store.offline import first_counters
+from uttt_zero.training.store.request import RunRequest
 from uttt_zero.training.store.run_folder import RunFolder, set_aside
 from uttt_zero.training.store.state import Counters, RunState
 from uttt_zero.training.store.status import stored_status
@@ -27,10 +32,14 @@ Loaded = TypeVar("Loaded")
 
 
 def new_state(config: TrainConfig) -> RunState:
+    if config.fork is not None:
+        return forked_state(config)
     if config.init is None:
         net = Checkpoint.untrained(config.model, config.rules, config.seed)
     else:
-        given = load_init(config.init, config.rules, config.model)
+        given = Checkpoint.load(find_checkpoint(config.init, config.rules))
+        if given.model != config.model:  # in a folder that was begun, and holds no net yet
+            raise InputError(f"init={config.init} is not of this run's model: name a new folder")
         if given.rules != config.rules:
             warnings.warn(f"init={config.init} learned rules={given.rules}, not {config.rules}")
         net = replace(given, rules=config.rules, origin={"step": 0, "init": given.origin})
@@ -52,6 +61,28 @@ def stored_state(config: TrainConfig, folder: RunFolder) -> RunState:
             path.parent.mkdir(exist_ok=True)
             state.champion.save(path)
     return state
+
+
+def warn_of_other_init(request: RunRequest) -> None:
+    """It is no error, for `init` may be a run that has trained on since."""
+    config, folder = request.config, request.folder
+    if config.init is not None and request.names("init"):
+        with suppress(InputError):  # either file may be gone
+            given = Checkpoint.load(find_checkpoint(config.init, config.rules)).weights
+            taken = Checkpoint.load(folder.checkpoint(0)).weights
+            if not all(np.array_equal(given.get(name, ()), taken[name]) for name in taken):
+                warnings.warn(
+                    f"init={config.init} is not the net that run.dir={folder.path} began with. "
+                    "To start from it, name a new folder"
+                )
+
+
+def warn_of_edited_code(folder: RunFolder) -> None:
+    if edited := edited_files([{}, *folder.starts()][-1].get("code")):
+        warnings.warn(
+            f"{', '.join(edited)} changed since {folder.path} last ran: from here on, it uses the "
+            "edited code"
+        )
 
 
 def _set_damage_aside(folder: RunFolder) -> None:
@@ -83,7 +114,7 @@ def _set_damage_aside(folder: RunFolder) -> None:
 def _check_nets(config: TrainConfig, folder: RunFolder) -> None:
     """An older state has no copy of the config, but its nets may show a wrong one."""
     if state := folder.newest_state_outline():
-        net = json.loads(state.notes["uttt_zero"]).get("nets", {}).get("champion", {})
+        net = state.header.get("nets", {}).get("champion", {})
         for key in ("model", "rules"):
             if net.get(key) not in (None, getattr(config, key)):
                 raise InputError(f"{folder.config} is not this run's, whose {key} is {net[key]}")
@@ -129,6 +160,9 @@ def _rebuilt_state(config: TrainConfig, folder: RunFolder) -> RunState:
     known = logged.pop("counters") | dict.fromkeys(("steps", "step_gated"), net.step)
     known |= dict.fromkeys(("samples", "samples_earned"), learner.samples)
     known |= {"prune_games_from": counters.games, "prune_steps_from": net.step + 1}
+    if config.fork is not None:
+        known["at_fork"] = [{}, *folder.starts()][-1].get("at_fork", {})
+        known["first_stored_game"] = min(folder.games_files(), default=0)
     ratings = RatingHistory(tuple(MatchResult(**result) for result in logged.pop("results")))
     logged["metrics_bytes"] = folder.metrics_bytes()
     return RunState(replace(counters, **known), learner, champion, ratings, **logged)

@@ -4,35 +4,25 @@ import fnmatch
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from uttt_zero import __version__
+from uttt_zero.base import files
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.files import (
-    CHAMPION_FILE,
-    PACKAGE,
-    RUNS,
-    SUFFIX,
-    Outline,
-    check_version,
-    read_json,
-    read_outline,
-    write_atomically,
-    write_json,
-)
-from uttt_zero.training.store.metrics_log import read_lines
-from uttt_zero.training.store.migrations import upgraded_manifest
+from uttt_zero.base.migrations import upgraded_manifest
+from uttt_zero.training.store.metrics_log import damaged_name, read_lines
 
 VERSION = 1
 CONFIG_NOTE = "config.yaml"  # in a state, the text of that file
 _LIBRARIES = ("torch", "numpy", "numba", "ray", "hydra-core")
-_TEMPORARY = ".*.tmp"
+_TEMPORARY = re.compile(r"\..+\.(json|yaml|jsonl|damaged|safetensors)\.\d+\.tmp")
 
 
 class RunFolder:
@@ -43,28 +33,19 @@ class RunFolder:
         self.status = path / "status.json"
         self.metrics = path / "metrics.jsonl"
         self.tensorboard = path / "tensorboard"
-        self.champion = path / CHAMPION_FILE
+        self.champion = path / files.CHAMPION_FILE
         self._lock = path / ".lock"
-
-    @classmethod
-    def newest(cls) -> "RunFolder":
-        marks = []
-        for parent, folders, files in os.walk(RUNS):
-            if found := [name for name in ("run.json", "status.json") if name in files]:
-                marks.append(Path(parent, found[0]))
-                folders[:] = set(folders) - {"games", "checkpoints"}  # which may be large
-        if not marks:
-            raise InputError(f"there is no run under {RUNS}/: name one with run.dir=")
-        return cls(max(marks, key=lambda path: path.stat().st_mtime).parent)
+        self._texts = [self.manifest, self.config, self.status, self.metrics]
+        self._subfolders = [self.checkpoint(0).parent, self.games(0).parent, self.state(0).parent]
 
     def checkpoint(self, step: int) -> Path:
-        return self.path / "checkpoints" / f"step-{step:08d}{SUFFIX}"
+        return self.path / "checkpoints" / f"step-{step:08d}{files.SUFFIX}"
 
     def games(self, first_game: int) -> Path:
-        return self.path / "games" / f"games-{first_game:010d}{SUFFIX}"
+        return self.path / "games" / f"games-{first_game:010d}{files.SUFFIX}"
 
     def state(self, number: int) -> Path:
-        return self.path / "state" / f"state-{number:08d}{SUFFIX}"
+        return self.path / "state" / f"state-{number:08d}{files.SUFFIX}"
 
     def checkpoint_files(self) -> dict[int, Path]:
         return _numbered_like(self.checkpoint(0))
@@ -81,28 +62,43 @@ class RunFolder:
     def holds_run(self) -> bool:
         """By its manifest, or if that is lost, by a net or a state of ours in its place."""
         try:
-            manifest = read_json(self.manifest)
+            manifest = files.read_json(self.manifest)
         except (InputError, OSError):
             has_nets = self.champion.exists() and _newest_outline(self.checkpoint_files())
             return bool(self.newest_state_outline() or has_nets)
         if "uttt_zero" in manifest:  # other programs write files of this name too
-            check_version(self.manifest, manifest.get("version"), VERSION)
+            files.check_version(self.manifest, manifest.get("version"), VERSION)
         return "uttt_zero" in manifest
 
     def holds_work(self) -> bool:
         """False for a run that was stopped while its folder was being made."""
-        patterns = (f"{CHAMPION_FILE}*", "state/state-*", "games/games-*", "checkpoints/step-*")
+        patterns = f"{self.champion.name}*", "state/state-*", "games/games-*", "checkpoints/step-*"
         return self.metrics_bytes() > 0 or any(any(self.path.glob(each)) for each in patterns)
 
-    def newest_state_outline(self) -> Outline | None:
+    def newest_state_outline(self) -> files.Outline | None:
         return _newest_outline(self.state_files())
 
+    def saved_counters(self) -> dict[str, Any]:
+        """Return those of the newest state, without reading its nets. Empty if there is none."""
+        state = self.newest_state_outline()
+        return state.header["counters"] if state else {}
+
     def refuse_if_foreign(self) -> None:
-        if not self.path.exists() or self.holds_run():
+        if not self.path.exists():
+            return
+        if self.holds_run():
+            places = [self.tensorboard, *self._subfolders]
+            inside = (path for place in places if place.is_dir() for path in place.iterdir())
+            _refuse_links([*self._texts, self.champion, self._lock, *places])
+            _refuse_links(inside)
             return
         leftovers = {self._lock, *self.path.glob(f".{self.manifest.name}.*.tmp")}
         if not self.path.is_dir() or set(self.path.iterdir()) - leftovers:
             raise InputError(f"run.dir={self.path} is not an empty folder or a run: name a new one")
+
+    def refuse_linked_texts(self) -> None:
+        """A reader may follow a link to a file of arrays, whose header shows what it is."""
+        _refuse_links(self._texts)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -122,50 +118,51 @@ class RunFolder:
         finally:
             lock.release()
 
-    def begin(
-        self, command: list[str], config: str, plan: dict[str, Any], changes: list[str]
-    ) -> int:
-        """Note a start of the run. Returns how many there were before."""
+    def begin(self, config: str, facts: dict[str, Any], changes: list[str]) -> int:
+        """Note a start of the run, with `facts`. Returns how many there were before."""
         from importlib.metadata import version
 
         start = {
-            "started": datetime.now(UTC).isoformat(timespec="seconds"),
-            "command": command,
+            "started": datetime.now(UTC).isoformat(timespec="milliseconds"),
+            **facts,
             **code_origin(),
             "python": platform.python_version(),
             "platform": platform.platform(),
             "libraries": {name: version(name) for name in _LIBRARIES},
-            "plan": plan,
         }
         if self.manifest.exists():
             manifest = self.read_manifest()
             manifest["resumed"].append({**start, "changes": changes})
         else:
             manifest = {"version": VERSION, **start, "resumed": []}
-        write_json(self.manifest, manifest)  # first, for it marks the folder as ours
-        write_atomically(self.config, config.encode())
-        for folder in (self.checkpoint(0).parent, self.games(0).parent, self.state(0).parent):
+        files.write_json(self.manifest, manifest)  # first, for it marks the folder as ours
+        files.write_atomically(self.config, config.encode())
+        for folder in self._subfolders:
             folder.mkdir(exist_ok=True)
-        for torn in (*self.path.glob(_TEMPORARY), *self.path.glob(f"*/{_TEMPORARY}")):
-            torn.unlink()
+        for folder in (self.path, *self._subfolders):
+            for torn in folder.glob(".*.tmp"):
+                if _TEMPORARY.fullmatch(torn.name):
+                    torn.unlink()
         return manifest.get("starts_lost", 0) + len(manifest["resumed"])
 
     def read_manifest(self) -> dict[str, Any]:
         if not self.manifest.exists():
             raise InputError(f"{self.manifest} is missing")
-        manifest = upgraded_manifest(read_json(self.manifest))
-        if not all(isinstance(manifest.get(key, []), list) for key in ("command", "resumed")):
-            raise InputError(f"{self.manifest} is damaged (command and resumed should be lists)")
+        manifest = upgraded_manifest(files.read_json(self.manifest))
+        resumed = manifest["resumed"]
+        if not (isinstance(resumed, list) and all(map(_is_start, [manifest, *resumed]))):
+            raise InputError(f"{self.manifest} is damaged (it is no record of starts)")
         return manifest
 
     def replace_manifest(self) -> None:
         """Seeds follow the number of starts, and each start wrote a state: so none comes again."""
         lost = max(self.state_files(), default=0) + 1
-        write_json(self.manifest, {"version": VERSION, **code_origin(), "starts_lost": lost})
+        files.write_json(self.manifest, {"version": VERSION, **code_origin(), "starts_lost": lost})
 
-    def first_command(self) -> list[str]:
+    def starts(self) -> list[dict[str, Any]]:
+        """Return the manifest's record of each start, the first one first."""
         with suppress(InputError):  # a resume warns of that
-            return self.read_manifest().get("command", [])
+            return [manifest := self.read_manifest(), *manifest["resumed"]]
         return []
 
     def metrics_bytes(self) -> int:
@@ -175,25 +172,42 @@ class RunFolder:
         return read_lines(self.metrics)
 
 
-def _newest_outline(files: dict[int, Path]) -> Outline | None:
+def _is_start(start: Any) -> bool:
+    if not isinstance(start, dict):
+        return False
+    command, set_by = start.get("command", []), start.get("set_by", {})
+    is_shaped = isinstance(command, list) and isinstance(set_by, dict)
+    return is_shaped and all(isinstance(word, str) for word in (*command, *set_by.values()))
+
+
+def _refuse_links(paths: Iterable[Path]) -> None:
+    """A folder may be a stranger's, whose link would have us read or write the user's files."""
+    for path in paths:
+        if path.is_symlink() or path.is_fifo():
+            raise InputError(
+                f"{path} is a link or a pipe, which a run folder may not hold: "
+                "delete it, or put a plain copy in its place"
+            )
+
+
+def _newest_outline(numbered: dict[int, Path]) -> files.Outline | None:
     """Of those that are whole, and ours."""
-    for path in reversed(files.values()):
+    for path in reversed(numbered.values()):
         with suppress(InputError, FileNotFoundError):
-            if "kind" in json.loads((outline := read_outline(path)).notes["uttt_zero"]):
+            if "kind" in (outline := files.read_outline(path)).header:
                 return outline
     return None
 
 
 def set_aside(path: Path) -> None:
-    path.replace(path.with_name(f"{path.name}.damaged"))
+    path.replace(damaged_name(path))
 
 
 def _numbered_like(example: Path, newest: int | None = None) -> dict[int, Path]:
     """By number, rising."""
-    prefix = example.stem.rstrip("0")
-    home = example.parent
+    home, prefix, suffix = example.parent, example.stem.rstrip("0"), example.suffix
     names = os.listdir(home) if home.is_dir() else []  # noqa: PTH208 (a path for each is slow)
-    texts = {n[len(prefix) : -len(SUFFIX)]: n for n in fnmatch.filter(names, f"{prefix}*{SUFFIX}")}
+    texts = {n[len(prefix) : -len(suffix)]: n for n in fnmatch.filter(names, f"{prefix}*{suffix}")}
     numbered = sorted((int(text), name) for text, name in texts.items() if text.isdecimal())
     return {number: home / name for number, name in numbered[-newest if newest else None :]}
 
@@ -204,10 +218,10 @@ def code_origin() -> dict[str, str | None]:
 
 
 def _commit() -> str | None:
-    if (PACKAGE.parent / ".git").exists() and shutil.which("git"):
+    if (files.PACKAGE.parent / ".git").exists() and shutil.which("git"):
         command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-        described = subprocess.run(command, cwd=PACKAGE, capture_output=True, text=True)
+        described = subprocess.run(command, cwd=files.PACKAGE, capture_output=True, text=True)
         return described.stdout.strip() or None
-    for record in PACKAGE.parent.glob("uttt_zero-*.dist-info/direct_url.json"):
+    for record in files.PACKAGE.parent.glob("uttt_zero-*.dist-info/direct_url.json"):
         return json.loads(record.read_text()).get("vcs_info", {}).get("commit_id")
     return None

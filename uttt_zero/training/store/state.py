@@ -6,17 +6,18 @@ from typing import Any, Self
 
 from pydantic import NonNegativeInt
 
-from uttt_zero.arena.ratings import MatchResult
+from uttt_zero.arena.statistics import MatchResult
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import read_arrays, write_arrays
+from uttt_zero.base.migrations import upgraded_optimizer
 from uttt_zero.base.settings import Settings, naming_bad_keys
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.config import ROLES, Role, TrainConfig
 from uttt_zero.training.evaluator import RatingHistory
 from uttt_zero.training.learner import LearnerState
+from uttt_zero.training.plan import Sizes
 from uttt_zero.training.replay import NumberedGames, held_out_rows
-from uttt_zero.training.store.migrations import upgraded_optimizer
 from uttt_zero.training.store.run_folder import CONFIG_NOTE
 
 VERSION = 1
@@ -43,6 +44,9 @@ class Counters:
     # An offline run's first games are this many of another run's, from this number on.
     borrowed_games: int = 0
     borrowed_from: int = 0
+    borrowed_digest: str = ""  # of their file, if they are from one
+    first_stored_game: int = 0  # a branch has only the parent's newest, and labels are not stored
+    at_fork: dict[str, float] = field(default_factory=dict)  # what a branch's parent had spent
     # A release that never pruned wrote the games and steps below these, so they stay.
     prune_games_from: int = 0
     prune_steps_from: int = 0
@@ -64,6 +68,11 @@ class Counters:
             learnable=self.learnable + learnable,
             samples_earned=self.samples_earned + learnable * config.learner.reuse,
         )
+
+    def spent(self) -> dict[str, float]:
+        """Return the count in each unit of a budget."""
+        times = {"minutes": self.seconds / 60, "cpu_minutes": sum(self.cpu_seconds.values()) / 60}
+        return times | {n: getattr(self, n) for n in ("games", "steps", "samples", "simulations")}
 
     def work(self) -> dict[str, Any]:
         counts = {"games": self.games, "positions": self.positions, "steps": self.steps}
@@ -93,6 +102,19 @@ class RunState:
     last_rating: dict[str, Any] | None = None  # its fields in the status
     metrics_bytes: int = 0  # later lines tell of work that is not in this state
     is_finished: bool = False  # the budget was spent, and the last net judged
+    # These two are found anew at each start, and not stored.
+    backend: str | None = None  # of self-play
+    sizes: Sizes | None = None
+
+    def with_code(self, program: str | None, hashes: dict[str, str]) -> Self:
+        """Give each net the program and the hashes of its code as that is now."""
+        rated = self.ratings.last_rated and self.ratings.last_rated.with_code(program, hashes)
+        return replace(
+            self,
+            learner=replace(self.learner, net=self.learner.net.with_code(program, hashes)),
+            champion=self.champion.with_code(program, hashes),
+            ratings=RatingHistory(self.ratings.results, rated),
+        )
 
     @property
     def counters_of_learner(self) -> Counters:
@@ -127,16 +149,13 @@ class RunState:
 
         with naming_bad_keys(within=f"{path} has a bad header"):
             header = _Header(**fields)
-        nets = {n: Checkpoint.checked(path, own, group(n)) for n, own in header.nets.items()}
+        nets = {n: Checkpoint.checked(path, own, group(n), "") for n, own in header.nets.items()}
         if not {"learner", "champion"} <= nets.keys():
             raise InputError(f"{path} lacks a net")
-        optimizer = upgraded_optimizer(group("optimizer"), nets["learner"].build())
-        return cls(
-            counters=header.counters,
-            learner=LearnerState(nets["learner"], optimizer, header.counters.samples),
-            champion=nets["champion"],
-            ratings=RatingHistory(header.results, nets.get("rated")),
-            last_rating=header.last_rating,
-            metrics_bytes=header.metrics_bytes,
-            is_finished=header.is_finished,
-        )
+        hidden = set((net := nets["learner"].build()).hidden_weights())
+        names = (name for name, weight in net.named_parameters() if weight in hidden)
+        optimizer = upgraded_optimizer(group("optimizer"), names)
+        learner = LearnerState(nets["learner"], optimizer, header.counters.samples)
+        ratings = RatingHistory(header.results, nets.get("rated"))
+        plain = header.model_dump(include={"last_rating", "metrics_bytes", "is_finished"})
+        return cls(header.counters, learner, nets["champion"], ratings, **plain)

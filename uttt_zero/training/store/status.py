@@ -1,19 +1,22 @@
-"""`status.json`: a run in brief. Reading it needs no torch."""
+"""`status.json`, which is a run in brief, and the search for the newest run. They need no torch."""
 
 import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import psutil
 
+from uttt_zero.base import files
 from uttt_zero.base.errors import InputError, UnreadableHereError
-from uttt_zero.base.files import check_version, read_json, write_json
+from uttt_zero.base.migrations import upgraded_status
+from uttt_zero.base.settings import check_rules
 from uttt_zero.training.store.damage import find_damage
 from uttt_zero.training.store.health import health_warnings
 from uttt_zero.training.store.metrics_log import sample_lines
-from uttt_zero.training.store.migrations import upgraded_status
 from uttt_zero.training.store.run_folder import RunFolder
 
 if TYPE_CHECKING:
@@ -29,15 +32,17 @@ def write_status(
 ) -> None:
     counters = state.counters
     process = {"state": name, "host": socket.gethostname(), "pid": os.getpid()}
-    work = {"rules": config.rules, "share": share, **counters.work()}
+    work = {"rules": config.rules, "backend": state.backend, "share": share, **counters.work()}
     counts = {n: getattr(counters, n) for n in ("simulations", "restarts", "gates", "promotions")}
     rating = state.last_rating or dict.fromkeys(("elo", "elo_low", "elo_high", "rating"))
     rest = {"time": counters.time_shares(), "champion_step": state.champion.step, **rating}
-    write_json(folder.status, {"version": VERSION} | process | work | counts | rest)
+    rest["sizes"] = state.sizes and state.sizes._asdict()
+    files.write_json(folder.status, {"version": VERSION} | process | work | counts | rest)
 
 
 def read_status(folder: RunFolder) -> dict[str, Any]:
     """With warnings of the run's health, and of damage to its files."""
+    folder.refuse_linked_texts()
     try:
         status = stored_status(folder)
     except UnreadableHereError:
@@ -48,26 +53,28 @@ def read_status(folder: RunFolder) -> dict[str, Any]:
         raise InputError(f"{error}: `train run.dir={folder.path}` writes it anew") from None
     damage = [] if status["state"] == "starting" else find_damage(folder, _FILES_CHECKED)
     warnings = [{"kind": "damaged_file", "key": "", "text": text} for _, text in damage]
-    paths = {"dir": str(folder.path), "champion": str(folder.champion)}
-    return paths | status | {"warnings": _health(folder) + warnings}
+    paths = {"dir": files.as_argument(folder.path), "champion": files.as_argument(folder.champion)}
+    # The paths come first, and no field of the file takes their place.
+    return paths | status | paths | {"warnings": _health(folder) + warnings}
 
 
 def stored_status(folder: RunFolder) -> dict[str, Any]:
     """With `killed` for the state of a run whose process is gone."""
     if not folder.status.is_file():
         raise InputError(f"{folder.status} is missing")
-    status = upgraded_status(read_json(folder.status))
-    check_version(folder.status, status.pop("version", None), VERSION)
+    status = upgraded_status(files.read_json(folder.status))
+    files.check_version(folder.status, status.pop("version", None), VERSION)
     with naming_bad_field(folder):
         is_here, pid = status.pop("host") == socket.gethostname(), status.pop("pid")
         if status["state"] in ("starting", "running") and is_here and not psutil.pid_exists(pid):
             status["state"] = "killed"
+        check_rules(status["rules"])  # they go into a command for the user to paste
     return status
 
 
 def _health(folder: RunFolder) -> list[dict[str, str]]:
     lines, is_damaged = sample_lines(folder.metrics)
-    with suppress(KeyError, TypeError):
+    with suppress(LookupError, TypeError, ValueError):
         if not is_damaged:
             return health_warnings(lines)
     text = f"{folder.metrics} is damaged, so the run's health is not known"
@@ -80,5 +87,32 @@ def naming_bad_field(folder: RunFolder) -> Iterator[None]:
         yield
     except KeyError as missing:
         raise InputError(f"{folder.status} is damaged: it lacks {missing}") from None
-    except (TypeError, ValueError, AttributeError) as error:
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"{folder.status} is damaged ({error})") from None
+
+
+def newest_run() -> RunFolder:
+    """Return the run that was last started or resumed. A comparison's own runs do not count."""
+    if not (runs := list(_runs_under(files.RUNS))):
+        raise InputError(f"there is no run under {files.RUNS}/: name one with run.dir=")
+    return max(runs, key=_last_started)
+
+
+def _last_started(run: RunFolder) -> tuple[str, str]:
+    """The manifest's time counts first, for the folder's own changes when the run is copied."""
+    written = datetime.fromtimestamp(run.path.stat().st_mtime, UTC).isoformat()
+    return str([{}, *run.starts()][-1].get("started", written)), written
+
+
+def _runs_under(parent: Path) -> Iterator[RunFolder]:
+    for place, folders, _ in os.walk(parent):
+        links = [path for name in folders if (path := Path(place, name)).is_symlink()]
+        for run in map(RunFolder, (Path(place), *links)):
+            with suppress(UnreadableHereError):  # a newer release's run is a run too
+                if not run.holds_run():
+                    continue
+            yield run
+        is_run = Path(place, "run.json").exists()
+        skipped = {"games", "checkpoints"} if is_run else set()  # which may be large
+        skipped |= {name for name in folders if Path(place, name) == files.COMPARISONS}
+        folders[:] = [name for name in folders if name not in skipped]

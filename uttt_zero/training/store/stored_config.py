@@ -6,20 +6,20 @@ import yaml
 
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import read_settings
-from uttt_zero.training.store.migrations import lacks_last_anchors
+from uttt_zero.base.migrations import is_config_cut, upgraded_config
 from uttt_zero.training.store.run_folder import CONFIG_NOTE, RunFolder
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class StoredConfig(NamedTuple):
-    settings: dict[str, Any]
-    copy: str | None  # the file as of the newest state; release 0.1.0 kept none
+    settings: dict[str, Any]  # in today's form
+    copy: str | None  # the file as of the newest state, if that has one
     damage: str | None = None  # to the file, and the settings are then the copy's
 
     @property
     def unedited(self) -> dict[str, Any]:
-        return self.settings if self.copy is None else yaml.load(self.copy, _LOADER)
+        return self.settings if self.copy is None else _parsed(self.copy)
 
 
 def read_config(folder: RunFolder) -> StoredConfig:
@@ -27,11 +27,15 @@ def read_config(folder: RunFolder) -> StoredConfig:
     state = folder.newest_state_outline()
     copy = state.notes.get(CONFIG_NOTE) if state else None
     try:
-        return StoredConfig(_whole_settings(folder, copy), copy)
+        return StoredConfig(upgraded_config(_whole_settings(folder, copy)), copy)
     except InputError as damage:
         if copy is None:
             raise InputError(f"{damage}, and no state has a copy of it") from None
-        return StoredConfig(yaml.load(copy, _LOADER), copy, str(damage))
+        return StoredConfig(_parsed(copy), copy, str(damage))
+
+
+def _parsed(copy: str) -> dict[str, Any]:
+    return upgraded_config(yaml.load(copy, _LOADER))
 
 
 def _whole_settings(folder: RunFolder, copy: str | None) -> dict[str, Any]:
@@ -50,7 +54,7 @@ def _whole_settings(folder: RunFolder, copy: str | None) -> dict[str, Any]:
         raise InputError(f"{folder.config} seems cut short (if it is whole, end its last line)")
     else:
         manifest = folder.manifest.read_bytes() if folder.manifest.exists() else b""
-        is_cut = lacks_last_anchors(settings, manifest)
+        is_cut = is_config_cut(settings, manifest)
     if is_cut:
         raise InputError(f"{folder.config} is cut short")
     return settings

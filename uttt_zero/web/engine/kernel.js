@@ -1,4 +1,4 @@
-// A pattern net in 8 bits, on the WebAssembly that the export wrote for it.
+// A compiled net, on the WebAssembly that the export wrote for it.
 
 import { CODE_LENGTH } from "../game/encoding.js";
 import { MOVES } from "../game/rules.js";

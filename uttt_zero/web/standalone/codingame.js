@@ -26,11 +26,13 @@ async function play() {
     else if (state.legalMoves().includes(moveOf(line))) state.play(moveOf(line));
     else throw new Error(`the opponent's move ${line} is illegal`);
     const legal = await readMoves(lines);
-    if (legal.length === 0 || String(legal) !== String(state.legalMoves())) {
+    // A referee gives an opening by listing one move at a time.
+    const isGiven = legal.length === 1 && state.legalMoves().includes(legal[0]);
+    if (!isGiven && (legal.length === 0 || String(legal) !== String(state.legalMoves()))) {
       throw new Error("the referee's legal moves are not those of the game so far");
     }
-    await search.think(state, { seconds: (deadline - performance.now()) / 1000 });
-    const move = search.bestMove();
+    if (!isGiven) await search.think(state, { seconds: (deadline - performance.now()) / 1000 });
+    const move = isGiven ? legal[0] : search.bestMove();
     state.play(move);
     console.log(`${Math.floor(MOVE_AT[move] / 9)} ${MOVE_AT[move] % 9}`);
   }

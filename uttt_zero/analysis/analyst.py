@@ -1,0 +1,223 @@
+"""Analyse one position, or review a whole game and mark its mistakes."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import lru_cache, partial
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from uttt_zero.base.arrays import Array, Record
+from uttt_zero.base.errors import InputError
+from uttt_zero.base.settings import Device, Rules, Side
+from uttt_zero.game.notation import move_name
+from uttt_zero.game.position import Position, Result, positions_to, states_of
+from uttt_zero.model.calibration import Calibration
+from uttt_zero.players.net import PolicyPlayer, SearchPlayer
+from uttt_zero.players.spec import load_player
+from uttt_zero.records.parsing import parse_position
+from uttt_zero.search.endgame import empty_cells_left
+from uttt_zero.search.tree import DRAW, LOSS, UNPROVEN, WIN
+
+DEFAULT_PLAYER = "net@20000"
+
+Wdl = tuple[float, float, float]
+Proven = Literal["win", "draw", "loss"]
+_PROVEN: dict[int, Proven] = {WIN: "win", DRAW: "draw", LOSS: "loss"}
+Mark = Literal["inaccuracy", "mistake", "blunder"]
+# By the expected score that a move gives away. A win turned into a draw costs 0.5.
+MARKS: dict[Mark, float] = {"blunder": 0.3, "mistake": 0.15, "inaccuracy": 0.075}
+
+
+@dataclass(frozen=True)
+class MoveAnalysis:
+    """For the side that would make the move."""
+
+    move: int
+    name: str
+    prior: float
+    visits: int = 0
+    wdl: Wdl | None = None  # None if it was never looked at, or is unproven in a solved position
+    proven: Proven | None = None
+    distance: int | None = None
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Every figure is for `side`, the side to move. `docs/analysis.md` describes the fields."""
+
+    position: str
+    side: Side
+    result: Result | None
+    wdl: Wdl
+    proven: Proven | None = None
+    distance: int | None = None
+    best: int | None = None
+    pv: tuple[int, ...] = ()
+    moves: tuple[MoveAnalysis, ...] = ()
+    simulations: int = 0
+
+    @property
+    def x_draw_o(self) -> Wdl:
+        """The chances that X wins, of a draw, and that O wins."""
+        win, draw, loss = self.wdl
+        return (win, draw, loss) if self.side == "X" else (loss, draw, win)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class Analyst:
+    def __init__(
+        self, spec: str, rules: Rules, dead_draws: bool, device: Device, threads: int | None = 1
+    ) -> None:
+        player = load_player(spec, rules=rules, dead_draws=dead_draws, device=device)
+        if not isinstance(player, SearchPlayer | PolicyPlayer):
+            raise InputError(f"player={spec}: only a net can analyse, such as {DEFAULT_PLAYER}")
+        if isinstance(player, SearchPlayer):
+            player.use_threads(threads)
+        self._player, self._dead_draws = player, dead_draws
+
+    def analyze(self, position: Position) -> Analysis:
+        """From a fresh tree, so that the answer does not depend on what came before."""
+        if position.result is not None:
+            return _finished(position)
+        if isinstance(self._player, PolicyPlayer):
+            return _raw(self._player, position)
+        search, cells = self._player.search, empty_cells_left(states_of(position))
+        chances = partial(_reported, self._player.net.calibration, cells)
+        search.forget()
+        simulations = search.think(position, self._player.budget)
+        root = search.tree.nodes[0]
+        children = search.tree.nodes[search.ranked_children()]
+        proof = int(root["proof"])
+        moves = tuple(
+            _move(child, prior, chances, proof != UNPROVEN)
+            for child, prior in zip(children, search.net_priors(children).tolist(), strict=True)
+        )
+        # The root's own mean counts the bad moves that were tried, so the best move speaks for it.
+        wdl = moves[0].wdl or chances(root, 1)
+        return Analysis(
+            position=position.digits,
+            side=position.side,
+            result="draw" if self._dead_draws and position.is_dead_draw else None,
+            wdl=wdl,
+            proven=_PROVEN.get(proof),
+            distance=int(root["distance"]) if proof in (WIN, LOSS) else None,
+            best=moves[0].move,
+            pv=tuple(search.main_line()),
+            moves=moves,
+            simulations=simulations,
+        )
+
+
+_kept_analyst = lru_cache(maxsize=1)(Analyst)
+
+
+def _prepare(
+    position: Position | str, player: str, rules: Rules, dead_draws: bool
+) -> tuple[Analyst, Position]:
+    if isinstance(position, str):
+        position = parse_position(position, rules=rules)
+    # A file may have changed since the last call, so only the shipped net is kept.
+    load = _kept_analyst if player.startswith(("net@", "level:")) else Analyst
+    return load(player, position.rules, dead_draws, "cpu"), position
+
+
+def analyze(
+    position: Position | str,
+    player: str = DEFAULT_PLAYER,
+    *,
+    rules: Rules = "standard",
+    dead_draws: bool = True,
+) -> Analysis:
+    """What a net makes of a position, or of text in any notation. `rules` are for text."""
+    analyst, position = _prepare(position, player, rules, dead_draws)
+    return analyst.analyze(position)
+
+
+def wdl_of(value: float, draw: float) -> Array:
+    """From win minus loss, and the chance of a draw."""
+    value, draw = float(value), float(draw)
+    return np.maximum([(1 - draw + value) / 2, draw, (1 - draw - value) / 2], 0)
+
+
+def _reported(calibration: Calibration, empty_cells: int, node: Record, sign: int) -> Wdl:
+    wdl = wdl_of(sign * node["value"], node["draw"])
+    is_proven = node["proof"] != UNPROVEN
+    return _rounded(wdl if is_proven else calibration.chances(wdl, empty_cells, node["visits"]))
+
+
+def _rounded(wdl: Array) -> Wdl:
+    win, draw, loss = (round(float(chance), 6) for chance in wdl)
+    return win, draw, loss
+
+
+def _move(
+    child: Record, prior: float, chances: Callable[[Record, int], Wdl], is_solved: bool
+) -> MoveAnalysis:
+    """A proof ends the search, and leaves the other moves' means too shallow to stand beside it."""
+    move, visits, proof = int(child["move"]), int(child["visits"]), int(child["proof"])
+    proven = None if proof == UNPROVEN else _PROVEN[-proof]
+    wdl = chances(child, -1) if proven or (visits and not is_solved) else None
+    distance = int(child["distance"]) + 1 if proof in (WIN, LOSS) else None
+    return MoveAnalysis(move, move_name(move), round(prior, 6), visits, wdl, proven, distance)
+
+
+def _raw(player: PolicyPlayer, position: Position) -> Analysis:
+    log_priors, raw = player.opinion(position)
+    ranked = sorted(zip(np.exp(log_priors), position.legal_moves, strict=True), key=lambda p: -p[0])
+    moves = tuple(MoveAnalysis(m, move_name(m), round(float(prior), 6)) for prior, m in ranked)
+    best, wdl = moves[0].move, _rounded(raw)
+    return Analysis(position.digits, position.side, None, wdl, best=best, pv=(best,), moves=moves)
+
+
+def _finished(position: Position) -> Analysis:
+    result = position.result
+    proof = DRAW if result == "draw" else WIN if result == position.side else LOSS
+    wdl, distance = _rounded(wdl_of(proof, proof == DRAW)), None if proof == DRAW else 0
+    return Analysis(position.digits, position.side, result, wdl, _PROVEN[proof], distance)
+
+
+@dataclass(frozen=True)
+class MoveReview:
+    """Every figure is for `side`, who made the move."""
+
+    number: int
+    side: Side
+    move: int
+    name: str
+    best: int
+    wdl: Wdl  # after the move
+    cost: float
+    mark: Mark | None
+
+
+def review(
+    game: Position | str,
+    player: str = DEFAULT_PLAYER,
+    *,
+    rules: Rules = "standard",
+    dead_draws: bool = True,
+) -> list[MoveReview]:
+    """Judge each move that led to a position, or each move of a text."""
+    return review_game(*_prepare(game, player, rules, dead_draws))
+
+
+def review_game(analyst: Analyst, end: Position) -> list[MoveReview]:
+    if end.moves is None:
+        raise InputError("a review needs a list of moves, and this is only a position")
+    turns = zip(end.moves, pairwise(map(analyst.analyze, positions_to(end))), strict=True)
+    return [_judge(number, move, *both) for number, (move, both) in enumerate(turns, start=1)]
+
+
+def _judge(number: int, move: int, before: Analysis, after: Analysis) -> MoveReview:
+    assert before.best is not None
+    loss, draw, win = after.wdl
+    # If the best move was played, a drop only shows that the search has now seen further.
+    drop = 0.0 if move == before.best else before.wdl[0] + before.wdl[1] / 2 - (win + draw / 2)
+    cost = round(max(0.0, drop), 6)
+    mark = next((mark for mark, least in MARKS.items() if cost >= least), None)
+    wdl = win, draw, loss
+    return MoveReview(number, before.side, move, move_name(move), before.best, wdl, cost, mark)

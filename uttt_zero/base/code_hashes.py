@@ -1,0 +1,78 @@
+"""Hashes of a user's own code, by which a run or a checkpoint notices that it has been edited."""
+
+import ast
+import hashlib
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import product
+from pathlib import Path
+
+from uttt_zero.base.own_code import admitted, module_of
+from uttt_zero.base.working_folder import is_installed
+
+_LIBRARIES = ("uttt_zero", "torch", "numpy", "numba")
+
+
+def modules_of(targets: Iterable[str]) -> set[str]:
+    known = [target for target in targets if target in admitted]
+    return {*map(module_of, known), *(getattr(admitted[t], "__module__", "") for t in known)}
+
+
+def code_hashes(modules: Iterable[str]) -> dict[str, str]:
+    """Return a hash, by module name, for their whole packages and what they import from nearby."""
+    return {name: _hash(path) for name, path in sorted(_sources(modules).items())}
+
+
+def edited_files(hashes: object) -> list[str]:
+    """Return the files here that differ from recorded hashes. Nothing is imported to find them."""
+    edited = []
+    for name, recorded in hashes.items() if isinstance(hashes, dict) else ():
+        if re.fullmatch(r"[\w-]+(\.[\w-]+)*", name):  # it may be a stranger's
+            loaded = getattr(sys.modules.get(name), "__file__", None)
+            paths = map(Path, filter(None, (loaded, f"{name.replace('.', '/')}.py")))
+            if (path := next(filter(Path.is_file, paths), None)) and _hash(path) != recorded:
+                edited.append(str(path))
+    return edited
+
+
+def _sources(modules: Iterable[str]) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    for module in modules:
+        top, file = module.partition(".")[0], getattr(sys.modules.get(module), "__file__", None)
+        if top in _LIBRARIES or not file or Path(file).suffix != ".py" or not Path(file).is_file():
+            continue
+        todo = [Path(file)]
+        for folder in getattr(sys.modules[top], "__path__", ()):
+            todo += Path(folder).rglob("*.py")
+        root = Path(file).parents[module.count(".") + (Path(file).stem == "__init__")]
+        homes = [Path.cwd()] if is_installed(file) else [root, Path.cwd()]
+        for path in todo:  # which grows
+            home = next((home for home in (root, *homes) if path.is_relative_to(home)), path.parent)
+            if (name := ".".join(path.relative_to(home).with_suffix("").parts)) not in found:
+                found[name] = path
+                todo += _imported(path, homes)
+    return found
+
+
+def _imported(path: Path, homes: list[Path]) -> Iterator[Path]:
+    """Yield the files in `homes` that a file imports anywhere. Its own package is taken whole."""
+    names: list[str] = []
+    with suppress(SyntaxError, ValueError):  # a file that is never imported may be anything
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                names += [f"{node.module}.{alias.name}" for alias in node.names]
+    for top, home in product({name.partition(".")[0] for name in names} - {*_LIBRARIES}, homes):
+        if (home / top / "__init__.py").is_file():
+            yield from (home / top).rglob("*.py")
+    for parts, home in product((name.split(".") for name in names), homes):
+        files = (home.joinpath(*parts[:n]).with_suffix(".py") for n in range(1, len(parts) + 1))
+        yield from filter(Path.is_file, files)
+
+
+def _hash(path: Path) -> str:
+    """git may have changed the file's line ends."""
+    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:12]

@@ -1,0 +1,92 @@
+"""What kernels need and Numba lacks: quick indexing, a prefetch and a lock. None checks bounds."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic
+
+from uttt_zero.base.arrays import Array
+from uttt_zero.base.jit import inline
+
+_INT32 = ir.IntType(32)
+
+
+def has_feature(name: str) -> bool:
+    """Whether the CPU that Numba compiles for has it."""
+    asked = numba.config.CPU_FEATURES
+    return f"+{name}" in (get_host_cpu_features() if asked is None else asked).split(",")
+
+
+def call_llvm(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+    function_type = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}")
+    return builder.call(function, arguments, **options)
+
+
+def operation(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make a Numba intrinsic of a function that writes LLVM code for values of these types.
+
+    A contiguous array arrives as the address of its data.
+    """
+
+    def define(write: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            if isinstance(first := signature.args[0], types.Array):
+                values = context.make_array(first)(context, builder, values[0]).data, *values[1:]
+            return write(builder, *values)
+
+        @wraps(write)
+        def choose_types(_: Any, first: Any, *others: Any) -> Any:
+            known = (k if isinstance(k, types.Type) else k(first) for k in (result, *kinds))
+            return next(known)(*known), generate
+
+        return intrinsic(choose_types)
+
+    return define
+
+
+# Types that depend on that of the first argument.
+ARRAY, ELEMENT = (lambda array: array), (lambda array: array.dtype)
+
+
+@operation(ELEMENT, ARRAY, types.intp)
+def get(builder: Any, array: Any, index: Any) -> Any:
+    """`array.flat[index]`. Plain indexing tests for a negative index, which slows a tight loop."""
+    return builder.load(builder.gep(array, [index]))
+
+
+@operation(types.void, ARRAY, types.intp, ELEMENT)
+def put(builder: Any, array: Any, index: Any, value: Any) -> None:
+    """`array.flat[index] = value`."""
+    builder.store(value, builder.gep(array, [index]))
+
+
+@operation(types.void, ARRAY, types.intp)
+def prefetch(builder: Any, array: Any, index: Any) -> None:
+    """Start to bring `array.flat[index]` into the cache. A wrong index does no harm."""
+    byte = builder.bitcast(builder.gep(array, [index]), ir.IntType(8).as_pointer())
+    read, keep_close, data_cache = _INT32(0), _INT32(3), _INT32(1)
+    call_llvm(builder, "prefetch.p0", ir.VoidType(), byte, read, keep_close, data_cache)
+
+
+@inline
+def acquire(lock: Array) -> None:
+    """Spin, for threads hold it for microseconds. `lock` is int32 [1], and 0 when free."""
+    while _take(lock) != 0:
+        pass
+
+
+@operation(types.void, ARRAY)
+def release(builder: Any, lock: Any) -> None:
+    builder.store_atomic(_INT32(0), lock, "release", 4)
+
+
+@operation(types.int32, ARRAY)
+def _take(builder: Any, lock: Any) -> Any:
+    return builder.atomic_rmw("xchg", lock, _INT32(1), "acquire")

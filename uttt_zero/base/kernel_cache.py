@@ -1,0 +1,130 @@
+"""Keep compiled kernels on disk, in one file for each kernel, key and set of argument types."""
+
+import fcntl
+import io
+import os
+import pickle
+import re
+import shutil
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from llvmlite.binding import get_host_cpu_name
+from numba.cloudpickle import Pickler
+from numba.core.caching import NullCache
+from numba.core.codegen import get_host_cpu_features
+from numba.core.compiler import CompileResult
+from numba.core.environment import Environment
+from numba.core.sigutils import normalize_signature
+from platformdirs import user_cache_path
+
+from uttt_zero.base.compiling import compiling
+from uttt_zero.base.files import write_atomically
+from uttt_zero.base.kernel_key import Reach, field_names
+
+MOST_BYTES, MOST_DAYS_UNUSED = 100_000_000, 30
+# A kernel, its lock, or the folder in which release 0.1.0 kept all its kernels.
+_ENTRY = re.compile(r".+-[0-9a-f]{20}\.(kernel|lock)|kernels-[0-9a-f]{16}")
+
+
+class KernelCache(NullCache):
+    """Takes the place of Numba's cache in one kernel's dispatcher."""
+
+    def __init__(self, kernel: Any) -> None:
+        self._kernel = kernel
+
+    @contextmanager
+    def turn_to_compile(self, signature: Any) -> Iterator[None]:
+        """If another process is compiling the same kernel, wait for its file."""
+        with ExitStack() as stack:
+            if not (path := self._path(signature)).exists():
+                stack.enter_context(compiling())
+                with suppress(OSError):  # with no lock, both compile it
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    lock = stack.enter_context(path.with_suffix(".lock").open("w"))
+                    stack.callback(path.with_suffix(".lock").unlink, missing_ok=True)
+                    fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            parts = pickle.loads(content := (path := self._path(signature)).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):  # it is compiled, and then stored
+            return None
+        with suppress(OSError):
+            os.utime(path)  # for `prune`
+        # This loads all of Numba, which takes 0.4 s. Only code that allocates needs any of it.
+        if b"NRT_" in content:
+            context.refresh()
+        return CompileResult._rebuild(context, *parts)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # addresses, which hold in this process alone
+            return
+        _Pickler(content := io.BytesIO()).dump(compiled._reduce())
+        try:
+            write_atomically(self._path(signature), content.getvalue())
+        except OSError as error:
+            _warn_of_no_cache(error.strerror)
+        else:
+            prune(cache_folder())
+
+    @cached_property
+    def _code_key(self) -> str:
+        return Reach(self._kernel).digest
+
+    def _path(self, signature: Any) -> Path:
+        arguments = [(str(kind), field_names(kind)) for kind in normalize_signature(signature)[0]]
+        key = Reach(self._code_key, arguments, compiler()).digest
+        return cache_folder() / f"{self._kernel.__module__}.{self._kernel.__name__}-{key}.kernel"
+
+
+class _Pickler(Pickler):
+    def reducer_override(self, thing: Any) -> Any:
+        """Loading would import each function's module, and an actor may lack a user's file."""
+        if isinstance(thing, Environment):
+            rebuild, (_, *rest) = thing.__reduce__()
+            return rebuild, (__name__, *rest)
+        return super().reducer_override(thing)
+
+
+def cache_folder() -> Path:
+    return Path(numba.config.CACHE_DIR or user_cache_path("uttt-zero"))
+
+
+@cache
+def compiler() -> tuple[object, ...]:
+    """Return what decides a kernel's machine code, apart from the kernel itself."""
+    asked = numba.config
+    settings = (asked.BOUNDSCHECK, asked.CPU_NAME, asked.CPU_FEATURES, int(asked.OPT))
+    versions = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
+    options = [Path(__file__).with_name(name).read_bytes() for name in ("jit.py", "callees.py")]
+    return *settings, *versions, options, get_host_cpu_name(), get_host_cpu_features()
+
+
+def prune(folder: Path) -> None:
+    """Delete what has long been unused, and then the least recently used beyond the size limit."""
+    size, oldest = 0, time.time() - MOST_DAYS_UNUSED * 86_400
+    with suppress(OSError):  # another process is pruning too
+        entries = [path for path in folder.iterdir() if _ENTRY.fullmatch(path.name)]
+        for used, path in sorted(((path.stat().st_mtime, path) for path in entries), reverse=True):
+            size += sum(each.stat().st_size for each in (path, *path.glob("*/*")))
+            if used < oldest or size > MOST_BYTES:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+@cache
+def _warn_of_no_cache(cause: str) -> None:
+    warnings.warn(
+        f"kernels cannot be cached in {cache_folder()} ({cause}), so each process compiles them: "
+        "NUMBA_CACHE_DIR can name another folder"
+    )

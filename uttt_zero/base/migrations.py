@@ -1,0 +1,138 @@
+"""Read what earlier releases stored. Each function takes plain data, and returns today's form."""
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from uttt_zero.base.arguments import BY_NAME, key_of
+
+if TYPE_CHECKING:  # `status` has no time to import NumPy
+    from uttt_zero.base.arrays import Array
+
+# What a run did before each of these keys existed.
+_BEFORE: dict[str, Any] = {
+    "init": None,
+    "fork": None,
+    "schedules": {},
+    "rating": {"openings": "random"},
+    "callbacks": {},
+    "learner": {"schedule": "linear", "losses": {}, "workers": None},
+    "budget": {"cpu_minutes": None, "samples": None, "simulations": None},
+    "selfplay": {"restart_share": 0.0, "starts": None},
+    "replay": {"policy_temperature": 1.0, "sampler": "window", "value_target": "td"},
+    "gate": {"enabled": True, "margin": None, "learn": False},
+    "offline": {"run": None, "file": None, "games": None, "then_selfplay": False},
+    "keep": {"checkpoints": None, "games_gb": None},
+    "faults": {"restarts": 5, "window_minutes": 10, "stall_seconds": 300},
+}
+_FORMER_BACKENDS = ("spectral", "int8", "fused")
+_PRESETS = ("smoke", "quick", "cpu", "gpu", "cluster")
+# The last lines of a config, when no state kept a copy of it.
+_LAST_ANCHORS = ["random", "uct@10", "uct@30", "uct@100", "uct@300", "uct@1000"]
+# A site's manifest of version 1 does not list its files.
+_FIRST_SITE = {
+    ".": "icon.svg index.html main.js net.onnx net.onnx.examples.json",
+    "engine": "client.js net.js site.js worker.js",
+    "game": "encoding.js link.js notation.js parsing.js rules.js setup.js",
+    "runtime": "LICENSE ThirdPartyNotices.txt ort.wasm.bundle.min.mjs ort-wasm-simd-threaded.wasm",
+    "search": "alphabeta.js analysis.js endgame.js levels.js search.js tree.js",
+    "styles": "board.css page.css panels.css",
+    "ui": "about.js analysis.js analyst.js board.js dom.js graph.js moves.js play.js storage.js "
+    "theme.js words.js",
+}
+
+
+def is_config_cut(stored: dict[str, Any], manifest: bytes) -> bool:
+    """Return whether a config that no state has a copy of ends early, by its last anchors."""
+    rating = stored.get("rating")
+    anchors = list(rating.get("anchors") or ()) if isinstance(rating, dict) else []
+    is_start = anchors == _LAST_ANCHORS[: len(anchors)] != _LAST_ANCHORS
+    return is_start and not re.search(rb"anchors|--config|-cn", manifest)  # or a command chose so
+
+
+def upgraded_config(stored: dict[str, Any]) -> dict[str, Any]:
+    settings = _BEFORE | stored
+    for name, before in _BEFORE.items():
+        if isinstance(before, dict) and isinstance(settings[name], dict):
+            settings[name] = before | settings[name]
+    if settings.get("backend") in _FORMER_BACKENDS:
+        settings["backend"] = "auto"
+    return settings
+
+
+def upgraded_command(command: list[str]) -> list[str]:
+    """Leave a former back end out, so that the command without it counts as the same one."""
+    former = [f"backend={name}" for name in _FORMER_BACKENDS]
+    return [word for word in command if word.lstrip("+") not in former]
+
+
+def set_by_of(starts: list[dict[str, Any]], stored: dict[str, Any]) -> dict[str, str]:
+    """Tell how each key was set. Release 0.1.0 recorded only the commands."""
+    if "set_by" in starts[-1]:
+        return starts[-1]["set_by"]
+    set_by: dict[str, str] = {}
+    for word in (word for start in starts for word in start.get("command", [])):
+        key, value = key_of(word), word.partition("=")[2]
+        is_own_preset = key == "experiment" and value not in _PRESETS
+        if is_own_preset or key in ("--config-name", "-cn"):  # whose keys are not known
+            set_by = dict.fromkeys(stored, "a file") | set_by
+        elif key.partition(".")[0] in stored:
+            set_by[key] = key if key in ("model", "search") else BY_NAME
+    return set_by
+
+
+def upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+    return manifest | {"resumed": manifest.get("resumed", [])}
+
+
+def upgraded_status(status: dict[str, Any]) -> dict[str, Any]:
+    return status | {
+        "restarts": status.get("restarts", {}),
+        **{n: status.get(n) for n in ("backend", "sizes")},
+    }
+
+
+def upgraded_optimizer(arrays: dict[str, "Array"], hidden: Iterable[str]) -> dict[str, "Array"]:
+    """Muon has taken over the `hidden` weights from AdamW, whose state for them is of no use."""
+    if not any(key.startswith("muon/") for key in arrays):
+        return arrays
+    taken = tuple(f"/{name}" for name in hidden)
+    return {k: a for k, a in arrays.items() if not (k.startswith("adamw/") and k.endswith(taken))}
+
+
+def upgraded_games(arrays: dict[str, "Array"]) -> dict[str, "Array"]:
+    """Version 1 has no families, and versions 1 and 2 no surprises. Zeros stand for both."""
+    if not {"steps", "moves"} <= arrays.keys():
+        return arrays
+    return {"families": 0 * arrays["steps"], "surprises": 0 * arrays["moves"]} | arrays
+
+
+def upgraded_site(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 has too few constants for today's search, so its `search` becomes None."""
+    outdated = {"search": None} if manifest["version"] == 1 else {}
+    return {"forecast": None, "book": None} | manifest | outdated
+
+
+def site_file_names(manifest: dict[str, Any]) -> list[str]:
+    if isinstance(listed := manifest.get("files"), list):
+        return [name for name in listed if isinstance(name, str)]
+    return [f"{part}/{name}" for part, text in _FIRST_SITE.items() for name in text.split()]
+
+
+def state_from_logs(status: dict[str, Any], lines: list[dict[str, Any]]) -> dict[str, Any]:
+    """A state's header, for a release that wrote no state. It serves if none is whole, too."""
+    rating = ("elo", "elo_low", "elo_high", "rating")
+    return {
+        "counters": {
+            n: status.get(n, 0) for n in ("seconds", "simulations", "gates", "promotions")
+        },
+        "results": [_anchor_match(line) for line in lines if line["kind"] == "rating"],
+        "last_rating": {name: status[name] for name in rating} if status.get("rating") else None,
+        "is_finished": status.get("state") == "finished",
+    }
+
+
+def _anchor_match(line: dict[str, Any]) -> dict[str, Any]:
+    games = line["wins"] + line["draws"] + line["losses"]
+    score = (line["wins"] + line["draws"] / 2) / games
+    return {"a": f"#{line['champion']}", "b": line["anchor"], "games": games, "score": score}

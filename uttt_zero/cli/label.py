@@ -1,0 +1,40 @@
+"""`uttt-zero label`."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from uttt_zero.base.errors import InputError, printable
+from uttt_zero.base.files import append_whole, user_path, writing
+from uttt_zero.base.terminal import show_progress
+from uttt_zero.base.waiting import waiting
+from uttt_zero.measuring.labelling import LabelConfig, label_positions, positions_to_label
+
+
+def run(config: LabelConfig) -> None:
+    path = user_path(str(config.out))
+    unfinished = path.with_name(
+        f"{path.name}.part"
+    )  # so that half of the labels never pass for all
+    for taken in filter(Path.exists, (path, unfinished)):
+        raise InputError(f"{taken} already exists: move it, or name another out=")
+    with waiting("Reading the positions"):
+        positions = positions_to_label(config)
+    with writing(path, "Nothing was labelled."):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    conditions, proven = config.model_copy(update={"rules": positions[0].rules}), []
+    labels = label_positions(positions, config.player, conditions, config.workers, config.seed)
+
+    def write() -> Iterator[None]:
+        for label in labels:
+            append_whole(unfinished, label.line(config.player).encode())
+            proven.append(label.is_proven)
+            yield
+
+    with closing(labels):
+        show_progress(write(), "positions", len(positions))
+    unfinished.rename(path)
+    summary = {"out": str(path), "positions": len(proven), "proven": sum(proven)}
+    text = "Wrote {positions:,} labels to {out}, {proven:,} of them proven.".format_map(summary)
+    print(json.dumps(summary) if config.format == "json" else printable(text))

@@ -1,0 +1,187 @@
+"""Trace a net with `torch.export`, and interpret the nodes that it gives on symbols."""
+
+import logging
+import math
+import operator
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from io import StringIO
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, fx, nn
+from torch.utils._pytree import tree_leaves, tree_map_only, tree_unflatten
+
+from uttt_zero.compiler.front.rules import REARRANGEMENTS, RULES, nonzero, truncated, where
+from uttt_zero.compiler.front.scalars import BATCH, Scalars, Tape
+from uttt_zero.compiler.graph import (
+    LOGITS,
+    MOST_INDICES,
+    MOST_OPERATIONS,
+    MOVES,
+    Pool,
+    Symmetry,
+    TracedNet,
+    UnsupportedError,
+)
+from uttt_zero.compiler.passes.simplify import with_fused_sums
+from uttt_zero.game.constants import FORCED
+
+_KEPT_WHOLE = {"linear", "layer_norm", "scaled_dot_product_attention", "detach"}
+_CASTS = {"to", "_to_copy", "type_as"}
+_INDEX_ARGUMENT = {"embedding": 1, "gather": 2, "index_select": 2}  # which may stay a tensor
+_ON_TRUTHS_ALONE = {"bitwise_and", "bitwise_or", "bitwise_not"}
+
+
+class Output(NamedTuple):
+    shape: tuple[int, ...]  # for one position
+    dtype: torch.dtype
+
+
+class Trace(NamedTuple):
+    net: TracedNet
+    outputs: dict[int | str, Output]  # 0 and 1, then the extra heads by name
+
+
+def trace(net: nn.Module, symmetries: Sequence[Symmetry] = ()) -> Trace:
+    """Return the graph of a net in its present mode, or raise an `UnsupportedError`."""
+    if sum(weight.numel() for weight in net.parameters()) > MOST_INDICES // 2:
+        raise UnsupportedError(f"over {MOST_INDICES // 2:,} weights")
+    # Without gradients, torch's transformers would take a fused path.
+    with quietly(), torch.enable_grad():
+        try:
+            exported = torch.export.export(net, (torch.zeros((BATCH, FORCED + 1)).long(),))
+        except Exception as error:  # a net of the user's own may do anything
+            cause = str(error).strip().partition("\n")[0][:100]
+            if "DataDependent" in type(error).__name__:
+                cause = "a branch or a size that depends on the position"
+            raise UnsupportedError(f"code that torch.export cannot trace ({cause})") from None
+        try:
+            return _interpret(exported, net, symmetries)
+        except UnsupportedError:  # decomposing takes several times as long as tracing
+            table = torch.export.default_decompositions()
+            for operation in [one for one in table if _name_of(one) in _KEPT_WHOLE]:
+                table.pop(operation)
+            return _interpret(exported.run_decompositions(table), net, symmetries)
+
+
+def _interpret(exported: Any, net: nn.Module, symmetries: Sequence[Symmetry]) -> Trace:
+    signature = exported.graph_signature
+    if changed := [*(signature.buffers_to_mutate | signature.user_inputs_to_mutate).values()]:
+        raise UnsupportedError(f"a change to {changed[0]} in each call")
+    weights = {name: one for name, one in net.state_dict().items() if one.is_floating_point()}
+    tape, known = Tape(FORCED + 1, weights), dict[str, Any]()
+    others = exported.constants | exported.state_dict
+    for spec in signature.input_specs:
+        source = tape.weights.get(spec.target, others.get(spec.target))
+        known[spec.arg.name] = tape.inputs if spec.target is None else source
+    for node in _needed_nodes(exported.graph):
+        arguments, keys = fx.node.map_arg((node.args, node.kwargs), lambda one: known.get(one.name))
+        if node.op == "call_function":
+            known[node.name] = _evaluate(tape, node, list(arguments), keys)
+
+    returned: Any = node.args[0]  # the last node is the output
+    results = [known[one.name] for one in returned]
+    policy, wdl, *extra = tree_unflatten(results, exported.call_spec.out_spec)
+    named: dict[int | str, Any] = {0: policy, 1: wdl}
+    named |= extra[0] if extra and net.training else {}
+    parts = {name: tape.scalars(one) for name, one in named.items()}
+    values = np.concatenate([tape.outputs(one) for one in parts.values()])
+    if [parts[0].shape, parts[1].shape] != [(BATCH, MOVES), (BATCH, LOGITS - MOVES)]:
+        raise UnsupportedError("outputs of the wrong shape")
+    graph = with_fused_sums(tape.builder.graph(values))
+    if sum(one.operands.size + one.matrix.size for one in graph.operations) > MOST_INDICES:
+        raise UnsupportedError(f"over {MOST_INDICES:,} weights and products")
+    if len(graph.operations) > MOST_OPERATIONS:
+        raise UnsupportedError(f"over {MOST_OPERATIONS:,} operations")
+    shapes = {name: tuple(weight.shape) for name, weight in weights.items()}
+    pool = Pool(shapes, np.array([*tape.constants], np.float32), list(symmetries))
+    pairs = zip(parts.items(), returned, strict=False)
+    outputs = {name: Output(one.shape[1:], _type_of(source)) for (name, one), source in pairs}
+    return Trace(TracedNet(graph, pool), outputs)
+
+
+def _needed_nodes(graph: fx.Graph) -> list[fx.Node]:
+    """Return the nodes that lead to the outputs, which leaves out torch's assertions."""
+    needed: dict[fx.Node, None] = {}
+    for node in reversed(graph.nodes):
+        if getattr(getattr(node.target, "_schema", None), "is_mutable", False):
+            raise UnsupportedError(_name_of(node.target))  # decomposing rewrites these
+        if node.op == "output" or any(user in needed for user in node.users):
+            needed[node] = None
+    return [*reversed(needed)]
+
+
+def _evaluate(tape: Tape, node: fx.Node, arguments: list[Any], keys: Mapping[str, Any]) -> Any:
+    """Return a node's result: `Scalars`, or a plain tensor if nothing that varies went into it."""
+    operation: Any = node.target
+    name = _name_of(operation)
+    if operation is operator.getitem:
+        if arguments[1] >= len(arguments[0]):
+            raise UnsupportedError("the indices of a maximum or a minimum")
+        return arguments[0][arguments[1]]
+    if not hasattr(operation, "tags"):
+        raise UnsupportedError(name)
+    if name not in RULES and torch.Tag.nondeterministic_seeded in operation.tags:
+        raise UnsupportedError(f"{name}, which is random")
+    if name == "full_like":
+        return torch.full(node.meta["val"].shape, arguments[1], dtype=node.meta["val"].dtype)
+    if not any(isinstance(one, Scalars) for one in tree_leaves((arguments, dict(keys)))):
+        return operation(*arguments, **keys)  # constant folding
+    try:
+        return _apply_rule(tape, node, arguments, dict(keys))
+    except (TypeError, AttributeError, ValueError, IndexError, RuntimeError) as error:
+        raise UnsupportedError(f"this form of {name}") from error
+
+
+def _apply_rule(tape: Tape, node: fx.Node, arguments: list[Any], keys: dict[str, Any]) -> Any:
+    operation: Any = node.target
+    name, types = _name_of(operation), [_type_of(one) for one in node.args]
+    if name in REARRANGEMENTS:
+        move: Any = torch.reshape if name.endswith("view") else operation  # strides may differ
+        tensors = tree_map_only(
+            (Tensor, Scalars), lambda one: torch.tensor(tape.scalars(one).symbols), arguments
+        )
+        return tree_map_only(Tensor, lambda one: Scalars(tape, one.numpy()), move(*tensors, **keys))
+    if name in _CASTS:
+        x, before, after = tape.scalars(arguments[0]), types[0], _type_of(node)
+        if after == torch.bool:
+            return x if before == after else nonzero(x)
+        return truncated(x) if before.is_floating_point and not after.is_floating_point else x
+    if name in ("__rshift__", "bitwise_right_shift"):
+        name, arguments = "floor_divide", [arguments[0], 2 ** arguments[1]]
+    if name in _ON_TRUTHS_ALONE and types[0] != torch.bool and not isinstance(arguments[-1], int):
+        raise UnsupportedError(f"{name} of integers")
+    if name not in RULES:
+        raise UnsupportedError(name)
+    if name == "scaled_dot_product_attention" and types[3:4] == [torch.bool]:
+        arguments[3] = where(tape.scalars(arguments[3]), 0, -math.inf)
+    for i, one in enumerate(arguments):
+        if i == 0 or (isinstance(one, Tensor) and i != _INDEX_ARGUMENT.get(name)):
+            arguments[i] = tape.scalars(one)
+    return RULES[name](*arguments, **keys)
+
+
+def _name_of(operation: Any) -> str:
+    return getattr(operation, "overloadpacket", operation).__name__
+
+
+def _type_of(node: Any) -> Any:
+    return getattr(node.meta.get("val"), "dtype", None) if isinstance(node, fx.Node) else None
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hush torch's notes on its own internals. The parity check is what vouches for the result."""
+    logging.disable(logging.CRITICAL)
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            redirect_stdout(None),
+            redirect_stderr(StringIO()),
+        ):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,0 +1,1 @@
+"""Passes, each of which takes a graph and returns new ones."""

@@ -1,0 +1,102 @@
+"""From a traced net and its weights to code: the order of the passes, and the weights' layout."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from uttt_zero.base.arrays import Array
+from uttt_zero.compiler.assembler import QUAD, Assembler, Code, padded
+from uttt_zero.compiler.graph import Kind, Pool, TracedNet
+from uttt_zero.compiler.layouts import fixed, joined
+from uttt_zero.compiler.passes.fourier import SymmetricLayer, in_fourier_basis
+from uttt_zero.compiler.passes.gradient import CONSTANTS, gradient_of
+from uttt_zero.compiler.passes.table import with_table
+from uttt_zero.compiler.spectra import spectrum_of
+
+
+class Numbers(NamedTuple):
+    """A net's weights, as a program's matrices refer to them."""
+
+    values: Array  # the pool, the passes' constants, the transformed matrices, and one for padding
+    symmetric: tuple[bool, ...]  # for each layer that claims to be
+
+
+class Sources:
+    """Works out `Numbers` from a net's weights, and takes their gradients back to the weights."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool, self.layers = pool, list[SymmetricLayer]()
+        self.constants = pool.size + np.arange(len(CONSTANTS))
+        start, places = pool.size + len(CONSTANTS), pool.split(np.arange(pool.size))
+        for name, inputs, outputs in pool.symmetries:
+            weight, bias = places[f"{name}.weight"], places[f"{name}.bias"]
+            matrix = np.hstack([weight, bias[:, None]], dtype=np.int32)
+            spectrum = spectrum_of(joined(inputs, fixed(1)), outputs)
+            self.layers.append(SymmetricLayer(matrix, spectrum, start))
+            start += matrix.size
+        self.size = start + 1
+
+    def numbers(self, weights: Mapping[str, Array]) -> Numbers:
+        values = self.pool.filled(weights, self.size - self.pool.size)
+        values[self.constants], values[-1] = CONSTANTS, 0
+        loaded = (
+            one.spectrum.load(values, one.matrix, one.transformed(values)) for one in self.layers
+        )
+        return Numbers(values, tuple(loaded))
+
+    def gradients(self, d_values: Array) -> dict[str, Array]:
+        """Return each weight's gradient. A symmetric layer's still needs its orbits averaged."""
+        for layer in self.layers:
+            layer.spectrum.add_gradient(d_values, layer.matrix, layer.transformed(d_values))
+        return self.pool.split(d_values)
+
+    def among(self, names: Collection[str]) -> Array:
+        """Return whether each place depends on one of these weights."""
+        flags = np.zeros(self.size, bool)
+        for name, own in self.pool.split(flags).items():
+            own[...] = name in names
+        for layer in self.layers:
+            layer.transformed(flags)[:] = flags[layer.matrix].any()
+        return flags
+
+
+class Stages(NamedTuple):
+    main: Code  # runs on positions
+    table: Code | None  # runs on patterns
+
+
+class Program:
+    """A net's code for one number of lanes. It serves any weights that are as symmetric."""
+
+    def __init__(
+        self,
+        net: TracedNet,
+        sources: Sources,
+        symmetric: tuple[bool, ...],
+        lanes: int,
+        trained: Collection[str] = (),
+    ) -> None:
+        self.symmetric = symmetric
+        layers = [layer for layer, holds in zip(sources.layers, symmetric, strict=True) if holds]
+        main, row = with_table(net.graph)
+        main, row = in_fourier_basis(main, layers), row and in_fourier_basis(row, layers)
+        linear = [one for one in main.operations if one.kind in (Kind.LINEAR, Kind.DOT)]
+        self.products = sum(
+            len(one.operands) * (one.matrix.size or one.operands.shape[1] // 2) for one in linear
+        )
+        self.outputs = padded(len(main.outputs), QUAD)
+        self.table_columns = len(row.outputs) if row else 0
+        assembler = Assembler(lanes, self.table_columns)
+        self.table_stride = assembler.table_stride
+        self.forward = Stages(
+            assembler.assemble(main, self.outputs),
+            row and assembler.assemble(row, self.table_stride),
+        )
+        if trained:
+            known = sources.among(trained), sources.constants
+            self.backward = Stages(
+                assembler.assemble(gradient_of(main, *known), 0),
+                row and assembler.assemble(gradient_of(row, *known), 0),
+            )
+        self.weights, self.gradients = assembler.weights, assembler.gradients

@@ -1,1 +1,0 @@
-"""Numba kernels that run the pattern net on a CPU."""

@@ -1,0 +1,87 @@
+"""From a checkpoint or a file to a back end. A program on the CPU needs no torch."""
+
+import warnings
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from uttt_zero.base.errors import InputError, UnreadableHereError
+from uttt_zero.base.files import is_onnx
+from uttt_zero.base.settings import BackendName, Device, Rules
+from uttt_zero.compiler.graph import UnsupportedError
+from uttt_zero.inference.backend import Backend
+from uttt_zero.inference.compiled_backend import CompiledBackend
+from uttt_zero.inference.devices import resolve_device
+from uttt_zero.inference.parity import Predict, torch_prediction
+from uttt_zero.model.calibration import Calibration, calibration_of
+from uttt_zero.model.checkpoint import Checkpoint, model_name
+
+
+class OpenedNet(NamedTuple):
+    backend: Backend
+    rules: Rules
+    calibration: Calibration
+
+
+def backend_name(net: Checkpoint, device: Device, backend: BackendName) -> str:
+    """Return `compiled` for a net with a program on the CPU, unless torch is asked for."""
+    return "compiled" if device == "cpu" and net.program and backend != "torch" else "torch"
+
+
+def create_backend(net: Checkpoint, device: Device, backend: BackendName = "auto") -> Backend:
+    if backend_name(net, device := resolve_device(device, backend), backend) == "compiled":
+        return CompiledBackend(net)
+    from uttt_zero.inference.torch_backend import TorchBackend
+
+    return TorchBackend(net, device)
+
+
+def with_program(net: Checkpoint) -> Checkpoint:
+    """Return a checkpoint that has a program. An `UnsupportedError` says why there is none."""
+    if net.program:
+        return net
+    from uttt_zero.inference.compiling import program_of  # imports torch
+
+    return replace(net, program=program_of(net.build()))
+
+
+def reference_of(net: Checkpoint) -> Predict:
+    """Return the net in float32 torch, or its program if its code is not here."""
+    try:
+        return partial(torch_prediction, net.build())
+    except UnreadableHereError:
+        if not net.program:
+            raise
+    backend = CompiledBackend(net)
+    return lambda codes: backend.channel(len(codes))(codes)
+
+
+def fall_back(net: Checkpoint, error: UnsupportedError, backend: BackendName, work: str) -> None:
+    """Say that `work`, a verb, is left to torch, or refuse that under `backend=compiled`."""
+    cause = f"model {model_name(net.model)} cannot be compiled, because it uses {error}"
+    if backend == "compiled":
+        raise InputError(f"backend=compiled, but {cause}")
+    warnings.warn(f"{cause}. It {work} on torch, which on a CPU is often 3 to 5 times slower")
+
+
+def open_net(path: Path, device: Device) -> OpenedNet:
+    """Open a checkpoint or an ONNX file."""
+    if is_onnx(path):
+        return _open_onnx(path, device)
+    net, device = Checkpoint.load(path), resolve_device(device)
+    if device == "cpu":
+        try:
+            net = with_program(net)
+        except UnsupportedError as error:
+            fall_back(net, error, "auto", "plays")
+    return OpenedNet(create_backend(net, device), net.rules, calibration_of(net.origin))
+
+
+def _open_onnx(path: Path, device: Device) -> OpenedNet:
+    if device not in ("auto", "cpu"):
+        raise InputError(f"{path}: an ONNX file plays only on the CPU, not on device={device}")
+    from uttt_zero.inference.onnx_backend import OnnxBackend
+
+    onnx = OnnxBackend(path)
+    return OpenedNet(onnx, onnx.rules, onnx.calibration)

@@ -1,0 +1,59 @@
+"""Make a checkpoint of a module that was trained anywhere."""
+
+import copy
+import inspect
+import json
+import os
+from typing import Any
+
+import torch
+
+from uttt_zero.base.errors import InputError
+from uttt_zero.base.files import user_path
+from uttt_zero.base.own_code import TARGET, admitted, blaming
+from uttt_zero.base.settings import Rules, check_rules
+from uttt_zero.compiler.graph import UnsupportedError
+from uttt_zero.game.encoding import encode_all
+from uttt_zero.game.random_play import running_games
+from uttt_zero.inference.loading import fall_back, with_program
+from uttt_zero.inference.parity import check_outputs, torch_prediction
+from uttt_zero.model.architectures import ARCHITECTURES, model_hashes
+from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.net import Net
+
+
+def save_net(net: Net, path: str | os.PathLike[str], *, rules: Rules = "standard") -> None:
+    """Write a net as a checkpoint, with its program if it has one. `rules` are those it learned."""
+    check_rules(rules)
+    if not isinstance(net, Net):
+        raise InputError(f"save_net takes a uttt_zero.Net, not a {type(net).__name__}")
+    name, model = type(net).__name__, _model_of(net)
+    net = copy.deepcopy(net).to("cpu", torch.float32).eval()
+    check_outputs(net, name)
+    checkpoint = Checkpoint.of(net, model, rules, step=0).with_code(None, model_hashes(model))
+    if not checkpoint.is_finite:
+        raise InputError(f"model {name} has weights that are not finite")
+    codes = encode_all(running_games(16).states)
+    with blaming("save_net", f"a new {name} with this one's arguments and state_dict"):
+        answers = (torch_prediction(one, codes) for one in (checkpoint.build(), net))
+        if any(abs(a - b).max() > 1e-4 for a, b in zip(*answers, strict=True)):
+            raise ValueError("it gives other outputs, so this one was changed after __init__")
+    try:
+        checkpoint = with_program(checkpoint)
+    except UnsupportedError as error:
+        fall_back(checkpoint, error, "auto", "will need its code, and play")
+    checkpoint.save(user_path(path))
+
+
+def _model_of(net: Net) -> dict[str, Any]:
+    """Return the config that builds a net like this one."""
+    kind, (arguments, keys) = type(net), net.built_with
+    names = list(inspect.signature(kind.__init__).parameters)[1:]
+    try:
+        keys = json.loads(json.dumps(dict(zip(names, arguments, strict=False)) | keys))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"model {kind.__name__} should take plain values: {error}") from None
+    if built_in := [name for name, one in ARCHITECTURES.items() if one is kind]:
+        return {"architecture": built_in[0], **keys}
+    admitted[target := f"{kind.__module__}.{kind.__name__}"] = kind
+    return {TARGET: target, **keys}

@@ -1,0 +1,183 @@
+"""Rate checkpoints of any runs in one joint fit, and plot their Elo against compute."""
+
+import io
+import math
+import os
+import warnings
+from collections import deque
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, get_args
+
+import numpy as np
+from matplotlib.figure import Figure
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
+
+from uttt_zero.arena.arena import MOST_GAMES, MOST_PLAYERS, Tournament
+from uttt_zero.arena.openings import OpeningSettings, choose_openings
+from uttt_zero.arena.statistics import MISFIT_ELO, MatchResult, fit_ratings
+from uttt_zero.arena.workers import play_fixtures
+from uttt_zero.base import files
+from uttt_zero.base.compose import compose_job
+from uttt_zero.base.errors import InputError
+from uttt_zero.base.hardware import Cores
+from uttt_zero.base.settings import Device, Format, GameCount, Rules, Seed
+from uttt_zero.measuring.evaluating import evaluate
+from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.players.spec import Conditions, check_move_budget
+from uttt_zero.training.store.run_folder import RunFolder
+
+Compute = Literal["cpu_seconds", "games", "samples", "simulations"]
+_AXES = {
+    "cpu_seconds": "CPU seconds of training",
+    "games": "Games played",
+    "samples": "Samples learned",
+    "simulations": "Simulations of self-play",
+}
+
+
+class LadderConfig(OpeningSettings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+    runs: list[str]
+    checkpoints: Annotated[int, Field(ge=1, le=MOST_PLAYERS)]
+    steps: Annotated[list[NonNegativeInt], Field(min_length=1)] | None
+    move: str
+    games: GameCount
+    opponents: PositiveInt
+    against: Compute
+    out: str | None
+    seed: Seed
+    workers: Cores
+    device: Device
+    format: Format
+
+    def check(self) -> None:
+        super().check()
+        if not self.runs:
+            raise ValueError("name one run or more, as in: uttt-zero ladder runs/a runs/b")
+
+
+class Rung(NamedTuple):
+    run: str
+    path: Path
+    rules: Rules
+    origin: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return f"{self.run} at step {self.origin.get('step')}"
+
+
+def ladder(runs: Sequence[str | os.PathLike[str]], **keys: Any) -> dict[str, Any]:
+    """Run `uttt-zero ladder`, with its keys. Return what its JSON holds."""
+    named = [runs] if isinstance(runs, str | os.PathLike) else runs
+    job = compose_job("ladder").with_keys(keys | {"runs": [os.fspath(run) for run in named]})
+    with closing((planned := Ladder(job.typed(LadderConfig))).play()) as pairs:
+        deque(pairs, maxlen=0)
+    return planned.report()
+
+
+class Ladder:
+    def __init__(self, config: LadderConfig) -> None:
+        check_move_budget(config.move)
+        unnamed = files.unused_name(files.RUNS / "ladder").with_suffix(".png")
+        self._config, self._picture = config, files.user_path(config.out or unnamed)
+        if self._picture.suffix.lower() != ".png" or os.path.lexists(self._picture):
+            raise InputError(f"out={self._picture}: should be a new file that ends in .png")
+        own = {run: _rungs_of(run, "standard", config) for run in config.runs}
+        if "net" in own and (others := [rungs for run, rungs in own.items() if run != "net"]):
+            own["net"] = _rungs_of("net", others[0][0].rules, config)
+        found = {rung.name: rung for rungs in own.values() for rung in rungs}
+        if not 2 <= len(found) <= MOST_PLAYERS:
+            raise InputError(f"a ladder needs 2 to {MOST_PLAYERS} checkpoints, not {len(found)}")
+        if len(rules := {rung.rules for rung in found.values()}) > 1:
+            raise InputError("the runs learned different rules, so no match between them is fair")
+        with files.writing(self._picture, "No game was played."):
+            self._picture.parent.mkdir(parents=True, exist_ok=True)
+        self._rungs, [self._rules] = found, rules
+        # Near equals tell the most about each other, and the test set is a quick guess at strength.
+        guess = {n: evaluate(r.path, device=config.device)["value_error"] for n, r in found.items()}
+        ranked = sorted(found, key=guess.__getitem__)
+        self._pairings = [
+            (a, b) for i, a in enumerate(ranked) for b in ranked[i + 1 :][: config.opponents]
+        ]
+        self.pairs = len(self._pairings) * config.games // 2
+        if 2 * self.pairs > MOST_GAMES:
+            raise InputError(f"the ladder has {2 * self.pairs:,} games: {MOST_GAMES:,} at most")
+        self._tournament = Tournament(list(found))
+
+    def play(self) -> Generator[None, None, None]:
+        config, rng = self._config, np.random.default_rng(self._config.seed)
+        openings = choose_openings(config, config.games // 2, self._rules, rng)
+        fixtures = self._tournament.fixtures(openings, rng, self._pairings)
+        specs = {n: f"{rung.path.absolute()}@{config.move}" for n, rung in self._rungs.items()}
+        conditions = Conditions(rules=self._rules, dead_draws=True, device=config.device)
+        with closing(
+            play_fixtures(fixtures, self.pairs, specs, conditions, config.workers)
+        ) as pairs:
+            yield from map(self._tournament.add, pairs)
+
+    def report(self) -> dict[str, Any]:
+        """The weakest has an Elo of 0. Each interval is that of a lead over their mean."""
+        matches = self._tournament.matches()
+        results = [MatchResult(m["a"], m["b"], m["independent"], m["score"]) for m in matches]
+        ratings = fit_ratings(results, {}, MISFIT_ELO)
+        lowest, rows = min(rating.elo for rating in ratings.values()), []
+        for name, rung in self._rungs.items():
+            work = {key: _count(rung.origin, key) for key in ("step", *get_args(Compute))}
+            elo = {key: value - lowest for key, value in ratings[name]._asdict().items()}
+            rows.append({"run": rung.run, "checkpoint": str(rung.path), **work, **elo})
+        files.write_atomically(self._picture, _plot(rows, self._config))
+        setting = {"rules": self._rules, "move": self._config.move, "plot": str(self._picture)}
+        return setting | {"checkpoints": rows, "matches": matches}
+
+
+def _count(origin: dict[str, Any], key: str) -> float | None:
+    value = origin.get(key, 0 if origin.get("step") == 0 else None)
+    return value if isinstance(value, int | float) else None
+
+
+def _rungs_of(name: str, rules: Rules, config: LadderConfig) -> list[Rung]:
+    paths = [files.find_checkpoint(name, rules)]
+    if not paths[0].exists():
+        raise InputError(f"runs: {name} is no run folder or checkpoint")
+    if stored := RunFolder(files.user_path(name)).checkpoint_files():
+        last = Checkpoint.load(paths[0]).step
+        stored = stored | {last: paths[0]}
+        if config.steps:
+            steps = {min(stored, key=lambda step: abs(step - one)) for one in config.steps}
+        else:
+            steps, left = (
+                {last},
+                {step for step in stored if 0 < step < last} or {0} & stored.keys(),
+            )
+            for halvings in range(1, config.checkpoints):
+                aim = math.log(1 + last / 2**halvings)
+                steps.add(min(left - steps, key=lambda s: abs(math.log(1 + s) - aim), default=last))
+        paths = [stored[step] for step in sorted(steps)]
+    nets = map(Checkpoint.load, paths)
+    return [Rung(name, path, net.rules, net.origin) for path, net in zip(paths, nets, strict=True)]
+
+
+def _plot(rows: list[dict[str, Any]], config: LadderConfig) -> bytes:
+    figure, x = Figure(figsize=(8, 4.5), dpi=90, layout="constrained"), config.against
+    if lacking := {row["run"] for row in rows if row[x] is None}:
+        warnings.warn(
+            f"the plot lacks {', '.join(sorted(lacking))}, whose checkpoints record no {x}"
+        )
+    axes, shown = figure.subplots(), [row for row in rows if row[x]]
+    runs, handles = list(dict.fromkeys(row["run"] for row in shown)), []
+    for run in runs:
+        own = [(row[x], row["elo"], row["elo_high"]) for row in shown if row["run"] == run]
+        places, elos, highs = np.transpose(own)
+        handles.append(axes.errorbar(places, elos, highs - elos, marker="o"))
+    axes.set(
+        xscale="log" if shown else "linear", xlabel=_AXES[x], ylabel=f"Elo at {config.move} a move"
+    )
+    axes.set_title("One joint fit, with 95% intervals", loc="left")
+    axes.spines[["top", "right"]].set_visible(False)
+    for text in axes.legend(handles, runs, frameon=False).get_texts():
+        text.set_parse_math(False)
+    figure.savefig(drawn := io.BytesIO(), format="png")
+    return drawn.getvalue()

@@ -1,0 +1,73 @@
+"""Text files of games: their header, their limits, and how ours are written."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import cast
+
+from uttt_zero.base.errors import InputError
+from uttt_zero.base.files import check_version, user_path
+from uttt_zero.base.settings import Rules, check_rules
+from uttt_zero.game.notation import move_name
+from uttt_zero.records.tokens import pattern
+
+VERSION = 1
+MOST_BYTES = 64 * 2**20
+MOST_LINES = 1_000_000  # and so games; also the items of a JSON list
+
+_STANDARD_INPUT = 0
+_HEADER = pattern(r"#[^\w\n#]*uttt[^a-z\n]?zero[^a-z\n]+games\b(.*)")
+_RULES_ALONE = pattern(r"(?m)(?:#[^\w\n#]*|^)rules[^\w\n]+(standard|codingame)\b")
+
+
+def header(rules: Rules) -> str:
+    return f"# uttt-zero games version={VERSION} rules={rules}\n"
+
+
+def game_line(moves: Iterable[int], comment: str) -> str:
+    return f"{' '.join(map(move_name, moves)) or 'start'}  # {' '.join(comment.split())}\n"
+
+
+def read_file_or_input(name: str) -> str:
+    """`-` is standard input."""
+    return _text_of(_STANDARD_INPUT, name) if name == "-" else read_text_file(user_path(name))
+
+
+def read_text_file(path: Path) -> str:
+    return _text_of(path, str(path))
+
+
+def _text_of(source: Path | int, name: str) -> str:
+    try:
+        with open(source, "rb", closefd=isinstance(source, Path)) as file:
+            data = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
+    if len(data) > MOST_BYTES:
+        raise InputError(f"{name} is over {MOST_BYTES >> 20} MiB: split it")
+    if b"\0" in data:
+        raise InputError(f"{name} is not UTF-8 text: save it as UTF-8")
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def check_size(text: str, name: str) -> None:
+    if len(text) > MOST_BYTES:
+        raise InputError(f"{name} is over {MOST_BYTES >> 20} MiB: split it")
+    if max(text.count("\n"), text.count("\r")) > MOST_LINES:
+        raise InputError(f"{name} has over {MOST_LINES:,} lines: split it")
+
+
+def read_header(text: str, name: str) -> tuple[Rules | None, bool]:
+    """The rules that a normalised text's comments name, and whether it has our header."""
+    headers, stated = _HEADER.findall(text), set(_RULES_ALONE.findall(text))
+    for settings in set(headers):
+        if version := re.search(r"version[^a-z0-9]*([0-9]{1,9})", settings):
+            check_version(Path(name), int(version[1]), VERSION)
+        if rules := re.search(r"(?a)rules\W*(\w*)", settings):
+            check_rules(rules[1])
+            stated.add(rules[1])
+        elif re.search("[a-z]", settings.replace("version", "")):
+            raise InputError(f"{name} has a header without rules=: {settings.strip()[:40]}")
+    if len(stated) > 1:
+        raise InputError(f"{name} mixes games of both rules")
+    return cast(Rules, stated.pop()) if stated else None, bool(headers)

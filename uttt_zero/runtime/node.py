@@ -1,0 +1,146 @@
+"""One machine's part of a cluster: a Ray node with a token, on a given address and ports."""
+
+import random
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeInt
+
+from uttt_zero import __version__
+from uttt_zero.base.errors import InputError, RunError
+from uttt_zero.base.hardware import usable_cpus, usable_memory
+from uttt_zero.base.settings import Settings
+from uttt_zero.inference.cards import find_driver
+from uttt_zero.inference.devices import usable_cards
+from uttt_zero.runtime.handshake import VERSION_KEY, greet, split_address
+from uttt_zero.runtime.local_ray import NODE_ARGUMENTS, keeping_to_itself, ray_folder
+
+DEFAULT_PORT = 6379
+PORTS = 1000  # the head's own, then those for Ray's services, and then those for its workers
+_SERVICE_PORTS = 100
+_SERVICES = (
+    *("node_manager", "object_manager", "runtime_env_agent"),
+    *("metrics_agent", "metrics_export", "dashboard_agent_listen"),
+)
+_ANY_RANGE = range(20_000, 31_000)  # below the ports that Linux gives to outgoing connections
+
+
+class NodeConfig(Settings):
+    host: str | None
+    join: str | None
+    port: Annotated[int, Field(ge=0, le=2**16 - PORTS)] | None
+    cpus: NonNegativeInt | None
+
+    def check(self) -> None:
+        if not (self.host or self.join):
+            raise ValueError("give host=ADDRESS on the first machine, or join=ADDRESS:PORT")
+        if self.port and self.port < 1024:
+            raise ValueError("port should be 0, or at least 1024")
+        if (self.cpus or 0) > usable_cpus():
+            raise ValueError(f"cpus={self.cpus}, but there are only {usable_cpus()} cores")
+
+
+@dataclass(frozen=True)
+class RunningNode:
+    host: str
+    first_port: int
+    cpus: int
+    head: str  # its address and port
+    token: str
+    processes: Any  # Ray's own `Node`
+
+    def watch(self) -> None:
+        """Wait until one of Ray's processes ends, which they do only on a fault."""
+        while not (ended := self.processes.dead_processes()):
+            time.sleep(0.5)
+        cause = "" if self.processes.head else f", as it does when the head at {self.head} is lost"
+        raise RunError(f"Ray's {ended[0][0]} on {self.host} has ended{cause}: start the node again")
+
+
+@contextmanager
+def running_node(config: NodeConfig, start: AbstractContextManager[Any]) -> Iterator[RunningNode]:
+    """`start` is a context for the time that starting takes."""
+    host = config.host and _own_address(config.host)
+    with ExitStack() as stack:
+        with start:
+            folder = stack.enter_context(ray_folder())
+            stack.enter_context(keeping_to_itself())
+            node = _start(config, host, folder)
+            stack.callback(node.processes.kill_all_processes, False, allow_graceful=True)
+        yield node
+
+
+def _start(config: NodeConfig, host: str | None, folder: str) -> RunningNode:
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+    tokens, head = AuthenticationTokenLoader.instance(), None
+    if config.join:
+        head = greet(config.join, "join")
+        host, port = host or head.own_host, split_address(head.address, "join")[1]
+    else:
+        tokens.create_token_if_missing()
+        port = DEFAULT_PORT
+    assert host
+    if (port := port if config.port is None else config.port) == 0:
+        [port] = _free_ports(host, _ANY_RANGE, 1)
+    if not (head or _is_free(host, port)):
+        raise InputError(f"port {port} of {host} is in use: stop that head, or set another port=")
+    services = _free_ports(host, range(port + 1, port + _SERVICE_PORTS), len(_SERVICES))
+    cpus = usable_cpus() if config.cpus is None else config.cpus
+    settings: dict[str, Any] = {f"{n}_port": p for n, p in zip(_SERVICES, services, strict=True)}
+    settings |= {"gcs_address": head.address} if head else {"gcs_server_port": port}
+    parameters = RayParams(
+        node_ip_address=host,
+        min_worker_port=port + _SERVICE_PORTS,
+        max_worker_port=min(port + PORTS, 2**16) - 1,
+        num_cpus=cpus,
+        num_gpus=len(usable_cards()) if cpus and find_driver().cards else 0,
+        memory=usable_memory(),
+        temp_dir=folder,
+        **settings | NODE_ARGUMENTS,
+    )
+    try:
+        node = Node(parameters, head=not head, shutdown_at_exit=False)
+    except Exception as error:  # Ray raises plain ones too
+        raise RunError(f"Ray did not start on {host}: {str(error)[:500]}") from None
+    if not head:
+        node.get_gcs_client().internal_kv_put(VERSION_KEY, __version__.encode(), True, None)
+    token = tokens.get_raw_token()
+    return RunningNode(host, port, cpus, node.address, token, node)
+
+
+def _own_address(host: str) -> str:
+    if ":" in host:
+        raise InputError(f"host={host}: should be an IPv4 address or a name, with no port")
+    try:
+        address = socket.gethostbyname(host)
+    except (OSError, UnicodeError):
+        raise InputError(f"host={host}: no address of that name is known") from None
+    if address == "0.0.0.0" or not _is_free(address, 0):
+        raise InputError(f"host={host} is not one of this machine's addresses")
+    if address.startswith("127.") and host not in ("localhost", address):
+        raise InputError(f"host={host} means {address} here, which no other machine can reach")
+    return address
+
+
+def _free_ports(host: str, among: range, count: int) -> list[int]:
+    """Choose at random, so that two nodes which start together on one machine seldom collide."""
+    shuffled = (port for port in random.sample(among, len(among)) if _is_free(host, port))
+    if len(ports := list(islice(shuffled, count))) < count:
+        raise InputError(f"ports {among[0]} to {among[-1]} of {host} are in use: set another port=")
+    return ports
+
+
+def _is_free(host: str, port: int) -> bool:
+    try:
+        socket.create_server((host, port)).close()
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,99 @@
+"""Size the roles from their measured speeds, so that self-play seldom waits for the learner."""
+
+import warnings
+from collections.abc import Sequence
+from statistics import median
+
+from uttt_zero.training.driver.learner_calls import LearnerCalls
+from uttt_zero.training.driver.ledger import Ledger
+from uttt_zero.training.driver.runtime import Runtime
+from uttt_zero.training.driver.selfplay_calls import SelfPlayCalls
+from uttt_zero.training.plan import Sizes, most_workers
+
+SECONDS = 15  # of measuring, before each decision
+LEAST_CALLS = 5  # of each role, in that time
+# The *load* is the samples that self-play at full speed would earn, over those that the learner
+# can take. Between these two nothing changes, unless self-play is seen to wait.
+LOW_LOAD, HIGH_LOAD, LEAST_BUSY = 0.6, 1.5, 0.88
+STALLED = 0.7  # both roles together were less busy than this, so a fault held them up
+TARGET_LOAD = 0.95
+
+
+def balanced(now: Sizes, load: float, workers: Sequence[int], simulations: range) -> Sizes:
+    """Return the fewest workers that keep up, or else the most, with enough simulations a move.
+
+    Workers are taken to scale perfectly. They do not, and the next measurement mends that.
+    """
+    for count in workers:
+        cores_given_up = count * (count > 1) - now.learner_workers * (now.learner_workers > 1)
+        actors = max(1, now.selfplay_actors - cores_given_up)
+        growth = actors / now.selfplay_actors * now.learner_workers / count
+        needed = round(now.simulations * load * growth / TARGET_LOAD)
+        if needed <= simulations[0]:
+            break
+    return Sizes(actors, count, min(max(needed, simulations[0]), simulations[-1]))
+
+
+class Sizing:
+    def __init__(
+        self, ledger: Ledger, runtime: Runtime, learner: LearnerCalls, selfplay: SelfPlayCalls
+    ) -> None:
+        self._ledger, self._runtime, self._config = ledger, runtime, ledger.config
+        self._learner, self._selfplay = learner, selfplay
+        self._reason = ""  # for a change that is under way
+        self._began, self._has_warned = ledger.counters.seconds, False
+
+    def order(self) -> None:
+        sizes, seconds = self._sizes(), self._ledger.counters.seconds - self._began
+        if sizes.selfplay_actors and sizes != self._ledger.state.sizes:
+            self._record(sizes, self._reason or "the nodes have changed")
+        elif self._runtime.call_seconds and seconds >= SECONDS:
+            self._judge(sizes, seconds)
+
+    def _judge(self, now: Sizes, seconds: float) -> None:
+        players, learner = [one.paces for one in self._selfplay.slots], self._learner.slot.paces
+        if min(max(map(len, players), default=0), len(learner)) < LEAST_CALLS:
+            return
+        made = sum(median(work / s for work, s in paces) for paces in players if paces)
+        earned = made * (1 - 1 / self._config.replay.hold_out_every) * self._config.learner.reuse
+        busy = sum(s for paces in players for _, s in paces) / (len(players) * seconds)
+        if busy + sum(s for _, s in learner) / seconds >= STALLED:
+            self._decide(now, earned / median(work / s for work, s in learner), busy)
+        self._measure_anew()
+
+    def _decide(self, now: Sizes, load: float, busy: float) -> None:
+        config, room = self._config, self._runtime.learner_room
+        workers = range(1, most_workers(config, self._ledger.plan.device, room) + 1)
+        workers = workers[-1:] if config.learner.workers else workers
+        least = self._ledger.config.search.simulations  # which a schedule may have changed
+        simulations = range(least, self._ledger.most_simulations + 1)
+        is_behind, wanted = load > HIGH_LOAD or (load > 1 and busy < LEAST_BUSY), now
+        if is_behind or load < LOW_LOAD or now.learner_workers not in workers:
+            wanted = balanced(now, load, workers, simulations)
+        self._reason = ""
+        reason = f"self-play could give the learner {load:.0%} of what it can take"
+        self._selfplay.simulations = wanted.simulations
+        if (sizes := self._sizes()) != now:
+            self._record(sizes, reason)
+        if wanted.learner_workers != now.learner_workers:
+            self._reason = reason
+            self._learner.resize(wanted.learner_workers)
+        elif sizes == now and is_behind and busy < LEAST_BUSY and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"self-play is only {busy:.0%} busy, for it waits for the learner. Raise "
+                "search.simulations, or raise learner.batch_size and learner.workers"
+            )
+
+    def _sizes(self) -> Sizes:
+        return Sizes(len(self._selfplay.slots), self._learner.workers, self._selfplay.simulations)
+
+    def _record(self, sizes: Sizes, reason: str) -> None:
+        self._ledger.add_sizes(sizes, reason)
+        self._measure_anew()
+
+    def _measure_anew(self) -> None:
+        self._began = self._ledger.counters.seconds
+        self._learner.slot.paces.clear()
+        for slot in self._selfplay.slots:
+            slot.paces.clear()

@@ -1,0 +1,66 @@
+"""Measure a net on the frozen test set, which `experiments/frozen_set.py` made."""
+
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+from uttt_zero.base.arrays import Array
+from uttt_zero.base.files import PACKAGE, SUFFIX, read_arrays
+from uttt_zero.base.settings import Rules
+from uttt_zero.game.constants import PHASES
+from uttt_zero.game.encoding import CODE_LENGTH
+from uttt_zero.game.rules import MOVES
+from uttt_zero.inference.backend import Backend
+
+KIND, VERSION = "test set", 1
+_BATCH = 512
+
+
+class FrozenSet(NamedTuple):
+    """Positions with their labels, from the side of the mover. Sets of moves are packed as bits."""
+
+    positions: Annotated[Array, np.int16, CODE_LENGTH]
+    plies: Annotated[Array, np.uint8]
+    values: Annotated[Array, np.float16]  # the chance of a win, less that of a loss
+    is_solved: Annotated[Array, np.bool_]
+    legal: Annotated[Array, np.uint8, 11]
+    best: Annotated[Array, np.uint8, 11]
+
+    def score(self, backend: Backend) -> dict[str, Any]:
+        """Return the squared value error and the policy agreement, in all and by phase."""
+        channel, starts = backend.channel(_BATCH), range(0, len(self.positions), _BATCH)
+        parts = [[*map(np.copy, channel(self.positions[at : at + _BATCH]))] for at in starts]
+        logits, wdl = map(np.concatenate, zip(*parts, strict=True))
+        legal, best = (np.unpackbits(bits, 1, MOVES).view(bool) for bits in (self.legal, self.best))
+        errors = (wdl[:, 0] - wdl[:, 2] - self.values) ** 2
+        agrees = best[np.arange(len(best)), np.where(legal, logits, -np.inf).argmax(1)]
+        has_choice = (legal != best).any(1)
+
+        def figures(among: Array) -> dict[str, Any]:
+            return {
+                "positions": int(among.sum()),
+                "value_error": float(errors[among].mean()),
+                "policy_agreement": float(agrees[among & has_choice].mean()),
+            }
+
+        phases = np.digitize(self.plies, list(PHASES.values())) - 1
+        by_phase = {name: figures(phases == number) for number, name in enumerate(PHASES)}
+        return figures(phases >= 0) | {"phases": by_phase}
+
+
+def frozen_path(rules: Rules) -> Path:
+    return PACKAGE / "data" / f"test-set-{rules}{SUFFIX}"
+
+
+@cache
+def load_frozen_set(rules: Rules) -> FrozenSet:
+    return FrozenSet(**read_arrays(frozen_path(rules), KIND, VERSION)[1])
+
+
+def as_scalars(score: dict[str, Any]) -> dict[str, float]:
+    """Return a score under the names that a run charts."""
+    groups = {"": score, **{f"_{name}": own for name, own in score["phases"].items()}}
+    names = "value_error", "policy_agreement"
+    return {f"test/{n}{phase}": own[n] for n in names for phase, own in groups.items()}
