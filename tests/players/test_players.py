@@ -20,7 +20,7 @@ from uttt_zero import InputError, Position, analyze, load_player
 from uttt_zero.base.errors import RunError
 from uttt_zero.game.position import states_of
 from uttt_zero.inference.loading import create_backend
-from uttt_zero.players.net import fastest_simulator
+from uttt_zero.players.net import timed_search
 from uttt_zero.players.spec import levels
 from uttt_zero.search.alphabeta import MATE, TO_THE_END, AlphaBeta
 from uttt_zero.search.play_settings import PLAYING, Budget
@@ -57,9 +57,8 @@ def score_of(first, second, openings):
     return total / (2 * openings)
 
 
-def timed_search(device="cpu", backend="auto"):
-    simulate = fastest_simulator(create_backend(shipped_net(), device, backend))
-    return TimedSearch(simulate, True, PLAYING["standard"])
+def shipped_search(device="cpu", backend="auto"):
+    return timed_search(create_backend(shipped_net(), device, backend), True, PLAYING["standard"])
 
 
 @pytest.mark.parametrize("rules", RULES)
@@ -201,7 +200,7 @@ def test_a_path_may_hold_an_at_sign_and_other_rules_only_warn(tmp_path):
     ],
 )
 def test_the_tree_is_kept_from_move_to_move(device, backend):
-    search, position = timed_search(device, backend), Position().play("e5")
+    search, position = shipped_search(device, backend), Position().play("e5")
     assert search.think(position, Budget(3000)) == 3000
     child = search.ranked_children()[0]
     kept = search.tree.nodes[search.ranked_children(child)[0]].copy()
@@ -213,9 +212,9 @@ def test_the_tree_is_kept_from_move_to_move(device, backend):
 
 
 def test_a_full_pool_sheds_branches_and_the_search_goes_on(monkeypatch):
-    large, position = timed_search(), random_game(1)[20]
+    large, position = shipped_search(), random_game(1)[20]
     monkeypatch.setattr("uttt_zero.search.timed.POOL_NODES", 40_000)
-    small = timed_search()
+    small = shipped_search()
     assert small.think(position, Budget(30_000)) == large.think(position, Budget(30_000)) == 30_000
     check_tree(small)
     assert large.tree.free[0] > 3 * len(small.tree.nodes)
@@ -225,7 +224,7 @@ def test_a_full_pool_sheds_branches_and_the_search_goes_on(monkeypatch):
 def test_the_clock_ends_a_search(monkeypatch):
     ticks = iter(range(10**6))
     monkeypatch.setattr("time.perf_counter", lambda: next(ticks))
-    assert 0 < timed_search().think(Position(), Budget(seconds=10)) <= 10 * 128
+    assert 0 < shipped_search().think(Position(), Budget(seconds=10)) <= 10 * 128
 
 
 def test_a_dead_draw_is_called_only_if_asked():
@@ -239,7 +238,7 @@ def test_a_net_that_gives_nan_is_an_error():
     def broken_net(codes):
         return np.full((len(codes), 81), np.nan, np.float32), np.ones((len(codes), 3), np.float32)
 
-    search = TimedSearch(simulator(broken_net), True, PLAYING["standard"])
+    search = TimedSearch(simulator(broken_net), broken_net, True, PLAYING["standard"])
     with pytest.raises(RunError, match="not finite"):
         search.think(Position(), Budget(5))
     assert search.tree.nodes["proof"][0] == UNPROVEN

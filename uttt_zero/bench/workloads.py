@@ -20,7 +20,7 @@ from uttt_zero.game.random_play import Openings
 from uttt_zero.inference.backend import Backend
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.classical import UctPlayer
-from uttt_zero.players.net import fastest_simulator
+from uttt_zero.players.net import timed_search
 from uttt_zero.players.openspiel import GAME, UCT_C, import_pyspiel, rollout_bot, state_after
 from uttt_zero.search.batched import BatchedSearch, even_prediction
 from uttt_zero.search.config import SearchConfig
@@ -95,7 +95,7 @@ def middle_games(positions: Openings) -> list[Position]:
 
 def single_tree(backend: Backend, positions: Openings) -> Workload:
     """A fresh tree for each position, as large as a move of 100 ms makes it. Solver time counts."""
-    search = TimedSearch(fastest_simulator(backend), False, PLAYING["standard"])
+    search = timed_search(backend, False, PLAYING["standard"])
     upcoming = cycle(middle_games(positions))
 
     def run() -> int:

@@ -40,9 +40,10 @@ class SearchPlayer(Player):
     ) -> None:
         super().__init__()
         self.net, self.budget, self._dead_draws = net, budget, dead_draws
-        self.search = TimedSearch(fastest_simulator(net.backend), dead_draws, settings)
+        self.search = timed_search(net.backend, dead_draws, settings)
         with compiling_with_help(warm_solver):  # load the kernels now, and not on a clock
             self.search.think(Position(net.rules), Budget(effort=1))
+            warm_solver()
         self.search.forget()
 
     def use_threads(self, count: int | None) -> None:
@@ -126,6 +127,10 @@ class PolicyPlayer(Player):
         log_priors, _ = self.opinion(position)
         is_near = log_priors >= log_priors.max() + np.log(_NEAR_PRIOR_SHARE)
         return int(self._rng.choice(np.array(position.legal_moves)[is_near]))
+
+
+def timed_search(backend: Backend, dead_draws: bool, settings: PlaySettings) -> TimedSearch:
+    return TimedSearch(fastest_simulator(backend), backend.channel(1), dead_draws, settings)
 
 
 def fastest_simulator(backend: Backend) -> Simulate:

@@ -4,31 +4,33 @@ import math
 
 import numpy as np
 
-from uttt_zero.base.arrays import Array
-from uttt_zero.game.rules import COUNT, DRAWN, RUNNING, first_is_dead, new_states, play_all
+from uttt_zero.base.arrays import Array, Prediction
+from uttt_zero.game.rules import COUNT, DRAWN, MOVES, RUNNING, first_is_dead, new_states, play_all
 from uttt_zero.search.alphabeta import DECISIVE, MATE, TO_THE_END, AlphaBeta
+from uttt_zero.search.batched import Evaluate
 from uttt_zero.search.play_settings import PLAYING, Budget
 from uttt_zero.search.single_tree import Tree, clear, keep_subtree, new_tree, prove_move
+from uttt_zero.search.solver import Solver
 from uttt_zero.search.tree import DRAW, LOSS, UNPROVEN, WIN
 
-# The solver may try for this share of a move's time; a node costs about 1/30 of a simulation.
+# The solver may try for this share of a move's time; a node costs about 1/20 of a simulation.
 TIME_SHARE = 0.3
 NODES_PER_SIMULATION = 20
-_NODES_PER_SECOND = 8e6  # only to guess whether a try is worth it
+_NODES_PER_SECOND = 6e6  # only to guess whether a try is worth it
 _LINE_NODES = 200_000
 
 
 def reach(nodes: float) -> float:
     """The most empty cells in open boards with which this many nodes often solve a position."""
-    return 2 * math.log2(max(nodes, 1)) - 11
+    return 2 * math.log2(max(nodes, 1)) - 2
 
 
 class Endgame:
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
-        self._alphabeta = AlphaBeta()
+    def __init__(self, tree: Tree, evaluate: Evaluate) -> None:
+        self._tree, self._solver, self._alphabeta = tree, Solver(evaluate), AlphaBeta()
 
     def forget(self) -> None:
+        self._solver.forget()
         self._alphabeta.forget()
 
     def prove(self, budget: Budget, deadline: float) -> None:
@@ -41,13 +43,13 @@ class Endgame:
         # Depth 2 is enough, because a win in one is seen at the leaves.
         quick = self._alphabeta.search(root, 2, (DECISIVE, MATE))
         if quick and quick.score > DECISIVE:
-            [child] = (c for c in self._children() if self._tree.nodes["move"][c] == quick.move)
-            self._prove(child, -quick.score)
+            self._prove(self._child_of(quick.move), -quick.score)
         nodes = NODES_PER_SIMULATION * budget.effort
         seconds = TIME_SHARE * budget.seconds
         if empty_cells_left(root) <= reach(min(nodes, seconds * _NODES_PER_SECOND)):
             give_up = deadline - budget.seconds + seconds if math.isfinite(seconds) else math.inf
-            self._solve(give_up, deadline, self._alphabeta.nodes + nodes)
+            if self._find_results(give_up, deadline, self._solver.nodes + nodes):
+                self._find_distances(deadline, self._alphabeta.nodes + nodes)
 
     def finish_line(self, state: Array) -> list[int]:
         """The moves to the end of a game that is won or lost by force, as far as is quick."""
@@ -65,30 +67,46 @@ class Endgame:
                 play_all(state, np.array([line.move]))
         return moves
 
-    def _solve(self, give_up: float, deadline: float, last_node: float) -> None:
-        """First who wins after each move, which is cheap; then how soon, after the best ones."""
+    def _find_results(self, give_up: float, deadline: float, last_node: float) -> bool:
+        """Solve the root, and then each move as far as the limits allow. Return if the root was."""
+        root, nodes = self._tree.root, self._tree.nodes
+        if (solution := self._solver.solve(root, give_up, last_node)) is None:
+            return nodes["proof"][0] != UNPROVEN
+        # The cells that are left bound a game's length.
+        longest = empty_cells_left(root) - 1
+        for child in sorted(self._children(), key=lambda c: nodes["move"][c] != solution.move):
+            state = self._state_of(child)
+            if nodes["proof"][child] != UNPROVEN:
+                continue
+            if state["result"][0] != RUNNING:
+                self._prove(child, _final_score(state))
+            elif solution.move in (None, nodes["move"][child]):
+                prove_move(self._tree, child, -solution.result, longest * abs(solution.result))
+            elif other := self._solver.solve(state, deadline, last_node):
+                prove_move(self._tree, child, other.result, longest * abs(other.result))
+        if solution.result == DRAW:  # which the children alone show only once all are solved
+            prove_move(self._tree, 0, DRAW, 1)
+        return True
+
+    def _find_distances(self, deadline: float, last_node: float) -> None:
+        """Find how soon the game ends after each of the best moves."""
         nodes = self._tree.nodes
-        for child in self._children():
-            limit = give_up if nodes["proof"][0] == UNPROVEN else deadline
-            if nodes["proof"][child] == UNPROVEN and not self._settle(child, 1, limit, last_node):
-                return
         best = [child for child in self._children() if nodes["proof"][child] == -nodes["proof"][0]]
         for child in sorted(best, key=lambda child: nodes["distance"][child]):
-            if nodes["proof"][child] != DRAW and not self._settle(child, MATE, deadline, last_node):
-                return
+            state = self._state_of(child)
+            if nodes["proof"][child] != DRAW and state["result"][0] == RUNNING:
+                line = self._alphabeta.search(state, TO_THE_END, (-MATE, MATE), deadline, last_node)
+                if line is None:
+                    return
+                self._prove(child, line.score)
 
-    def _settle(self, child: int, window: int, deadline: float, last_node: float) -> bool:
+    def _state_of(self, child: int) -> Array:
         state = self._tree.root.copy()
         play_all(state, self._tree.nodes["move"][[child]].astype(np.int64))
-        result, side, ply = (int(state[field][0]) for field in ("result", "side", "ply"))
-        if result != RUNNING:
-            sign = 0 if result == DRAWN else 1 if result == 1 + side else -1
-            self._prove(child, sign * (MATE - ply))
-            return True
-        line = self._alphabeta.search(state, TO_THE_END, (-window, window), deadline, last_node)
-        if line:
-            self._prove(child, line.score)
-        return line is not None
+        return state
+
+    def _child_of(self, move: int) -> int:
+        return next(child for child in self._children() if self._tree.nodes["move"][child] == move)
 
     def _prove(self, child: int, score: int) -> None:
         """`score` is the child's own."""
@@ -103,6 +121,11 @@ class Endgame:
         return (first + np.lexsort((-children["prior"], -children["visits"]))).tolist()
 
 
+def _final_score(state: Array) -> int:
+    result, side, ply = (int(state[field][0]) for field in ("result", "side", "ply"))
+    return 0 if result == DRAWN else (MATE - ply) * (1 if result == 1 + side else -1)
+
+
 def empty_cells_left(state: Array) -> int:
     is_open = ~state["closed"][0] >> np.arange(9) & 1
     return int((9 - COUNT[state["marks"][0]].sum(0)) @ is_open)
@@ -110,7 +133,10 @@ def empty_cells_left(state: Array) -> int:
 
 def warm_solver() -> None:
     """Compile the kernels. This needs no net, so a helper process starts quickly."""
-    AlphaBeta().search(new_states(1, "standard"), 1)
+    start, even = new_states(1, "standard"), (np.zeros((1, n), np.float32) for n in (MOVES, 3))
+    prediction = Prediction(*even)
+    Solver(lambda _: prediction).solve(start, last_node=2000)
+    AlphaBeta().search(start, 1)
     clear(tree := new_tree(1, PLAYING["standard"]))
     keep_subtree(tree, 0, 0)
     prove_move(tree, 0, DRAW, 0)

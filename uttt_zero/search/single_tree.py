@@ -122,7 +122,7 @@ def keep_subtree(tree: Tree, top: int, least_visits: int) -> None:
 
 @kernel
 def prove_move(tree: Tree, child: int, proof: int, distance: int) -> None:
-    """Record what is known of one of the root's children from outside the tree."""
+    """Record what is known from outside the tree, of the root or one of its children."""
     mcts.prove(tree.nodes[child], proof, distance)
     mcts.prove_from_children(tree.nodes, tree.nodes[0])
 

@@ -34,10 +34,13 @@ def simulator(evaluate: Evaluate) -> Simulate:
 
 
 class TimedSearch:
-    def __init__(self, simulate: Simulate, dead_draws: bool, settings: PlaySettings) -> None:
+    def __init__(
+        self, simulate: Simulate, evaluate: Evaluate, dead_draws: bool, settings: PlaySettings
+    ) -> None:
+        """`evaluate` is the solver's, and is given one position at a time."""
         self.simulate, self.slice, self._dead_draws = simulate, SLICE, dead_draws
         self.settings, self.tree = settings, new_tree(POOL_NODES, settings)
-        self._endgame = Endgame(self.tree)
+        self._endgame = Endgame(self.tree, evaluate)
         self._position: Position | None = None
 
     def adjust(self, settings: PlaySettings) -> None:
@@ -76,8 +79,9 @@ class TimedSearch:
         bounds = -children["value"] - self.settings.caution / np.sqrt(visits + 1)
         bounds[(verdict != 0) | (visits < _CHOICE_SHARE * visits[likely[0]])] = -np.inf
         surest = likely[np.argmax(bounds[likely])]
-        # A draw from the solver has no visits yet, and beats any move that looks worse.
-        is_better = (proof[likely] == DRAW) & (children["value"][surest] > 0)
+        # A draw from the solver has no visits yet, and beats any move that may be worse.
+        is_worse = children["value"][surest] > 0 or node["proof"] == DRAW != proof[surest]
+        is_better = (proof[likely] == DRAW) & is_worse
         return first + likely[np.lexsort((likely != surest, ~is_better))]
 
     def net_priors(self, children: Array) -> Array:
