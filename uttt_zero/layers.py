@@ -18,8 +18,8 @@ from uttt_zero.compiler.layouts import GRID, crossed, fixed, hidden, joined
 from uttt_zero.game.constants import PATTERNS
 
 __all__ = [
-    "BOARD_INPUTS", "GRID", "Block", "BoardEncoder", "GatedBlock", "SymmetricLinear",
-    "board_inputs", "crossed", "fixed", "hidden", "joined", "linear",
+    "BOARD_INPUTS", "GRID", "Block", "BoardEncoder", "GatedBlock", "Links",
+    "SymmetricLinear", "board_inputs", "crossed", "fixed", "hidden", "joined", "linear",
 ]  # fmt: skip
 
 Units: TypeAlias = int | Array
@@ -111,3 +111,24 @@ class GatedBlock(nn.Module):
 
     def forward(self, trunk: Tensor) -> Tensor:
         return trunk + self.second(self.first(trunk).relu() * self.gate(trunk))
+
+
+class Links(nn.Module):
+    """Passes messages between boards, along the links from each cell to the board it sends to.
+
+    Each channel has a weight for each of the 81 cells, which is that cell's board's own. A board
+    hears from the boards that it sends to, and from those that send to it. The sums are added to
+    the trunk's first `18 * channels` units, which in a layout must be grids.
+    """
+
+    def __init__(self, units: Units, channels: int) -> None:
+        super().__init__()
+        grids = crossed(fixed(2 * channels), GRID)
+        self.messages = linear(units, grids.shape[1] if isinstance(units, int) else grids)
+
+    def forward(self, trunk: Tensor, links: Tensor) -> Tensor:
+        """`trunk` is [n, units], and `links` is [n, board, 9 * channels]."""
+        links = links.unflatten(2, (-1, 9)).transpose(1, 2)  # [n, channel, board, cell]
+        back, on = self.messages(trunk).unflatten(1, (2, -1, 1, 9)).unbind(1)
+        heard = torch.cat([back @ links.mT, on @ links], 1).flatten(1)
+        return torch.cat([trunk[:, : heard.shape[1]] + heard, trunk[:, heard.shape[1] :]], 1)

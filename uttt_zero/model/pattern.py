@@ -33,23 +33,29 @@ class PatternNet(Net):
         destination_terms: Terms = 0,
         symmetric: bool = False,
         gated: bool = False,
+        links: Terms = 0,
     ) -> None:
         super().__init__()
-        self.features, self.board_terms = features, board_terms
+        if 18 * links > width:
+            raise ValueError(f"links={links} needs a width of {18 * links} or more")
+        self.features, self.board_terms, self.channels = features, board_terms, links
         self.terms = board_terms + destination_terms
 
         def units(*layouts: Array) -> layers.Units:
             return joined(*layouts) if symmetric else joined(*layouts).shape[1]
 
         board = joined(GRID, fixed(features - 9)) if features >= 9 else fixed(features)
-        # For each board: its features, then for each cell a plain policy term and the scaled ones.
-        encoded = units(board, *[GRID] * (1 + self.terms))
+        weights = [GRID] * links
+        # For each board: its features, its links' weights, a plain policy term and the scaled ones.
+        encoded = units(board, *weights, *[GRID] * (1 + self.terms))
         self.encoder = layers.BoardEncoder(
             [*[units(hidden(encoder_width))] * encoder_depth, encoded]
         )
-        # Nine boards, the forced board once more, and which board that is.
-        trunk = units(hidden(width))
-        self.stem = layers.linear(units(crossed(GRID, board), board, GRID, fixed(1)), trunk)
+        trunk = units(*weights, *weights, hidden(width - 18 * links))
+        # Nine boards, the forced board once more with its links, and which board that is.
+        inputs = units(crossed(GRID, board), board, *weights, GRID, fixed(1))
+        self.stem = layers.linear(inputs, trunk)
+        self.links = nn.ModuleList(layers.Links(trunk, links) for _ in range(blocks if links else 0))
         block = layers.GatedBlock if gated else layers.Block
         self.blocks = nn.Sequential(*(block(trunk) for _ in range(blocks)))
         # Nine scales for each term, a logit for each destination and each board, and win/draw/loss.
@@ -57,12 +63,16 @@ class PatternNet(Net):
 
     def forward(self, position: Tensor) -> tuple[Tensor, Tensor]:
         encoded = self.encoder(position[:, :FORCED])
-        features, terms = encoded[:, :, : self.features], encoded[:, :, self.features :]
+        size = self.features + 9 * self.channels
+        described, terms = encoded[:, :, :size], encoded[:, :, size:]
+        features, links = described[:, :, : self.features], described[:, :, self.features :]
         is_forced = position[:, FORCED:] == torch.arange(10, device=position.device)
         forced = is_forced.type_as(features)
-        forced_features = (features * forced[:, :9, None]).sum(1, dtype=features.dtype)
-        trunk = self.stem(torch.cat([features.flatten(1), forced_features, forced], 1))
-        head = self.head(self.blocks(trunk).relu())
+        forced_board = (described * forced[:, :9, None]).sum(1, dtype=features.dtype)
+        trunk = self.stem(torch.cat([features.flatten(1), forced_board, forced], 1))
+        for i, block in enumerate(self.blocks):
+            trunk = block(self.links[i](trunk, links) if self.links else trunk)
+        head = self.head(trunk.relu())
         *scales, destination, board, wdl = head.split([9] * (self.terms + 2) + [3], dim=1)
         plain, *scaled = terms.split(9, dim=2)
         policy = plain + destination[:, None] + board[:, :, None]  # [n, board, cell]
@@ -71,5 +81,6 @@ class PatternNet(Net):
         return policy.flatten(1), wdl
 
     def hidden_weights(self) -> list[nn.Parameter]:
-        parts = [*list(self.encoder.layers)[1:-1], self.stem, *self.blocks.modules()]
+        trunk = [self.stem, *self.links.modules(), *self.blocks.modules()]
+        parts = [*list(self.encoder.layers)[1:-1], *trunk]
         return [part.weight for part in parts if isinstance(part, nn.Linear)]  # type: ignore[misc]
