@@ -70,7 +70,7 @@ lint: $(VENV)/installed-dev node_modules
 	npm run --silent lint
 
 node_modules: package-lock.json
-	npm ci --no-audit --no-fund
+	npm ci --ignore-scripts --no-audit --no-fund
 	touch $@
 
 # Colab's Python has no ensurepip, so there its own pip installs one.

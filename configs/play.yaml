@@ -4,7 +4,7 @@ you: human               # name a player here to watch two machines
 side: X                  # yours: X moves first
 position: null           # start from moves or a position, in any notation
 load: null               # or from a saved game
-notation: auto           # of bare numbers: index, board-cell, board-cell-0, row-col or openspiel; or letter-cell
+notation: auto           # of bare numbers: index, board-cell, board-cell-0, row-col or openspiel; or letter-cell, utn, utn-0 or utn-rows
 hint: net@20000          # who gives the hints
 rules: standard          # or codingame
 dead_draws: true         # end a standard game once neither side can make a line of boards

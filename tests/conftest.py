@@ -9,7 +9,6 @@ from pathlib import Path
 from unittest import mock
 
 import canned
-import marionette
 import pytest
 import stand_in
 import torch
@@ -129,13 +128,6 @@ def browser():
     require(find_chromium(), HOW_TO_GET_ONE)
     with chromium() as browser:
         yield browser
-
-
-@pytest.fixture
-def firefox(tmp_path):
-    require(marionette.find_firefox(), marionette.HOW_TO_GET_ONE)
-    with marionette.firefox(tmp_path) as firefox:
-        yield firefox
 
 
 @pytest.fixture

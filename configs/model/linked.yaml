@@ -1,8 +1,8 @@
 # The pattern net with links between its boards: for an afternoon on a CPU.
 architecture: pattern
-width: 252
-blocks: 4
-links: 8
+width: 180
+blocks: 3
+links: 6
 features: 24
 encoder_width: 234
 encoder_depth: 3

@@ -1,9 +1,13 @@
 """`export to=codingame`, run by Node."""
 
+import random
 import shlex
 import subprocess
 import unicodedata
+from functools import cache
+from subprocess import PIPE
 
+import pyspiel
 import pytest
 from helpers import untrained
 
@@ -52,6 +56,46 @@ def test_it_runs_as_a_module_too_on_untidy_lines_and_ends_with_its_input(node, b
     assert read_move(done.stdout) in Position().play(40).legal_moves
 
 
+def test_in_the_first_league_it_plays_openspiel_s_tic_tac_toe_perfectly(node, bot):
+    game, rng = pyspiel.load_game("tic_tac_toe"), random.Random(0)
+
+    @cache
+    def value(history):
+        state = game.new_initial_state()
+        for action in history:
+            state.apply_action(action)
+        replies = (value((*history, action)) for action in state.legal_actions())
+        return state.returns()[0] if state.is_terminal() else (max, min)[len(history) % 2](replies)
+
+    def cells(actions):
+        return "".join(f"{action // 3} {action % 3}\n" for action in actions)
+
+    # One process plays first in several games. A first move of 0 0 also fits the ultimate game.
+    for openings in ([[]] * 10, [[0]], [[4]], [[7]]):
+        with subprocess.Popen([node, bot], stdin=PIPE, stdout=PIPE, text=True) as process:
+            for opening in openings:
+                state = game.new_initial_state()
+                for action in opening:
+                    state.apply_action(action)
+                while not state.is_terminal():
+                    before, legal = tuple(state.history()), state.legal_actions()
+                    last = cells(before[-1:]) or "-1 -1\n"
+                    print(f"{last}{len(legal)}\n{cells(legal)}", file=process.stdin, flush=True)
+                    row, column = map(int, process.stdout.readline().split())
+                    assert 3 * row + column in legal
+                    state.apply_action(3 * row + column)
+                    assert value(tuple(state.history())) == value(before)
+                    if not state.is_terminal():
+                        state.apply_action(rng.choice(state.legal_actions()))
+
+
+def test_it_goes_on_with_the_ultimate_game_after_the_turn_that_fits_both(node, bot):
+    first, later = Position().play(0), Position().play(0, 4, 36)
+    turns = write_turn(Turn(0, first.legal_moves)) + write_turn(Turn(36, later.legal_moves))
+    moves = [read_move(line) for line in answer(node, bot, turns).stdout.splitlines()]
+    assert (moves[0], moves[1] in later.legal_moves) == (4, True)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -59,7 +103,7 @@ def test_it_runs_as_a_module_too_on_untidy_lines_and_ends_with_its_input(node, b
         ("4 4\nmany\n", "expected the number of legal moves"),
         ("4 4\n8\n3 3\n", "in the middle of a turn"),
         ("4 4\n1\n0 0\n", "not those of the game so far"),
-        (AFTER_E5 + "4 4\n", "move 4 4 is illegal"),
+        (AFTER_E5 + "4 4\n1\n0 0\n", "move 4 4 is illegal"),
     ],
 )
 def test_a_bad_turn_ends_it_with_one_line(node, bot, text, cause):

@@ -13,7 +13,7 @@ import onnxruntime
 import psutil
 import pytest
 import torch
-from helpers import COMMAND, docs_examples, random_game, untrained
+from helpers import COMMAND, SUPPORT, docs_examples, random_game, require, untrained
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
@@ -61,6 +61,17 @@ def test_an_onnx_file_stands_alone_and_says_what_it_is(exports):
     assert json.loads(metadata["origin"])["games"] > 0
     assert "19683" in metadata["encoding"]
     assert b"uttt_zero/model" not in (exports / "net.onnx").read_bytes()
+
+
+def test_onnx_runtime_1_15_runs_the_file(exports, node):
+    root = SUPPORT.parents[1]
+    require((root / "node_modules/oldest-onnxruntime").exists(), "run make node_modules")
+    command = [node, SUPPORT / "oldest_onnxruntime.cjs", exports / "net.onnx"]
+    done = subprocess.run(command, input=json.dumps(CODES.tolist()), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-500:]
+    logits, wdl = (np.reshape(part, (len(CODES), -1)) for part in json.loads(done.stdout))
+    assert_agrees(load_net("net"), logits, wdl)
+    assert onnx.load(exports / "net.onnx").ir_version == 8
 
 
 def test_a_run_of_another_model_and_rules_exports_to_onnx_and_pt2(tmp_path, capsys):

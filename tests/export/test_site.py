@@ -3,6 +3,9 @@
 import gzip
 import json
 import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from browser import FLAGS, find_chromium, serving
@@ -92,6 +95,39 @@ def test_after_one_visit_it_works_without_its_server(browser, request, name):
             context.new_page().goto(address := f"{root}{folder.name}/")
             context.pages[0].wait_for_function(HAS_WORKER)
         assert_analyses(context.new_page(), address)
+
+
+class FailingHost(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        if self.server.fault == "503":
+            self.send_error(503)
+        elif self.server.fault:
+            self.wfile.write(self.server.fault.encode())
+            self.server.is_over.wait()
+        else:
+            super().do_GET()
+
+    def log_message(self, *_):
+        pass
+
+
+def test_the_offline_copy_answers_when_the_server_fails_or_stalls(browser, site):
+    handler = partial(FailingHost, directory=site)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as host, browser.new_context() as context:
+        host.fault, host.is_over = "", threading.Event()
+        threading.Thread(target=host.serve_forever, daemon=True).start()
+        try:
+            context.new_page().goto(address := f"http://127.0.0.1:{host.server_port}/")
+            context.pages[0].wait_for_function(HAS_WORKER)
+            # An error, a stall before the headers end, and one in the body.
+            for fault in ("503", "HTTP/1.0 200 OK\r\n", "HTTP/1.0 200 OK\r\n\r\n<!doctype"):
+                host.fault = fault
+                with context.new_page() as page:
+                    context.new_cdp_session(page).send("Network.clearBrowserCache")
+                    assert_analyses(page, address)
+        finally:
+            host.is_over.set()
+            host.shutdown()
 
 
 def test_a_new_export_is_shown_at_once_and_replaces_the_offline_copy(browser, site, tmp_path):

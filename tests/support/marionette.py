@@ -28,19 +28,8 @@ def find_firefox():
     return next(filter(None, map(shutil.which, [named] if named else ["firefox-esr"])), None)
 
 
-class Firefox:
-    def __init__(self, stream):
-        self._stream = stream
-        self._receive()  # its greeting
-        self.send("NewSession", timeouts={"implicit": 1000 * PATIENCE})
-
-    def send(self, command, **parameters):
-        message = json.dumps([0, 0, f"WebDriver:{command}", parameters]).encode()
-        self._stream.write(b"%d:%s" % (len(message), message))
-        self._stream.flush()
-        _, _, error, result = self._receive()
-        assert error is None, error["message"]
-        return result and result.get("value")
+class Browser:
+    """What a test does, in terms of the WebDriver commands that a subclass can `send`."""
 
     def find(self, selector):
         """Waits until there is one."""
@@ -59,6 +48,21 @@ class Firefox:
     def evaluate(self, expression):
         script = "return eval(arguments[0])"
         return self.send("ExecuteScript", script=script, args=[expression])
+
+
+class Firefox(Browser):
+    def __init__(self, stream):
+        self._stream = stream
+        self._receive()  # its greeting
+        self.send("NewSession", timeouts={"implicit": 1000 * PATIENCE})
+
+    def send(self, command, **parameters):
+        message = json.dumps([0, 0, f"WebDriver:{command}", parameters]).encode()
+        self._stream.write(b"%d:%s" % (len(message), message))
+        self._stream.flush()
+        _, _, error, result = self._receive()
+        assert error is None, error["message"]
+        return result and result.get("value")
 
     def _receive(self):
         length = b""

@@ -61,6 +61,18 @@ def played(page):
     return listed(page).all_inner_texts()
 
 
+def headline(page):
+    return page.locator("#play-status strong")
+
+
+def seats(page):
+    return page.locator("#play .seat b")
+
+
+def recent(page):
+    return page.locator("#recent-games .plain")
+
+
 def box(page):
     return page.get_by_role("textbox")
 
@@ -127,9 +139,9 @@ def store(page, entries, address="."):
     load(page, address)
 
 
-def match_entry(moves, seat="both", level="random", number=1):
+def match_entry(moves, seat="both", level="random", number=1, players=None):
     """A stored game. A higher number is a later one."""
-    players = [{"seat": seat, "level": level, "from": 0}]
+    players = players or [{"seat": seat, "level": level, "from": 0}]
     name = f"{1_700_000_000_000 + number}-test"
     content = {"version": 1, "id": name, "used": number, "moves": " ".join(moves)}
     return {f"match standard {name}": json.dumps(content | {"players": players})}

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { Draft } from "../../uttt_zero/web/game/draft.js";
 import { Game } from "../../uttt_zero/web/game/game.js";
 import { GameTree, MOST_MOVES } from "../../uttt_zero/web/game/game-tree.js";
-import { queryOf, readLink } from "../../uttt_zero/web/game/link.js";
+import { partsOf, queryOf, readLink } from "../../uttt_zero/web/game/link.js";
 import { digitsOf, InputError } from "../../uttt_zero/web/game/notation.js";
 import { readPasted } from "../../uttt_zero/web/game/pasted.js";
 import { Review } from "../../uttt_zero/web/game/review.js";
@@ -91,17 +91,49 @@ for (const rules of ["standard", "codingame"]) {
     }
   });
 
-  test(`${rules}: the editor works out a turn that fits the marks of any real game`, () => {
+  test(`${rules}: the editor has the turn of any real game, or asks for it`, () => {
+    let asked = 0;
     for (const { moves, states } of times(4, () => randomGame(new State(rules)))) {
       let draft = new Draft(rules);
-      moves.forEach((move, index) => {
+      for (const [index, move] of moves.entries()) {
+        const truth = states[index + 1];
         draft = draft.withMark(move, 1 + (index % 2));
         assert.equal(draft.verdict.fault, "");
-        if (!states[index + 1].isOver()) {
-          assert.equal(digitsOf(draft.verdict.state), digitsOf(states[index + 1]));
+        if (truth.isOver()) {
+          assert.ok(draft.verdict.state);
+          break;
         }
-      });
+        assert.ok(draft.fitting.includes(truth.forced));
+        assert.equal(draft.verdict.state === null, draft.fitting.length > 1);
+        asked += draft.forced === null;
+        const { state } = (draft.forced === null ? draft.withForced(truth.forced) : draft).verdict;
+        assert.equal(digitsOf(state), digitsOf(truth));
+      }
     }
+    assert.ok(asked > 10);
+  });
+
+  test(`${rules}: deletions are undone in turn, also after a reload and other moves`, () => {
+    for (const study of studies.filter(({ path }) => path.length > 1)) {
+      const stored = JSON.stringify(study.pruned().pruned().content);
+      const later = withTrial(Study.revive(JSON.parse(stored), rules));
+      const { tree, path, deletions } = later.restored().restored();
+      assert.deepEqual([path, deletions], [study.path, []]);
+      for (const { tree: part } of [study, later]) {
+        for (const line of part.lines()) assert.equal(tree.with(line), tree);
+      }
+      assert.deepEqual(study.pruned().restored().content, study.content);
+    }
+  });
+
+  test(`${rules}: a link finds its place in its own study, and in no other`, () => {
+    studies.forEach((study, index) => {
+      const linked = readLink(queryOf(study), rules).study;
+      const found = study.at([]).atLink(linked);
+      assert.equal(digitsOf(found.state), digitsOf(study.state));
+      const other = studies.at(index - 3);
+      if (linked.line.moves.length > 2) assert.equal(other.atLink(linked), undefined);
+    });
   });
 }
 
@@ -120,21 +152,31 @@ test("the largest tree is read back, and one more move is refused", () => {
   assert.throws(() => tree.with(randomGame(new State()).moves), InputError);
 });
 
-test("a link cut anywhere gives every whole move, and a message unless it ends as a link may", () => {
+test("a link cut anywhere is noticed, and gives its whole moves and no others", () => {
   const game = randomGame(new State());
-  const query = queryOf(new Study(GameTree.of(game), game.moves.slice(0, 20)));
-  for (let length = 2; length <= query.length; length++) {
-    const cut = query.slice(0, length);
-    const whole = [...query.matchAll(/[xo]\d+/g)].filter((m) => m.index + m[0].length <= length);
-    const { study, fault } = readLink(cut, "standard");
-    assert.deepEqual(
-      study.line.moves.slice(0, whole.length),
-      game.moves.slice(0, whole.length),
-      cut,
-    );
-    // The first digit of a move may be a legal move by itself.
-    assert.ok(fault || /\d&?$/.test(cut), cut);
+  for (const [start, shown] of [
+    [0, 20],
+    [0, game.moves.length],
+    [10, 5],
+  ]) {
+    const moves = game.moves.slice(start);
+    const tree = new GameTree(game.states[start]).with(moves);
+    const query = queryOf(new Study(tree, moves.slice(0, shown)));
+    assert.equal(readLink(query, "standard").fault, "");
+    for (let length = 2; length < query.length; length++) {
+      const cut = query.slice(0, length);
+      const { study, fault } = readLink(cut, "standard");
+      assert.ok(fault && partsOf(cut).length, cut);
+      const [read, first] = [study.line.moves, start ? shown : 0];
+      assert.deepEqual(read, moves.slice(first, first + read.length), cut);
+      assert.ok(read.length >= (cut.match(/[xo]\d/g) ?? []).length - 1, cut);
+    }
   }
+});
+
+test("a link without a check opens as it did", () => {
+  const { study, fault } = readLink("?actions=x40&then=o36x6", "standard");
+  assert.deepEqual([study.path, study.line.moves, fault], [[40], [40, 36, 6], ""]);
 });
 
 test("a position is judged once, so a deeper look moves no mark", () => {

@@ -1,5 +1,6 @@
 """The page's analysis board: variations, the editor, the review and the best lines."""
 
+import json
 import re
 from itertools import count
 
@@ -29,6 +30,7 @@ from visitor import (
     press,
     reload,
     resize,
+    store,
     visit,
 )
 
@@ -80,7 +82,9 @@ def test_a_variation_can_be_promoted_and_a_deletion_undone(page):
     press(page, "O, 2. f6")
     button(page, "Delete from here").dblclick()
     expect(box(page)).to_have_value("1. e5 2. d6 3. a7 4. b2")
-    expect(page.locator("#edit-note")).to_contain_text("Deleted 3 moves")
+    press(page, "Last position")
+    reload(page)
+    expect(page.locator("#edit-note")).to_contain_text("Deleted from 2. f6")
     press(page, "Undo")
     expect(box(page)).to_have_value(promoted)
 
@@ -97,6 +101,14 @@ def test_the_tree_and_the_place_in_it_survive_a_reload_on_any_view(page, address
         assert marks(page) == marks_after(["e5", "f6", "g9"])
     load(other := page.context.new_page(), f"{address}#analysis")
     expect(box(other)).to_have_value(TREE)
+    press(other, "Clear")
+    paste(other, "a1")
+    load(third := page.context.new_page(), page.url)
+    expect(box(third)).to_have_value(TREE)
+    assert marks(third) == marks_after(["e5", "f6", "g9"])
+    press(third, "Make main line")
+    expect(box(page)).to_have_value("1. e5 2. f6 (2. d6 3. a7 4. b2) 3. g9 (3. h8)")
+    expect(page.locator("#recent-studies li")).to_have_count(2)
 
 
 def test_back_and_the_recent_list_return_to_what_was_replaced(page):
@@ -112,6 +124,11 @@ def test_back_and_the_recent_list_return_to_what_was_replaced(page):
     expect(listed(page)).to_have_text(["d6", "b8"])
     page.locator("#recent-studies button", has_text="2 variations").click()
     expect(box(page)).to_have_value(TREE)
+    page.locator("#recent-studies .delete").first.click()
+    expect(box(page)).to_have_value("")
+    expect(page.locator("#recent-studies li")).to_have_count(1)
+    press(page, "Restore")
+    expect(page.locator("#recent-studies li").first).to_contain_text("2 variations")
 
 
 def test_a_position_is_set_up_by_tapping(page):
@@ -136,6 +153,26 @@ def test_a_position_is_set_up_by_tapping(page):
     expect(status).to_contain_text("X has 2 marks and O has 1, so it cannot be X's move")
     press(page, "Analyse anyway")
     expect(page.locator("#analysis-status")).to_have_text("X to move in the top board")
+
+
+def test_the_editor_asks_where_several_boards_fit_and_keeps_an_unfinished_set_up(page, address):
+    game = Position().play(*X_WINS[:13])
+    load(page, link(X_WINS[:12]))
+    press(page, "Set up a position")
+    play(page, X_WINS[12])
+    page.get_by_role("link", name="Close").click()
+    page.close()
+    load(page := page.context.new_page(), f"{address}#analysis")
+    press(page, "Set up a position")
+    assert marks(page) == marks_after(X_WINS[:13])
+    expect(page.locator("#editor-status")).to_contain_text("Where must O play?")
+    expect(button(page, "Analyse")).to_be_disabled()
+    assert page.locator("#editor .allowed, #forced :checked").count() == 0
+    page.locator(f"#forced [value='{game.digits[91]}']").check()
+    press(page, "Analyse")
+    assert copy(page, "position") == game.digits
+    press(page, "Set up a position")
+    expect(page.locator("#notices")).to_be_empty()
 
 
 def test_the_editor_says_what_is_impossible(page, address):
@@ -183,6 +220,21 @@ def test_the_review_shows_its_progress_and_its_marks_stay(live_page):
     assert marks(page) == marks_after([*X_WINS[:13], "e5"])
     page.locator("#graph").click(position={"x": 1, "y": 40})
     assert marks(page) == {}
+
+
+def test_a_review_depends_on_neither_the_clock_nor_what_was_searched_before(live_page):
+    def verdicts():
+        await_review(page)
+        kept = page.evaluate("Object.values(localStorage).find((text) => /verdicts/.test(text))")
+        return dict(json.loads(kept)["verdicts"])
+
+    load(page := live_page, link(X_WINS[:5]))
+    first = verdicts()
+    hurried = "import './worker.js?real'; let time = 0; performance.now = () => (time += 1000);"
+    script = {"body": hurried, "content_type": "text/javascript"}
+    page.route("**/worker.js", lambda route: route.fulfill(**script))
+    store(page, {}, f"{link(X_WINS[:2])}&then={'+'.join(X_WINS[2:5])}")
+    assert (verdicts(), len(first)) == (first, 6)
 
 
 def test_the_summary_ranks_each_side_s_mistakes_and_has_python_s_blunder(live_page):

@@ -1,20 +1,21 @@
-"""Playing on the page, and the games that it keeps, in a real Chromium under a sub-path."""
+"""Playing on the page, in a real Chromium under a sub-path."""
 
-import json
 import random
 import re
+import time
+from functools import partial
 from itertools import count
 
 import pytest
-from helpers import DATA, random_game
+from helpers import random_game
 from playwright.sync_api import expect
 from visitor import (
     AFTER_A_DOUBLE_PRESS,
-    MARKUP,
     X_WINS,
     button,
     cell,
     choose,
+    headline,
     listed,
     load,
     marks,
@@ -26,8 +27,10 @@ from visitor import (
     play,
     played,
     press,
+    recent,
     reload,
     resume,
+    seats,
     store,
     visit,
 )
@@ -37,20 +40,6 @@ from uttt_zero.game.notation import move_name
 from uttt_zero.players.book import open_book
 
 pytestmark = pytest.mark.slow
-
-RELEASED = json.loads((DATA / "releases/81f0161/page.json").read_text())
-
-
-def headline(page):
-    return page.locator("#play-status strong")
-
-
-def seats(page):
-    return page.locator("#play .seat b")
-
-
-def recent(page):
-    return page.locator("#recent-games .plain")
 
 
 def test_a_whole_game_against_the_computer_and_its_review(live_page, address):
@@ -200,124 +189,51 @@ def test_settings_wait_for_the_next_game_unless_the_player_swaps(page):
     expect(recent(page)).to_contain_text(["You, then Random v Random, then You"])
 
 
-def test_a_win_after_a_change_of_level_says_so(page):
+def test_a_win_is_credited_only_against_a_level_that_made_every_move(page):
     resume(page, X_WINS[:-1], "X", "beginner")
     choose(page, "Expert")
     press(page, "Use in this game")
     play(page, X_WINS[-1])
-    expect(page.locator("#play-status")).to_contain_text("The players changed at move 17.")
+    expect(headline(page)).to_have_text("You beat Beginner")  # for Expert never moved
+    expect(seats(page)).to_have_text(["You", "Beginner"])
+
+    spells = [("beginner", 0), ("expert", 10)]
+    players = [{"seat": "X", "level": level, "from": start} for level, start in spells]
+    store(page, match_entry(X_WINS, players=players))
+    expect(headline(page)).to_have_text("X wins")
+    expect(page.locator("#play-status")).to_contain_text("The players changed at move 11.")
 
 
-def test_no_new_game_move_or_reload_loses_a_game(page):
-    resume(page, X_WINS)
-    press(page, "Undo")
-    play(page, "e4")
-    press(page, "New game", "New game")
-    reload(page)
-    play(page, "a1")
-    reload(page)
-    expect(recent(page)).to_contain_text(["1 move", "Unfinished · 17 moves", "X wins · 17 moves"])
-    recent(page).nth(1).click()
-    assert played(page) == [*X_WINS[:-1], "e4"]
-    page.locator("#recent-games .link").last.click()
-    expect(page.locator("#analysis")).to_be_visible()
-    assert played(page) == X_WINS
+def test_a_long_touch_only_looks_ahead_and_a_tap_plays(browser, address):
+    with browser.new_context(has_touch=True, is_mobile=True) as context:
+        load(page := context.new_page(), address)
+        choose(page, "Two players")
+        cell(page, "f6").scroll_into_view_if_needed()
+        box = cell(page, "f6").bounding_box()
+        touch = partial(context.new_cdp_session(page).send, "Input.dispatchTouchEvent")
+        finger = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+        for seconds, moves in ((0.6, []), (0.05, ["f6"])):
+            now = time.time()
+            touch({"type": "touchStart", "touchPoints": [finger], "timestamp": now})
+            expect(page.locator("#play .tile.next")).to_have_count(1)
+            touch({"type": "touchEnd", "touchPoints": [], "timestamp": now + seconds})
+            expect(page.locator("#play .tile.next")).to_have_count(0)
+            page.wait_for_timeout(200)
+            assert played(page) == moves
 
 
-def test_the_game_longest_unused_makes_room_for_the_fifty_first(page):
-    games = [match_entry([move_name(move)], number=move + 1) for move in range(50)]
-    store(page, {name: text for game in games for name, text in game.items()})
-    recent(page).last.click()
-    press(page, "New game")
-    play(page, "i1")
-    expect(recent(page)).to_have_count(50)
-    kept = {json.loads(text).get("moves") for text in page.evaluate("Object.values(localStorage)")}
-    assert set(map(move_name, range(50))) - kept == {move_name(1)}
-
-
-def test_two_tabs_never_overwrite_each_other(page, address):
-    resume(page, ["e5"])
-    load(other := page.context.new_page(), address)
-    play(other, "d6", "a7")
-    expect(recent(page)).to_contain_text(["3 moves"])
-    play(page, "f6")
-    expect(page.locator("#notices")).to_contain_text("Another tab has changed this one too")
-    for tab, moves in ((page, ["e5", "f6"]), (other, ["e5", "d6", "a7"])):
-        reload(tab)
-        assert played(tab) == moves
-        expect(recent(tab)).to_contain_text(["2 moves", "3 moves"])
-
-    press(other, "Undo", "Undo")  # the first tab does not hold this game
-    recent(other).first.click()
-    press(other, "Undo")  # but it does hold this one
-    press(page, "New game")
-    expect(recent(page).first).to_contain_text("2 moves")
-
-
-@pytest.mark.parametrize(
-    ("name", "status", "players"),
-    [
-        ("lost", "You lost to Very strong", ["Very strong", "You"]),
-        ("unfinished", "O to move", ["Player 1", "Player 2"]),
-        ("unplayed", "Your move", ["You", "Easy"]),
-    ],
-)
-def test_what_the_first_release_stored_opens_whole(page, name, status, players):
-    entries = RELEASED["storage"][name]
-    moves = json.loads(entries["game standard"])["moves"].split()
-    store(page, entries)
-    for is_first_visit in (True, False):
-        expect(headline(page)).to_have_text(status)
-        expect(seats(page)).to_have_text(players)
-        assert played(page) == moves
-        expect(recent(page)).to_have_count(int(bool(moves)))
-        expect(page.locator("#notices")).to_be_empty()
-        expect(page.locator("html")).to_have_css(
-            "color-scheme", "dark" if "theme" in entries else "light dark"
-        )
-        if is_first_visit:
-            page.evaluate("sessionStorage.clear()")
-            reload(page)
-
-
-def test_an_analysis_left_open_in_the_first_release_survives_a_reload(page):
-    load(page)
-    script = "({ state, address }) => history.replaceState(state, '', address)"
-    page.evaluate(script, RELEASED["history"])
-    reload(page)
-    assert (played(page), marks(page)) == (X_WINS[:9], marks_after(X_WINS[:7]))
-
-
-def test_what_is_damaged_or_newer_is_named_and_left_and_the_page_goes_on(page):
-    damaged = {
-        "game standard": json.dumps({"version": 1, "moves": "e5 e5", "seat": "X", "level": "easy"}),
-        "match standard 1-newer": json.dumps({"version": 2}),
-        "study standard 1-cut": '{"version": 1, "li',
-        **match_entry([MARKUP], number=2),
-    }
-    store(page, damaged | match_entry(["a1"], "X", MARKUP))
-    for cause in ("the cell is taken", "format version 2", "JSON", "no such cell: '<img"):
-        expect(page.locator("#notices")).to_contain_text(cause)
-    expect(headline(page)).to_have_text(f"{MARKUP} cannot move")
-    press(page, "New game")
-    play(page, "e5")
-    assert set(damaged.values()) < set(page.evaluate("Object.values(localStorage)"))
-    press(page, *["Discard it"] * len(damaged))
-    reload(page)
-    expect(page.locator("#notices")).to_be_empty()
-    assert (played(page), page.locator("img").count()) == (["e5"], 1)
-
-
-def test_a_full_store_is_named_and_keeps_the_first_release_s_game(page):
-    page.add_init_script("Storage.prototype.setItem = () => { throw new Error('full'); }")
-    store(page, RELEASED["storage"]["unfinished"])
-    expect(page.locator("#notices")).to_contain_text("does not let the page keep your games")
-    play(page, X_WINS[9])
-    visit(page, "Analyse")
-    assert played(page) == X_WINS[:10]
-    reload(page)
-    visit(page, "Play")
-    assert played(page) == X_WINS[:9]
+def test_with_forced_colours_what_is_chosen_looks_different(page):
+    page.emulate_media(forced_colors="active")
+    resume(page, ["e5", "d6"])
+    outline = "part => getComputedStyle(part).outlineStyle"
+    for kind, chosen in [
+        ("#lineup [name=seat] + span", ":checked + *"),
+        ("nav a", "[aria-current]"),
+        ("#play .move", "[aria-current]"),
+        ("#play .seat", ".turn"),
+    ]:
+        assert page.locator(f"{kind}:is({chosen})").evaluate(outline) == "solid"
+        assert page.locator(f"{kind}:not({chosen})").first.evaluate(outline) == "none"
 
 
 def test_the_header_s_analyse_opens_the_game_just_played(page):

@@ -19,9 +19,10 @@ from visitor import (
     press,
     reload,
     store,
+    visit,
 )
 
-from uttt_zero import Position, parse_position
+from uttt_zero import InputError, Position, parse_position
 
 pytestmark = pytest.mark.slow
 
@@ -50,6 +51,9 @@ def test_all_that_is_copied_is_read_back_here_and_in_python(page, start):
         paste(page, copied[what])
         assert (played(page), marks(page)) == (shown, marks_after(moves[:ply]))
         expect(page.locator("#notices")).to_be_empty()
+    with pytest.raises(InputError, match="cut short"):
+        parse_position(copied["link"].rpartition("o")[0])
+    page.evaluate("localStorage.clear(), sessionStorage.clear()")
     page.goto("about:blank")
     load(page, copied["link"])
     assert (played(page), marks(page)) == (shown, marks_after(moves[:12]))
@@ -82,6 +86,7 @@ def test_a_damaged_link_is_kept_named_and_loaded_as_far_as_it_goes(page, address
         ("actions=x40o36x7o3", "e5 d6 b7", "move 4: "),
         ("actions=x40&then=o36x", "e5 d6", "2 moves could be read"),
         ("acti", "", "cut short"),
+        ("check=8-1f&actions=x40o36", "e5 d6", "does not match its check="),
         (f"actions={MARKUP}", "", "move 1: no such cell: '<img"),
     ]:
         load(page, f"{address}?{query}")
@@ -132,17 +137,31 @@ def test_bad_text_gives_a_message_that_counts_as_the_list_does(page):
 
     paste(page, "55 51 19")
     expect(page.locator("#paste-note")).to_contain_text("ambiguous")
-    page.get_by_label("The numbers are").select_option("board-cell")
+    page.get_by_label("The notation is").select_option("board-cell")
     expect(listed(page)).to_have_text(["e5", "d6", "c7"])
     assert page.locator("img").count() == 1
+
+    paste(page, "9/1ox6/6o2/9/1x7/7o1/5x3/8x/4o4 x 7")
+    page.get_by_label("The notation is").select_option("utn")
+    expect(page.locator("#analysis-status")).to_contain_text("in the bottom left board")
 
 
 def test_a_doubtful_paste_is_loaded_with_a_word_on_why(page):
     load(page, "./#analysis")
-    for text, note in [
-        ("A game of mine:\n1) e5 d6?\n2) a7 1-0", "Line 1 was taken for a title."),
-        ("1. e5 2. d6 (2. f6 3. a1) 3. a7", "A variation was left out (move 3: a1 is illegal"),
-    ]:
-        paste(page, text)
-        assert played(page) == ["e5", "d6", "a7"]
-        expect(page.locator("#notices")).to_contain_text(note)
+    paste(page, "A game of mine:\n1) e5 d6?\n2) a7 1-0")
+    assert played(page) == ["e5", "d6", "a7"]
+    expect(page.locator("#notices")).to_contain_text("Line 1 was taken for a title.")
+
+
+def test_a_bad_variation_keeps_its_good_moves_and_the_text_outlasts_a_reload(page):
+    load(page, "./#analysis")
+    paste(page, text := "1. e5 2. d6 (2. f6 3. h8 4. j4) 3. a7")
+    expect(page.locator("#notices")).to_contain_text("to the end (move 4: no such cell")
+    visit(page, "Rules")
+    reload(page)
+    visit(page, "Analyse")
+    assert (played(page), box(page).input_value()) == (["e5", "d6", "f6", "h8", "a7"], text)
+    press(page, "Clear")
+    expect(box(page)).to_have_value("")
+    page.go_back()
+    expect(box(page)).to_have_value(text)

@@ -12,8 +12,9 @@ Rules: TypeAlias = Literal["standard", "codingame"]
 Device: TypeAlias = Literal["auto", "cpu", "cuda", "mps"]
 BackendName: TypeAlias = Literal["auto", "compiled", "torch"]
 Notation: TypeAlias = Literal[
-    "auto", "index", "board-cell", "board-cell-0", "row-col", "openspiel", "letter-cell"
-]
+    "auto", "index", "board-cell", "board-cell-0", "row-col", "openspiel", "letter-cell",
+    "utn", "utn-0", "utn-rows",
+]  # fmt: skip
 Format: TypeAlias = Literal["text", "json"]
 Side: TypeAlias = Annotated[Literal["X", "O"], BeforeValidator(lambda side: str(side).upper())]
 EloLead: TypeAlias = Annotated[float, Field(ge=-400, le=400)]

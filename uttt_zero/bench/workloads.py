@@ -25,7 +25,6 @@ from uttt_zero.players.openspiel import GAME, UCT_C, import_pyspiel, rollout_bot
 from uttt_zero.search.batched import BatchedSearch, even_prediction
 from uttt_zero.search.config import SearchConfig
 from uttt_zero.search.play_settings import PLAYING, Budget
-from uttt_zero.search.timed import TimedSearch
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.driver.learner_calls import STEPS_PER_CALL
 from uttt_zero.training.learner import Learner, LearnerState

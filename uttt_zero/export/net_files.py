@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+import onnx.helper
 import torch
 from torch import Tensor, nn
 
@@ -67,6 +68,9 @@ def write_onnx(checkpoint: Checkpoint, path: Path, forecast: Forecast | None) ->
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with the exporting machine's paths
     program.model.metadata_props.update(metadata(checkpoint))
+    # torch writes a newer IR version than the graph needs, and older runtimes would refuse it.
+    opsets = [onnx.helper.make_opsetid(*opset) for opset in program.model.opset_imports.items()]
+    program.model.ir_version = onnx.helper.find_min_ir_version_for(opsets, ignore_unknown=True)
     program.save(path, external_data=False)
     return OnnxBackend(path).outputs
 

@@ -55,7 +55,9 @@ class PatternNet(Net):
         # Nine boards, the forced board once more with its links, and which board that is.
         inputs = units(crossed(GRID, board), board, *weights, GRID, fixed(1))
         self.stem = layers.linear(inputs, trunk)
-        self.links = nn.ModuleList(layers.Links(trunk, links) for _ in range(blocks if links else 0))
+        self.links = nn.ModuleList(
+            layers.Links(trunk, links) for _ in range(blocks if links else 0)
+        )
         block = layers.GatedBlock if gated else layers.Block
         self.blocks = nn.Sequential(*(block(trunk) for _ in range(blocks)))
         # Nine scales for each term, a logit for each destination and each board, and win/draw/loss.

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.settings import Rules
+from uttt_zero.base.settings import Notation, Rules
 from uttt_zero.game.constants import ANY_BOARD
 from uttt_zero.game.notation import MOVE_AT
 from uttt_zero.game.position import Position
@@ -16,6 +16,12 @@ from uttt_zero.records.tokens import pattern
 _DIGITS = ["012"] * 81 + ["0123"] * 9 + ["12", "0123456789", "0123"]
 _RESULT_NAMES = ("a running game", "a win for X", "a win for O", "a draw")
 _AS_ROWS = "the nine groups were read as rows, since no game could reach them as boards"
+# By notation: whether the groups are rows, and the number of the top left board.
+_LAYOUTS = {"utn": (False, 1), "utn-0": (False, 0), "utn-rows": (True, 1)}
+_WHICH_LAYOUT = (
+    "it is not clear what the nine groups are: name notation=utn for boards, with the forced one "
+    "counted from 1, notation=utn-0 if it is counted from 0, or notation=utn-rows for rows"
+)
 # Loose, so that one with a slip in it is still known for what it is.
 _DIAGRAM = pattern(
     r"(?<![\d.])\d{20,}"
@@ -29,11 +35,11 @@ def find_diagrams(line: str) -> list[str]:
     return [text for text in found if len(text) > 80] or found  # other columns hold long numbers
 
 
-def read_diagram(text: str, rules: Rules, is_typed: bool = True) -> Reading:
-    """One that is not typed, as in a link, has no slips."""
+def read_diagram(text: str, rules: Rules, is_typed: bool, notation: Notation) -> Reading:
+    """A diagram that was not typed, such as a link's, is never taken to have a slip."""
     if text.isdigit():
         return _composed(_from_digits(text, rules), is_typed)
-    return _from_ultimattt(text, rules) if ";" in text else _from_groups(text, rules)
+    return _from_ultimattt(text, rules) if ";" in text else _from_groups(text, rules, notation)
 
 
 def _composed(position: Position, is_typed: bool = True) -> Reading:
@@ -78,7 +84,7 @@ def _from_ultimattt(text: str, rules: Rules) -> Reading:
     return _boards_or_rows(groups, states, side, forced, rules)
 
 
-def _from_groups(text: str, rules: Rules) -> Reading:
+def _from_groups(text: str, rules: Rules, notation: Notation) -> Reading:
     """UTN, and its kin that count empty cells as FEN does, and agree on little else."""
     written = text.split()[0]
     groups = re.sub("[1-9]", lambda count: "." * int(count[0]), written)
@@ -89,18 +95,19 @@ def _from_groups(text: str, rules: Rules) -> Reading:
             "board from 1 to 9, or - for any"
         )
     side, number = rest.split()
-    forced = ANY_BOARD if number in "-0" else int(number) - 1
+    ways = {
+        name: (as_rows, ANY_BOARD if number == "-" else (int(number) - first) % 10)
+        for name, (as_rows, first) in _LAYOUTS.items()
+    }
+    if notation in ways:
+        as_rows, forced = ways[notation]
+        return _composed(set_up(_cells(groups, as_rows), None, "xo".index(side), forced, rules))
     if groups == written:
-        return _boards_or_rows(groups, None, side, forced, rules)
-    from_zero = ANY_BOARD if number == "-" else int(number)
-    ways = ((False, forced), (True, forced), (False, from_zero))
-    found = {_if_reachable(groups, rows, None, side, board, rules) for rows, board in ways}
+        return _boards_or_rows(groups, None, side, ways["utn"][1], rules)
+    found = {_if_reachable(groups, rows, None, side, board, rules) for rows, board in ways.values()}
     positions = [position for position in found if position]
     if len(positions) != 1:
-        raise InputError(
-            "it is not clear whether the groups are boards or rows: write boards, with a . for "
-            "each empty cell, and count the forced board from 1"
-        )
+        raise InputError(_WHICH_LAYOUT)
     return Reading(positions[0])
 
 

@@ -6,13 +6,25 @@ from typing import NamedTuple
 
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.settings import Notation
-from uttt_zero.game.notation import FILES, MOVE_AT, parse_move
+from uttt_zero.game.notation import FILES, MOVE_AT, move_name, parse_move
 from uttt_zero.game.position import Position
-from uttt_zero.records.tokens import POINT, WINS, Token, is_numeric, pattern, value_of
+from uttt_zero.records.tokens import (
+    BOARD_AND_CELL,
+    POINT,
+    WINS,
+    Token,
+    is_numeric,
+    pattern,
+    value_of,
+)
 
 # So few moves are often legal in a notation by chance.
 _LEAST_MOVES_TO_TELL = 5
 _COMPASS = ("nw", "n", "ne", "w", "c", "e", "sw", "s", "se")
+_FROM_THE_TOP = (
+    "a move such as b2a1 was read as a board and then a cell, with rows counted from the top: "
+    "if they count from the bottom, this is the game's mirror image"
+)
 
 
 class Reading(NamedTuple):
@@ -21,14 +33,25 @@ class Reading(NamedTuple):
     result: str = ""  # as the text gives it
 
 
+class _MoveError(InputError):
+    def __init__(self, played: int, reason: object) -> None:
+        super().__init__(f"move {played + 1}: {reason}")
+        self.played = played
+
+
 class _Spelling:
     def __init__(self, source: str, move: Callable[..., int]) -> None:
         self.pattern, self.move = pattern(source), move
 
 
 _FROM_ZERO = _Spelling("([0-8])-?([0-8])", lambda board, cell: 9 * int(board) + int(cell))
+_BOARD_AND_CELL = _Spelling(
+    BOARD_AND_CELL,
+    lambda a, b, c, d: 9 * FILES.index(a) + 27 * int(b) + FILES.index(c) + 3 * int(d) - 30,
+)
 # These say what they are.
 _PLAIN = (
+    _BOARD_AND_CELL,
     _Spelling("([a-i][1-9])", parse_move),
     _Spelling(r"[xo](\d\d?)", lambda index: parse_move(int(index))),
     _Spelling("([a-i])([a-i])", lambda board, cell: 9 * FILES.index(board) + FILES.index(cell)),
@@ -71,21 +94,25 @@ def play_moves(tokens: Sequence[Token], start: Position, notation: Notation) -> 
     if not words or not all(map(is_numeric, words)):
         try:
             return _play(tokens, start, notation)
-        except InputError:
-            if len(words) >= _LEAST_MOVES_TO_TELL:
-                with suppress(InputError):
-                    return _told(_play(tokens, start, "letter-cell"), "letter-cell")
-            raise
+        except _MoveError as error:
+            if len(words) < _LEAST_MOVES_TO_TELL:
+                raise
+            try:
+                return _told(_play(tokens, start, "letter-cell"), "letter-cell")
+            except _MoveError as other:
+                raise _furthest({"auto": error, "letter-cell": other}) or error from None
     is_utn = all("-" in word.text for word in words)
     names: Sequence[Notation] = ("board-cell", "row-col") if is_utn else _NUMERIC
-    legal, faults = {}, []
+    legal, faults = {}, dict[Notation, _MoveError]()
     for name in names:
         try:
             legal[name] = _play(tokens, start, name)
-        except InputError as error:
-            faults.append(error)
+        except _MoveError as error:
+            faults[name] = error
+    if not legal and (furthest := _furthest(faults)):
+        raise furthest
     if is_utn and not legal:
-        raise InputError(f"{faults[0]} (read as notation=board-cell)")
+        raise InputError(f"{faults['board-cell']} (read as notation=board-cell)")
     if is_utn and list(legal) == ["board-cell"]:
         return legal["board-cell"]
     # Nearly any digits are legal actions of OpenSpiel.
@@ -103,6 +130,17 @@ def count_moves(tokens: Sequence[Token]) -> float:
 def _told(reading: Reading, name: Notation) -> Reading:
     note = f"the moves were read as notation={name}, the only one in which they are legal"
     return reading._replace(notes=(note, *reading.notes))
+
+
+def _furthest(faults: dict[Notation, _MoveError]) -> InputError | None:
+    """Return the fault of the notation that was meant, if one alone fits for long enough."""
+    *_, second, name = sorted(faults, key=lambda name: faults[name].played)
+    played = faults[name].played
+    if name in ("auto", "openspiel") or played < max(
+        _LEAST_MOVES_TO_TELL, faults[second].played + 1
+    ):
+        return None
+    return InputError(f"{faults[name]} (read as notation={name})")
 
 
 def _ambiguous(legal: list[Notation]) -> InputError:
@@ -131,9 +169,9 @@ def _without_full_stops(tokens: Sequence[Token]) -> list[Token]:
 
 def _play(tokens: Sequence[Token], start: Position, notation: Notation) -> Reading:
     position, played, first, result, notes = start, 0, 1, "", []
-    left = list(reversed(tokens))
+    left, before, last = list(reversed(tokens)), start, None
     while left:
-        token = left.pop()
+        token, move = left.pop(), None
         try:
             if token.kind == "result":
                 result = token.text
@@ -150,12 +188,43 @@ def _play(tokens: Sequence[Token], start: Position, notation: Notation) -> Readi
                 notes += _check_number(token, left, played, first, start, notation)
             else:
                 word = _whole_move(token.text, left, position, notation)
-                position, played = position.play(move_of(word, position, notation)), played + 1
+                move = move_of(word, position, notation)
+                before, position, last, played = position, position.play(move), move, played + 1
         except InputError as error:
-            if token.text not in WINS or left:
-                raise InputError(f"move {played + 1}: {error}") from None
-            result = token.text
-    return Reading(position, tuple(notes[:1]), result)
+            if token.text in WINS and not left:
+                result = token.text
+            elif move is None or last is None:
+                raise _MoveError(played, error) from None
+            else:
+                raise _blamed(error, played, before, last, move, left, notation) from None
+    is_from_the_top = any(_BOARD_AND_CELL.pattern.fullmatch(token.text) for token in tokens)
+    return Reading(position, (*[_FROM_THE_TOP] * is_from_the_top, *notes[:1]), result)
+
+
+def _blamed(
+    error: InputError,
+    played: int,
+    before: Position,
+    last: int,
+    move: int,
+    left: list[Token],
+    notation: Notation,
+) -> _MoveError:
+    """A mistyped move is often legal, and shows only when `move` is in another board than it names.
+
+    It is blamed if the game goes on legally once it is mended.
+    """
+    meant = last - last % 9 + move // 9
+    with suppress(InputError):
+        mended, words = before.play(meant, move), [t for t in left if t.kind == "move"]
+        if not words:
+            return _MoveError(played, f"{error}, unless move {played} should be {move_name(meant)}")
+        mended.play(
+            move_of(_whole_move(words.pop().text, words, mended, notation), mended, notation)
+        )
+        slip = f"{move_name(last)} may be a slip for {move_name(meant)}"
+        return _MoveError(played - 1, f"{slip}, because after it {error}")
+    return _MoveError(played, error)
 
 
 def _whole_move(word: str, left: list[Token], position: Position, notation: Notation) -> str:

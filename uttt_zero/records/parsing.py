@@ -19,7 +19,7 @@ from uttt_zero.records.move_lists import Reading, count_moves, move_of, play_mov
 from uttt_zero.records.pictures import read_picture
 from uttt_zero.records.pieces import Record, pieces_of
 from uttt_zero.records.text_file import check_size, read_header, read_text_file
-from uttt_zero.records.tokens import WINS, Token, normalised, tokens_of
+from uttt_zero.records.tokens import WINS, Token, for_moves, normalised, tokens_of
 
 _RESULTS = WINS | {"1/2-1/2": "draw", "drawn": "draw", "draw": "draw"}
 _RESULTS |= {
@@ -80,7 +80,7 @@ def read_games(
     stated, is_ours = read_header(text, name)
     if stated and rules and stated != rules:
         raise InputError(f"{name} holds games of rules={stated}, not {rules}")
-    reader = _Reader(stated or rules, notation, expects_one, is_ours)
+    reader = _Reader(stated or rules, for_moves(notation), notation, expects_one, is_ours)
     games = reader.games(text)
     if (first := next(games, None)) is None:
         raise InputError(f"{name} holds no game or position")
@@ -105,7 +105,7 @@ def read_file(
 
 def read_move(text: str, position: Position, notation: Notation = "auto") -> int:
     """One move in any notation. It need not be legal."""
-    word = normalised(text).strip()
+    word, notation = normalised(text).strip(), for_moves(notation)
     tokens = tokens_of(word, notation)
     if len(tokens) == 1:
         word = tokens[0].text.rstrip(".")
@@ -116,7 +116,8 @@ def read_move(text: str, position: Position, notation: Notation = "auto") -> int
 
 class _Reader(NamedTuple):
     rules: Rules | None
-    notation: Notation
+    notation: Notation  # of moves
+    layout: Notation  # of positions
     expects_one: bool
     is_ours: bool  # so it has a game on each line
 
@@ -202,7 +203,9 @@ class _Reader(NamedTuple):
         if start is not None and not find_diagrams(start):
             raise InputError(f"the position to start from cannot be read: {start[:20]!r}")
         is_typed = "link" not in record.tags and not record.rows
-        set_up = read_diagram(find_diagrams(start)[0], rules, is_typed) if start else None
+        set_up = (
+            read_diagram(find_diagrams(start)[0], rules, is_typed, self.layout) if start else None
+        )
         if record.rows:
             return read_picture(record.rows, "\n".join(record.captions), set_up, rules)
         if set_up is None:

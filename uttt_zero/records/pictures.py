@@ -14,17 +14,21 @@ from uttt_zero.records.tokens import pattern
 
 _CELL = r"\[[xo]\]|[xo.*_-]"
 _PLAIN_ROW = pattern(rf"\d?((?:{_CELL}){{9}})\d?")
+_RULED_CELLS = rf"((?:(?:{_CELL})?\|){{8}}(?:{_CELL})?)"  # in which an empty one may be blank
+_RULED_ROW = pattern(rf"{_RULED_CELLS}|\d?\|{_RULED_CELLS}\|\d?")
 _TERMINAL_CELLS = r"((?:\[[xo]\]| [xo.*] |[ \d]\d |[ /\\|-]{3}){3})\|"
 _TERMINAL_ROW = pattern(r"(?:\d )?\|" + _TERMINAL_CELLS * 3)
 _HIDDEN = "the picture hides the cells of won boards, so each was given a row of its winner's"
 
 
 def picture_row(line: str) -> list[str]:
-    """Its nine cells, or none if it is no row."""
+    """Return a row's nine cells, or none if the line is no row."""
     if not re.search("[^-_+| ]", line) and re.search("--|__", line):
         return []
     if row := _TERMINAL_ROW.fullmatch(line):
         return [cell.strip() for cell in re.findall("...", "".join(row.groups()))]
+    if row := _RULED_ROW.fullmatch(re.sub(r"\|+", "|", line).replace(" ", "")):
+        return (row[1] or row[2]).split("|")
     row = _PLAIN_ROW.fullmatch(re.sub(r"""[\s|,;"']""", "", line))
     return re.findall(_CELL, row[1]) if row else []
 

@@ -23,7 +23,7 @@ _FIELD = pattern(
 )
 _DRAWN_BOARD = pattern(r"\b([xo]\s*;)\s+(?=#[xo.@#]{8})")
 _COMMENT = pattern(r"""(?<![a-z]{4})\{[^}]*(\}|$)|(?:^["']?|\s)(?:#|//).*|^```\w*$|^sep=.$""")
-_LINK = pattern(r"(?:^|[?&;])(actions|state|then)=([^&#]*)")
+_LINK = pattern(r"(?:^|[?&;])(actions|state|then|check)=([^&#]*)")
 _HEADING = pattern(r"\W*(?:game|round|line|puzzle) ?\d+\b")
 _LABELS = "|".join([*fields.POSITION_KEYS, *fields.GAME_KEYS, "startpos", "game"])
 _LABEL = pattern(rf"\W*(?:(?:{_LABELS})\b[\s:=]*)+")
@@ -189,7 +189,9 @@ class _LineReader:
         records = []
         for query in map(dict, links):
             content = normalised(unquote_plus(query.get("actions") or query.get("state") or ""))
-            if content:
+            if "check" in query and query["check"] != link_check(content + query.get("then", "")):
+                records.append(Record("whole", number, fault="the link is cut short or damaged"))
+            elif content:
                 diagrams = find_diagrams(content)
                 tags = {"link": ""}
                 tags |= {"position": diagrams[0]} if diagrams else {}
@@ -207,6 +209,14 @@ class _LineReader:
             records[-1].tokens = tokens_of(rest[moves.end() :], self._notation)
             return records
         return _noting_moves(line if records else "", records)
+
+
+def link_check(content: str) -> str:
+    """Return the length and a hash of a link's moves or digits, which a cut would change."""
+    signs, total = re.sub("[^a-z0-9]", "", content), 0
+    for sign in signs:
+        total = (37 * total + ord(sign)) % 65_521
+    return f"{len(signs)}-{total:x}"
 
 
 def _noting_moves(beside: str, records: list[Record]) -> list[Record]:

@@ -9,6 +9,7 @@ from uttt_zero.base.settings import Notation
 Kind = Literal["move", "number", "side", "result"]
 WINS = {"1-0": "X", "0-1": "O"}  # or in row-col, two cells
 POINT = "(?:[ns][we]?|[wce])"
+BOARD_AND_CELL = "([a-c])([1-3])([a-c])([1-3])"
 
 
 class Token(NamedTuple):
@@ -49,7 +50,7 @@ _TOKEN = pattern(
     r"|(?P<pair>(?<![\d/-])\d[-/:]\d(?![-/]?\d))"
     r"|(?P<number>\d+(?:\.+|[):]))"
     r"|(?P<side>[xo](?:(?![a-z0-9])|(?=[a-i][1-9])))"
-    rf"|(?P<move>{POINT}[/-]{POINT}\b|[a-z]+\d*|(?<![a-z0-9])-\d+|\d+)"
+    rf"|(?P<move>{POINT}[/-]{POINT}\b|\b{BOARD_AND_CELL}\b|[a-z]+\d*|(?<![a-z0-9])-\d+|\d+)"
     r"""|[\s,;:.|/*>\[\]()"'`!?#+=_-]"""
     r"|(?P<other>\S+)"
 )
@@ -61,6 +62,11 @@ def normalised(text: str) -> str:
     for look_alike, plain in _LOOK_ALIKES:
         text = look_alike.sub(plain, text)
     return text
+
+
+def for_moves(notation: Notation) -> Notation:
+    """The layouts of UTN say nothing of how moves are written."""
+    return "auto" if notation.startswith("utn") else notation
 
 
 def is_numeric(token: Token) -> bool:

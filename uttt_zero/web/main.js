@@ -46,7 +46,10 @@ export async function start() {
   const editor = new EditorView(site.rules, (state) =>
     analyse(() => desk.take(new Study(new GameTree(state)))),
   );
-  onPress("#set-up", () => edit(Draft.of(digitsOf(desk.study.state), site.rules)));
+  onPress("#set-up", () => {
+    edit(Draft.of(digitsOf(desk.study.state), site.rules));
+    editor.resume();
+  });
   fillAbout(site);
 
   // A link to Analyse opens the game just played, unless something has been analysed since.

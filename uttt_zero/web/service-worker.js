@@ -1,10 +1,13 @@
-// Keeps one whole copy of the site, for when the network fails. While it works, the network always
-// answers: `uttt-zero serve` puts one net after another at the same address.
+// Keeps one whole copy of the site, for when the network fails or stalls. While it works, the
+// network answers: `uttt-zero serve` puts one net after another at the same address.
 
 /** @type {any} */
 const worker = self;
 const HOME = worker.registration.scope;
 const CACHE = `uttt-zero ${HOME}`; // a host may have several sites
+const STALL_MS = 3000; // without a byte
+/** Once one request of a page has failed, the others do not each wait for the network in turn. */
+let isDown = false;
 
 worker.addEventListener("install", (/** @type {any} */ event) => event.waitUntil(keepSite()));
 worker.addEventListener("fetch", (/** @type {any} */ event) => {
@@ -25,14 +28,32 @@ async function keepSite() {
 
 /** @param {Request} request */
 async function answer(request) {
+  const [url] = request.url.split(/[?#]/);
+  const options = { cacheName: CACHE, ignoreVary: true };
+  const kept = await caches.match(url === HOME ? `${HOME}index.html` : url, options);
+  if (!kept) return fetch(request);
+  if (request.mode === "navigate") isDown = false;
+  const fresh = isDown ? null : await wholeAnswer(request);
+  isDown ||= !fresh;
+  // Anew, for a browser shows no page that came by a redirect, as index.html does on some hosts.
+  return fresh ?? new Response(kept.body, kept);
+}
+
+/**
+ * Return the network's answer once all of it has come, or null if it fails or stalls.
+ * @param {Request} request @returns {Promise<Response | null>}
+ */
+async function wholeAnswer(request) {
+  /** @template T @param {Promise<T>} step @returns {Promise<T>} */
+  const inTime = (step) =>
+    Promise.race([step, new Promise((_, reject) => setTimeout(reject, STALL_MS))]);
   try {
-    return await fetch(request);
-  } catch (error) {
-    const [url] = request.url.split(/[?#]/);
-    const options = { cacheName: CACHE, ignoreVary: true };
-    const kept = await caches.match(url === HOME ? `${HOME}index.html` : url, options);
-    if (!kept) throw error;
-    // Anew, for a browser shows no page that came by a redirect, as index.html does on some hosts.
-    return new Response(kept.body, kept);
+    const response = await inTime(fetch(request));
+    if (response.status >= 500 || [408, 429].includes(response.status)) return null;
+    const reader = response.clone().body?.getReader();
+    while (reader && !(await inTime(reader.read())).done);
+    return response;
+  } catch {
+    return null;
   }
 }

@@ -10,7 +10,8 @@ import { randomMove } from "../search/levels.js";
 /**
  * @typedef {{kind: "load", site: Site} | {kind: "stop"} | {kind: "ponder", state: State}
  *   | {kind: "move", state: State, level: Level}
- *   | {kind: "analyse", state: State, budget: Budget}} Question
+ *   | {kind: "analyse", state: State, budget: Effort}} Question
+ * @typedef {Budget & {isFresh?: boolean}} Effort a fresh search ignores what was searched before
  * @typedef {Question & {id: number}} Request
  * @typedef {{kind: "loading", share: number} | {kind: "ready"} | {kind: "failed", message: string}} News
  * @typedef {News | {kind: "answer" | "interim", id: number, value: number | Analysis}} Reply
@@ -52,7 +53,7 @@ export class Engine {
 
   /**
    * @param {State} state
-   * @param {Budget} budget
+   * @param {Effort} budget
    * @param {(analysis: Analysis, isFinal: boolean) => void} onAnalysis
    */
   analyse(state, budget, onAnalysis) {

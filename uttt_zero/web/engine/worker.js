@@ -55,6 +55,7 @@ async function answer(request) {
     await search.think(state, PONDERING, mayGoOn);
     return;
   }
+  if (request.budget.isFresh) search.forget();
   const analysis = () => analysisOf(search, site);
   const report = every(REPORT_MS, () => send({ kind: "interim", id, value: analysis() }));
   await search.study(state, request.budget, () => {

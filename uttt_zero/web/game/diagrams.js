@@ -12,6 +12,15 @@ const RESULT_NAMES = ["a running game", "a win for X", "a win for O", "a draw"];
 const HIGHEST_DIGITS = `${"2".repeat(MOVES)}${"3".repeat(9)}293`;
 const SIDE_DIGIT = 90;
 const AS_ROWS = "the nine groups were read as rows, since no game could reach them as boards";
+/** By notation: whether the groups are rows, and the number of the top left board. */
+const LAYOUTS = new Map([
+  ["utn", { asRows: false, first: 1 }],
+  ["utn-0", { asRows: false, first: 0 }],
+  ["utn-rows", { asRows: true, first: 1 }],
+]);
+const WHICH_LAYOUT =
+  "it is not clear what the nine groups are: name notation=utn for boards, with the forced one " +
+  "counted from 1, notation=utn-0 if it is counted from 0, or notation=utn-rows for rows";
 // Loose, so that one with a slip in it is still known for what it is.
 const DIAGRAM = new RegExp(
   [
@@ -32,12 +41,12 @@ export function findDiagrams(line) {
 }
 
 /**
- * One that is not typed, as in a link, has no slips.
+ * A diagram that was not typed, such as a link's, is never taken to have a slip.
  * @param {string} text @param {Rules} rules @param {boolean} isTyped
  */
-export function readDiagram(text, rules, isTyped) {
+export function readDiagram(text, rules, isTyped, notation = "auto") {
   if (/^\d+$/.test(text)) return composed(fromDigits(text, rules), isTyped);
-  return text.includes(";") ? fromUltimattt(text, rules) : fromGroups(text, rules);
+  return text.includes(";") ? fromUltimattt(text, rules) : fromGroups(text, rules, notation);
 }
 
 /** @param {State} state @param {string[]} notes @returns {Reading} */
@@ -95,9 +104,9 @@ function fromUltimattt(text, rules) {
 
 /**
  * UTN, and its kin that count empty cells as FEN does, and agree on little else.
- * @param {string} text @param {Rules} rules
+ * @param {string} text @param {Rules} rules @param {string} notation
  */
-function fromGroups(text, rules) {
+function fromGroups(text, rules, notation) {
   const [written, side, number] = text.split(/\s+/);
   const groups = written.replace(/[1-9]/g, (count) => ".".repeat(Number(count)));
   if (!/^(?:[xo.]{9}\/){8}[xo.]{9} [xo] [0-9-]$/.test(`${groups} ${side} ${number}`)) {
@@ -106,19 +115,17 @@ function fromGroups(text, rules) {
         "board from 1 to 9, or - for any",
     );
   }
-  const fromOne = "-0".includes(number) ? ANY_BOARD : Number(number) - 1;
-  const fromZero = number === "-" ? ANY_BOARD : Number(number);
-  const build = (/** @type {boolean} */ asRows, forced = fromOne) =>
-    setUp(cellsOf(groups, asRows), null, "xo".indexOf(side), forced, rules);
+  const build = (/** @type {boolean} */ asRows, first = 1) => {
+    const forced = number === "-" ? ANY_BOARD : (Number(number) + 10 - first) % 10;
+    return setUp(cellsOf(groups, asRows), null, "xo".indexOf(side), forced, rules);
+  };
+  const named = LAYOUTS.get(notation);
+  if (named) return composed(build(named.asRows, named.first), true);
   if (groups === written) return boardsOrRows(build);
-  const ways = [() => build(false), () => build(true), () => build(false, fromZero)];
-  const states = ways.flatMap((way) => ifReachable(way) ?? []);
-  if (new Set(states.map(digitsOf)).size !== 1) {
-    throw new InputError(
-      "it is not clear whether the groups are boards or rows: write boards, with a . for " +
-        "each empty cell, and count the forced board from 1",
-    );
-  }
+  const states = [...LAYOUTS.values()].flatMap(
+    ({ asRows, first }) => ifReachable(() => build(asRows, first)) ?? [],
+  );
+  if (new Set(states.map(digitsOf)).size !== 1) throw new InputError(WHICH_LAYOUT);
   return readingOf(states[0]);
 }
 

@@ -1,4 +1,4 @@
-// A position that is being set up. Whatever has not been chosen is worked out from the marks.
+// A position that is being set up. What has not been chosen is worked out, where the marks tell.
 
 import { attempt, BOARD_NAMES, digitsOf, InputError, SIDES } from "./notation.js";
 import { ANY_BOARD, bitsOf, FULL, MOVES, O, X } from "./rules.js";
@@ -11,6 +11,7 @@ export class Draft {
   /** 0 for an empty cell, 1 for X, 2 for O. @type {number[]} */
   cells = new Array(MOVES).fill(0);
   side = X;
+  /** Null while several boards fit the marks, and none has been chosen. @type {number | null} */
   forced = ANY_BOARD;
   isSideChosen = false;
   isBoardChosen = false;
@@ -20,31 +21,32 @@ export class Draft {
     this.rules = rules;
   }
 
-  /** From as many of a position's 93 digits as there are. @param {string} text @param {Rules} rules */
+  /** Read as many of a position's 93 digits as there are. @param {string} text @param {Rules} rules */
   static of(text, rules) {
     const cells = new Draft(rules).cells.map((_, move) => Math.max(0, "012".indexOf(text[move])));
     const guess = new Draft(rules).#with({ cells }).#workedOut();
     const [side, forced] = ["12".indexOf(text[90]), "0123456789".indexOf(text[91])];
-    const sided = side < 0 ? guess : guess.#with({ side });
+    const sided = side < 0 ? guess : guess.#with({ side }).#withBoardWorkedOut();
     return sided.choices.includes(forced) ? sided.#with({ forced }) : sided;
   }
 
   /** @param {any} stored @param {Rules} rules */
   static revive({ digits, chosen: [isSideChosen, isBoardChosen] }, rules) {
-    return Draft.of(digits, rules).#with({ isSideChosen, isBoardChosen });
+    return Draft.of(digits, rules).#with({ isSideChosen, isBoardChosen }).#withBoardWorkedOut();
   }
 
-  /** What is stored. */
+  /** The fields that are stored. */
   get content() {
     return { digits: digitsOf(this.sketch), chosen: [this.isSideChosen, this.isBoardChosen] };
   }
 
-  /** For showing: it may be impossible. */
+  /** A state to draw, which may be impossible. */
   get sketch() {
-    return Object.assign(sketchOf(this.cells, this.side, this.rules), { forced: this.forced });
+    const forced = this.forced ?? ANY_BOARD;
+    return Object.assign(sketchOf(this.cells, this.side, this.rules), { forced });
   }
 
-  /** By side. */
+  /** How many marks each side has. */
   get counts() {
     return [X, O].map((side) => this.cells.filter((mark) => mark === 1 + side).length);
   }
@@ -61,6 +63,7 @@ export class Draft {
 
   /**
    * A fault without a state contradicts the rules. With one, no game could reach it.
+   * There is neither until the forced board is known.
    * @returns {{state: State | null, fault: string}}
    */
   get verdict() {
@@ -69,7 +72,9 @@ export class Draft {
     if (shared !== undefined) {
       return { state: null, fault: `X and O both have a line in the ${BOARD_NAMES[shared]} board` };
     }
-    const state = attempt(() => setUp(this.cells, null, this.side, this.forced, this.rules));
+    const { cells, side, forced, rules } = this;
+    if (forced === null) return { state: null, fault: "" };
+    const state = attempt(() => setUp(cells, null, side, forced, rules));
     if (state instanceof InputError) return { state: null, fault: state.message };
     return { state, fault: this.#countFault || whyUnreachable(state) };
   }
@@ -77,7 +82,7 @@ export class Draft {
   /** @param {number} move @param {number} mark */
   withMark(move, mark) {
     const cells = this.cells.map((old, cell) => (cell === move ? mark : old));
-    return this.#with({ cells }).#workedOut(move % 9);
+    return this.#with({ cells }).#workedOut();
   }
 
   /** @param {number} side */
@@ -104,14 +109,18 @@ export class Draft {
     return Object.assign(new Draft(this.rules), this, changes);
   }
 
-  /** @param {number} likely the board to prefer, if it fits */
-  #workedOut(likely = this.forced) {
+  #workedOut() {
     const [xs, os] = this.counts;
     const draft = this.isSideChosen ? this : this.#with({ side: xs > os ? O : X });
-    if (draft.isBoardChosen && draft.choices.includes(draft.forced)) return draft;
-    const { fitting } = draft;
-    const sentTo = draft.choices.includes(likely) ? likely : ANY_BOARD;
-    const forced = [sentTo, draft.forced, ...fitting].find((board) => fitting.includes(board));
-    return draft.#with({ forced: forced ?? ANY_BOARD, isBoardChosen: false });
+    return draft.#withBoardWorkedOut();
+  }
+
+  /** @returns {Draft} */
+  #withBoardWorkedOut() {
+    if (this.isBoardChosen && this.choices.includes(this.forced ?? -1)) return this;
+    const { fitting } = this;
+    const first = this.#with({ forced: fitting[0] ?? ANY_BOARD, isBoardChosen: false });
+    const mustAsk = fitting.length > 1 && !first.verdict.state?.isOver();
+    return mustAsk ? first.#with({ forced: null }) : first;
   }
 }

@@ -1,5 +1,5 @@
 // A link's query names the position on show as uttt.ai's do, so the command line reads it too.
-// `then` holds the moves that follow it.
+// `then` holds the moves that follow it, and `check`, which stands first, shows whether it is whole.
 
 import { Draft } from "./draft.js";
 import { GAME_KEYS, POSITION_KEYS } from "./fields.js";
@@ -8,6 +8,7 @@ import { GameTree } from "./game-tree.js";
 import { MoveError, playMoves } from "./move-lists.js";
 import { attempt, digitsOf, InputError, SIDES } from "./notation.js";
 import { readOne } from "./parsing.js";
+import { linkCheck } from "./records.js";
 import { State } from "./rules.js";
 import { Study } from "./study.js";
 import { normalised, tokensOf } from "./tokens.js";
@@ -18,6 +19,7 @@ import { normalised, tokensOf } from "./tokens.js";
  * @property {Study} study
  * @property {string[]} notes on how it was read
  * @property {string} fault why the rest could not be
+ * @property {boolean} [isPartial] whether the notes name moves that were left out
  * @property {Draft} [draft] the marks of a position that could not be
  */
 
@@ -27,17 +29,15 @@ const LIKE_A_GAME = /^(?:[xo]\d+(?:[xo]|$)|[a-i][1-9]\b|[0-3]{20})/;
 /** @param {Study} study */
 export function queryOf({ line, path, state }) {
   const words = line.moves.map((move, i) => SIDES[line.states[i].side].toLowerCase() + move);
-  const query = new URLSearchParams(
-    isEmptyBoard(line.states[0])
-      ? { actions: words.slice(0, path.length).join("") || "start" }
-      : { state: digitsOf(state) },
-  );
-  if (path.length < words.length) query.set("then", words.slice(path.length).join(""));
-  return `?${query}`;
+  const [key, content] = isEmptyBoard(line.states[0])
+    ? ["actions", words.slice(0, path.length).join("") || "start"]
+    : ["state", digitsOf(state)];
+  const later = words.slice(path.length).join("");
+  return `?check=${linkCheck(content + later)}&${key}=${content}${later && `&then=${later}`}`;
 }
 
 /**
- * The parts of a query that are meant for the page, however spelled. Trackers add others.
+ * Return the parts of a query that are meant for the page, however spelled. Trackers add others.
  * @param {string} link
  */
 export function partsOf(link) {
@@ -46,6 +46,7 @@ export function partsOf(link) {
   return [...query].filter(
     ([key, value]) =>
       KEYS.some((known) => (value ? key.startsWith(known.slice(0, -1)) : known.startsWith(key))) ||
+      (value ? key === "check" && /^\d+(-[\da-f]*)?$/.test(value) : "check".startsWith(key)) ||
       [...GAME_KEYS, ...POSITION_KEYS].includes(key) ||
       LIKE_A_GAME.test(value || key),
   );
@@ -54,8 +55,13 @@ export function partsOf(link) {
 /** @param {string} link @param {Rules} rules @returns {Salvage} */
 export function readLink(link, rules) {
   const parts = partsOf(link);
-  const named = Object.fromEntries(parts);
-  const strays = parts.filter(([key]) => !KEYS.includes(key));
+  const { check, ...named } = Object.fromEntries(parts);
+  const checked = `${named.actions ?? named.state ?? ""}${named.then ?? ""}`;
+  const fails = check !== undefined && check !== linkCheck(checked);
+  const last = "then" in named ? "then" : "actions";
+  // The first digit of a move may be a legal move by itself.
+  if (fails && last in named) named[last] = named[last].replace(/[xo]\d?$/, "");
+  const strays = parts.filter(([key]) => ![...KEYS, "check"].includes(key));
   const stray = strays.find(([key, value]) => value || LIKE_A_GAME.test(key));
   const own = named.actions || named.state;
   const content = own || stray?.[1] || stray?.[0] || "";
@@ -77,6 +83,7 @@ export function readLink(link, rules) {
   const unread = strays.find((part) => own || part !== stray)?.[0].slice(0, 20);
   const faults = [
     whole instanceof InputError && whole.message,
+    fails && "it does not match its check=",
     unread && `'${unread}' is not one of actions=, state= and then=`,
     named.then === "" && "it ends at then=",
   ];
@@ -88,6 +95,6 @@ export function readLink(link, rules) {
   };
 }
 
-/** The game with the moves of a link's `then`. @param {Game} game @param {string} later */
+/** Return the game with the moves of a link's `then`. @param {Game} game @param {string} later */
 export const playLater = (game, later) =>
   playMoves(tokensOf(normalised(later), "auto"), game, "auto").game;

@@ -1,8 +1,8 @@
 // The notations of a move. A list of moves is read by playing it.
 
 import { attempt, FILES, InputError, moveAt, NAMES, SIDES } from "./notation.js";
-import { ANY_BOARD, MOVES, RUNNING } from "./rules.js";
-import { isNumeric, numberIn, POINT, WINS } from "./tokens.js";
+import { ANY_BOARD, boardOf, MOVES, RUNNING } from "./rules.js";
+import { BOARD_AND_CELL, isNumeric, numberIn, POINT, WINS } from "./tokens.js";
 
 /** @import { Game } from "./game.js" */
 /** @import { State } from "./rules.js" */
@@ -15,11 +15,16 @@ import { isNumeric, numberIn, POINT, WINS } from "./tokens.js";
 // So few moves are often legal in a notation by chance.
 const LEAST_MOVES_TO_TELL = 5;
 const COMPASS = ["nw", "n", "ne", "w", "c", "e", "sw", "s", "se"];
+const FROM_THE_TOP =
+  "a move such as b2a1 was read as a board and then a cell, with rows counted from the top: " +
+  "if they count from the bottom, this is the game's mirror image";
+const TWO_NAMES = new RegExp(`^${BOARD_AND_CELL}$`);
 
 /** @type {Spelling} */
 const FROM_ZERO = [/^([0-8])-?([0-8])$/, (board, cell) => 9 * +board + +cell];
 /** These say what they are. @type {Spelling[]} */
 const PLAIN = [
+  [TWO_NAMES, (a, b, c, d) => 9 * FILES.indexOf(a) + 27 * +b + FILES.indexOf(c) + 3 * +d - 30],
   [/^([a-i][1-9])$/, (name) => NAMES.indexOf(name)],
   [/^[xo](\d\d?)$/, Number],
   [/^([a-i])([a-i])$/, (board, cell) => 9 * FILES.indexOf(board) + FILES.indexOf(cell)],
@@ -42,7 +47,13 @@ export class MoveError extends InputError {
   /** @param {string} reason @param {Game} before the moves that could be */
   constructor(reason, before) {
     super(`move ${before.moves.length + 1}: ${reason}`);
+    this.reason = reason;
     this.before = before;
+  }
+
+  /** @param {string} notation */
+  readAs(notation) {
+    return new MoveError(`${this.reason} (read as notation=${notation})`, this.before);
   }
 }
 
@@ -58,18 +69,20 @@ export function playMoves(written, start, notation) {
   if (!words.length || !words.every(isNumeric)) {
     const reading = readAs("auto");
     if (!(reading instanceof InputError)) return reading;
-    const other = words.length >= LEAST_MOVES_TO_TELL ? readAs("letter-cell") : reading;
-    if (other instanceof InputError) throw reading;
-    return told(other, "letter-cell");
+    if (words.length < LEAST_MOVES_TO_TELL) throw reading;
+    const other = readAs("letter-cell");
+    if (!(other instanceof InputError)) return told(other, "letter-cell");
+    throw furthest(["auto", "letter-cell"], readAs, start) ?? reading;
   }
   const isUtn = words.every(({ text }) => text.includes("-"));
-  const legal = NUMERIC.filter(
-    (name) => !isUtn || name === "board-cell" || name === "row-col",
-  ).filter((name) => !(readAs(name) instanceof InputError));
+  const names = NUMERIC.filter((name) => !isUtn || name === "board-cell" || name === "row-col");
+  const legal = names.filter((name) => !(readAs(name) instanceof InputError));
+  const fault = !legal.length && furthest(names, readAs, start);
+  if (fault) throw fault;
   if (isUtn && !legal.includes("row-col")) {
     const reading = readAs("board-cell");
     if (!(reading instanceof InputError)) return reading;
-    throw new InputError(`${reading.message} (read as notation=board-cell)`);
+    throw /** @type {MoveError} */ (reading).readAs("board-cell");
   }
   // Nearly any digits are legal actions of OpenSpiel.
   if (legal.length === 1 && legal[0] !== "openspiel" && countMoves(words) >= LEAST_MOVES_TO_TELL) {
@@ -110,6 +123,22 @@ function told(reading, name) {
   return { ...reading, notes: [note, ...reading.notes] };
 }
 
+/**
+ * Return the fault of the notation that was meant, if one alone fits for long enough.
+ * @param {Notation[]} names @param {(name: Notation) => unknown} readAs @param {Game} start
+ */
+function furthest(names, readAs, start) {
+  const [first, second] = names
+    .map((name) => {
+      const fault = /** @type {MoveError} */ (readAs(name));
+      return { name, fault, played: fault.before.moves.length - start.moves.length };
+    })
+    .sort((a, b) => b.played - a.played);
+  const isClear = first.played >= Math.max(LEAST_MOVES_TO_TELL, second.played + 1);
+  if (!isClear || ["auto", "openspiel"].includes(first.name)) return null;
+  return first.fault.readAs(first.name);
+}
+
 /** @param {Notation[]} legal */
 function ambiguous(legal) {
   const [lead, names] = legal.length ? ["they are legal as ", legal] : ["", NUMERIC];
@@ -135,7 +164,7 @@ function withoutFullStops(tokens) {
 
 /** @param {Token[]} tokens @param {Game} start @param {Notation} notation @returns {Reading} */
 function play(tokens, start, notation) {
-  let [game, first, result] = [start, 1, ""];
+  let [game, first, result, move] = [start, 1, "", -1];
   /** @type {string[]} */
   const notes = [];
   const left = [...tokens].reverse();
@@ -152,19 +181,46 @@ function play(tokens, start, notation) {
       const mayGoOn = start.state.ply > 0 && /\D/.test(text);
       if (played === 0 && (numberIn(token) < 2 || mayGoOn)) first = numberIn(token);
       notes.push(...checkNumber(token, left, played, first, start.state, notation));
-    } else
-      game = game.play(moveOf(wholeMove(text, left, game.state, notation), game.state, notation));
+    } else {
+      move = moveOf(wholeMove(text, left, game.state, notation), game.state, notation);
+      game = game.play(move);
+    }
   }
   for (let token = left.pop(); token; token = left.pop()) {
     const [next, played] = [token, game.moves.length - start.moves.length];
+    move = -1;
     const fault = attempt(() => take(next, played));
     if (!fault) continue;
-    if (!WINS.includes(next.text) || left.length) {
-      throw new MoveError(fault.message, game);
-    }
-    result = next.text;
+    if (WINS.includes(next.text) && !left.length) result = next.text;
+    else if (move < 0 || played === 0) throw new MoveError(fault.message, game);
+    else throw blamed(fault.message, game, move, left, notation);
   }
-  return { game, notes: notes.slice(0, 1), result };
+  const layout = tokens.some(({ text }) => TWO_NAMES.test(text)) ? [FROM_THE_TOP] : [];
+  return { game, notes: [...layout, ...notes.slice(0, 1)], result };
+}
+
+/**
+ * A mistyped move is often legal, and shows only when `move` is in another board than it names.
+ * It is blamed if the game goes on legally once it is mended.
+ * @param {string} reason @param {Game} game @param {number} move @param {Token[]} left
+ * @param {Notation} notation
+ */
+function blamed(reason, game, move, left, notation) {
+  const count = game.moves.length;
+  const [before, last] = [game.upTo(count - 1), game.moves[count - 1]];
+  const meant = last - (last % 9) + boardOf(move);
+  const words = left.filter(({ kind }) => kind === "move");
+  const fault = attempt(() => {
+    const [mended, next] = [before.play(meant).play(move), words.pop()];
+    if (!next)
+      return new MoveError(`${reason}, unless move ${count} should be ${NAMES[meant]}`, game);
+    mended.play(
+      moveOf(wholeMove(next.text, words, mended.state, notation), mended.state, notation),
+    );
+    const slip = `${NAMES[last]} may be a slip for ${NAMES[meant]}`;
+    return new MoveError(`${slip}, because after it ${reason}`, before);
+  });
+  return fault instanceof MoveError ? fault : new MoveError(reason, game);
 }
 
 /**

@@ -9,7 +9,7 @@ import { attempt, digitsOf, InputError } from "./notation.js";
 import { readPicture } from "./pictures.js";
 import { piecesOf } from "./records.js";
 import { State } from "./rules.js";
-import { normalised } from "./tokens.js";
+import { forMoves, normalised } from "./tokens.js";
 
 /** @import { Reading } from "./move-lists.js" */
 /** @import { Piece } from "./records.js" */
@@ -49,7 +49,7 @@ export function readOne(pasted, rules, notation) {
   if (/^[xo];[xo.@#]{9};[xo./]+$/.test(squeezed)) text = squeezed; // even if it is broken over lines
   const isOurs = checkHeader(text, rules);
   const read = (/** @type {Piece} */ record) => attempt(() => readRecord(record, rules, notation));
-  const [first, second] = recordsOf(text, notation, isOurs, read);
+  const [first, second] = recordsOf(text, forMoves(notation), isOurs, read);
   if (!first) throw new InputError("the text holds no game or position");
   const [reading, other] = [read(first), second && read(second)];
   if (reading instanceof InputError) throw reading;
@@ -147,14 +147,15 @@ function readRecord(record, rules, notation) {
   return { ...reading, notes };
 }
 
-/** @param {Piece} record @param {Rules} rules @param {Notation} notation @returns {Reading} */
-function readContent({ kind, tags, tokens, rows, captions }, rules, notation) {
+/** @param {Piece} record @param {Rules} rules @param {Notation} layout @returns {Reading} */
+function readContent({ kind, tags, tokens, rows, captions }, rules, layout) {
+  const [notation, isTyped] = [forMoves(layout), !("link" in tags) && !rows.length];
   const start = POSITION_KEYS.map((key) => tags[key]).find((text) => text !== undefined);
   const [diagram] = findDiagrams(start ?? "");
   if (start !== undefined && !diagram) {
     throw new InputError(`the position to start from cannot be read: '${start.slice(0, 20)}'`);
   }
-  const setUp = diagram ? readDiagram(diagram, rules, !("link" in tags) && !rows.length) : null;
+  const setUp = diagram ? readDiagram(diagram, rules, isTyped, layout) : null;
   if (rows.length) return readPicture(rows, captions.join("\n"), setUp, rules);
   const empty = new Game(new State(rules));
   if (!setUp) {

@@ -17,6 +17,9 @@ export function readPasted(text, rules, notation = "auto") {
   if (isLink && notation === "auto" && partsOf(text).length) return readLink(text.trim(), rules);
   const { trunk, variations } = withoutVariations(text);
   const { game, notes, later } = readOne(trunk, rules, notation);
-  const grown = treeOf(playLater(game, later), variations);
-  return { study: new Study(grown.tree, game.moves), notes: [...notes, ...grown.notes], fault: "" };
+  const { tree, faults } = treeOf(playLater(game, later), variations);
+  const lost = faults.length > 1 ? `${faults.length} variations` : "a variation";
+  const cut = faults.length ? [`${lost} could not be read to the end (${faults[0]})`] : [];
+  const study = new Study(tree, game.moves);
+  return { study, notes: [...notes, ...cut], fault: "", isPartial: faults.length > 0 };
 }

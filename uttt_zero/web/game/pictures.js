@@ -10,15 +10,19 @@ import { setUp, whyUnreachable } from "./setup.js";
 
 const CELL = /\[[xo]\]|[xo.*_-]/g;
 const PLAIN_ROW = new RegExp(`^\\d?((?:${CELL.source}){9})\\d?$`);
+const RULED_CELLS = `((?:(?:${CELL.source})?\\|){8}(?:${CELL.source})?)`; // an empty one may be blank
+const RULED_ROW = new RegExp(`^(?:${RULED_CELLS}|\\d?\\|${RULED_CELLS}\\|\\d?)$`);
 const TERMINAL_CELLS = /((?:\[[xo]\]| [xo.*] |[ \d]\d |[ /\\|-]{3}){3})\|/.source;
 const TERMINAL_ROW = new RegExp(`^(?:\\d )?\\|${TERMINAL_CELLS.repeat(3)}$`);
 const HIDDEN = "the picture hides the cells of won boards, so each was given a row of its winner's";
 
-/** Its nine cells, or none if it is no row. @param {string} line @returns {string[]} */
+/** Return a row's nine cells, or none if the line is no row. @param {string} line @returns {string[]} */
 export function pictureRow(line) {
   if (!/[^-_+| ]/.test(line) && /--|__/.test(line)) return [];
   const drawn = line.match(TERMINAL_ROW)?.slice(1).join("").match(/.../g);
   if (drawn) return drawn.map((cell) => cell.trim());
+  const ruled = line.replace(/\|+/g, "|").replaceAll(" ", "").match(RULED_ROW);
+  if (ruled) return (ruled[1] ?? ruled[2]).split("|");
   return (
     line
       .replace(/[\s|,;"']/g, "")

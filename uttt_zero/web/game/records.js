@@ -37,7 +37,7 @@ const FIELD =
   /^(result|rules|winner|date|event|site|white|black|players?|termination|[xo](?=: +[a-z]{3})) ?[:=]\s*(.*)/;
 const DRAWN_BOARD = /\b([xo]\s*;)\s+(?=#[xo.@#]{8})/g;
 const COMMENT = /(?<![a-z]{4})\{[^}]*(\}|$)|(?:^["']?|\s)(?:#|\/\/).*|^```\w*$|^sep=.$/g;
-const LINK = /(?:^|[?&;])(actions|state|then)=([^&#]*)/g;
+const LINK = /(?:^|[?&;])(actions|state|then|check)=([^&#]*)/g;
 const HEADING = /^\W*(?:game|round|line|puzzle) ?\d+\b/;
 const LABEL = new RegExp(
   `^\\W*(?:(?:${[...POSITION_KEYS, ...GAME_KEYS].join("|")}|startpos|game)\\b[\\s:=]*)+`,
@@ -224,6 +224,9 @@ class LineReader {
     const records = [...new Set(queries.map((pairs) => pairs.join("&")))].flatMap((pairs) => {
       const query = Object.fromEntries(new URLSearchParams(pairs));
       const content = normalised(query.actions || query.state || "");
+      if ("check" in query && query.check !== linkCheck(content + (query.then ?? ""))) {
+        return piece("whole", number, { fault: "the link is cut short or damaged" });
+      }
       const [position] = findDiagrams(content);
       const tags = { link: "", later: query.then ?? "", ...(position ? { position } : {}) };
       const tokens = position ? [] : tokensOf(content.replace(/^start/, ""), this.#notation);
@@ -247,6 +250,16 @@ class LineReader {
     last.tokens = tokensOf(rest.replace("moves", ""), this.#notation);
     return records;
   }
+}
+
+/**
+ * Return the length and a hash of a link's moves or digits, which a cut would change.
+ * @param {string} content
+ */
+export function linkCheck(content) {
+  const signs = [...content.replace(/[^a-z0-9]/g, "")];
+  const total = signs.reduce((sum, sign) => (37 * sum + sign.charCodeAt(0)) % 65_521, 0);
+  return `${signs.length}-${total.toString(16)}`;
 }
 
 /**

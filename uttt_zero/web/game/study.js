@@ -7,10 +7,16 @@ import { digitsOf } from "./notation.js";
 
 /** @typedef {{match: string, title: string, players: string[]}} Source a game that was played here */
 
-/** It never changes: each step or edit returns a new one. */
+/** @typedef {{lines: string[], source: Source | null, path: string}} Deletion how things stood before one */
+
+const MOST_DELETIONS = 10;
+
+/** A study never changes: each step or edit returns a new one. */
 export class Study {
-  /** Empty until it is stored. */
+  /** The id is empty until the study is stored. */
   id = "";
+  /** What Undo can bring back, the latest last. @type {Deletion[]} */
+  deletions = [];
 
   /** @param {GameTree} tree @param {number[]} path @param {Source | null} source */
   constructor(tree, path = tree.main.moves, source = null) {
@@ -22,21 +28,26 @@ export class Study {
   }
 
   /** @param {any} stored @param {import("./rules.js").Rules} rules */
-  static revive({ start, lines, source }, rules) {
-    let tree = new GameTree(readDiagram(start, rules, false).game.state);
-    for (const line of lines) tree = tree.with(movesNamed(line));
+  static revive({ start, lines, source, deletions = [] }, rules) {
+    const tree = grown(readDiagram(start, rules, false).game.state, lines.map(movesNamed));
     const players = source && [0, 1].map((side) => String(source.players[side]));
-    return new Study(tree, undefined, source && { ...source, players });
+    const study = new Study(tree, undefined, source && { ...source, players });
+    return Object.assign(study, { deletions: [...deletions] });
   }
 
-  /** What is stored. The path is not, as each tab has its own. */
+  /** The fields that are stored. The path is not among them, as each tab has its own. */
   get content() {
-    const { tree, source } = this;
-    return { start: digitsOf(tree.state), lines: tree.lines().map(namesOf), source };
+    const { tree, source, deletions } = this;
+    return { start: digitsOf(tree.state), lines: tree.lines().map(namesOf), source, deletions };
+  }
+
+  /** Two studies with one key are copies of each other. */
+  get key() {
+    return JSON.stringify(this.content);
   }
 
   get isBlank() {
-    return isEmptyBoard(this.tree.state) && !this.tree.children.length;
+    return isEmptyBoard(this.tree.state) && !this.tree.children.length && !this.deletions.length;
   }
 
   get state() {
@@ -57,17 +68,17 @@ export class Study {
     return Object.assign(this.at(this.path), { id });
   }
 
-  /** As far along the path as the tree goes. @param {number[]} path */
+  /** Go as far along the path as the tree does. @param {number[]} path */
   at(path, tree = this.tree, source = this.source) {
-    return Object.assign(new Study(tree, path, source), { id: this.id });
+    return Object.assign(new Study(tree, path, source), { id: this.id, deletions: this.deletions });
   }
 
-  /** Along the line on show. @param {number} moves */
+  /** Step along the line on show. @param {number} moves */
   step(moves) {
     return this.at(this.line.moves.slice(0, Math.max(0, this.path.length + moves)));
   }
 
-  /** To another move that was tried in place of the last. @param {number} places */
+  /** Go to another move that was tried in place of the last. @param {number} places */
   stepAside(places) {
     const before = this.path.slice(0, -1);
     const tried = this.tree.movesAfter(before);
@@ -75,7 +86,7 @@ export class Study {
     return this.path.length && other !== undefined ? this.at([...before, other]) : this;
   }
 
-  /** To where the variation left it. */
+  /** Go to where the variation left the main line. */
   backToMain() {
     return this.at(this.path.slice(0, this.branchPoint));
   }
@@ -86,22 +97,51 @@ export class Study {
     return this.at(path, this.tree.with(path));
   }
 
-  /** With the line on show as the main line. */
+  /** Make the line on show the main line. */
   promoted() {
     return this.at(this.path, this.tree.promoted(this.path));
   }
 
-  /** Without the last move, and all that follows it. */
+  /** Delete the last move, and all that follows it. */
   pruned() {
-    const tree = this.tree.without(this.path);
-    return this.at(this.path.slice(0, -1), tree, tree.children.length ? this.source : null);
+    const [tree, { lines, source }] = [this.tree.without(this.path), this.content];
+    const deletions = [...this.deletions, { lines, source, path: namesOf(this.path) }];
+    const study = this.at(this.path.slice(0, -1), tree, tree.children.length ? source : null);
+    return Object.assign(study, { deletions: deletions.slice(-MOST_DELETIONS) });
   }
 
-  /** With a game that has gone on as the main line. @param {number[]} moves @param {Source} source */
+  /** Bring back what was last deleted, and keep what has been added since. */
+  restored() {
+    const { lines, source, path } = this.deletions[this.deletions.length - 1];
+    const tree = grown(this.tree.state, [...lines.map(movesNamed), ...this.tree.lines()]);
+    const study = this.at(movesNamed(path), tree, source);
+    return Object.assign(study, { deletions: this.deletions.slice(0, -1) });
+  }
+
+  /**
+   * Return this study at a link's position, if the link's moves end one of its lines.
+   * @param {Study} linked
+   */
+  atLink({ tree, line, path }) {
+    const before = tree.state.ply - this.tree.state.ply;
+    const moves = this.tree
+      .lines()
+      .filter((moves) => before >= 0 && String(moves.slice(before)) === String(line.moves))
+      .find((moves) => {
+        const state = this.tree.lineThrough(moves).states[before];
+        return state && digitsOf(state) === digitsOf(tree.state);
+      });
+    return moves && this.at(moves.slice(0, before + path.length));
+  }
+
+  /** Make a game that has gone on the main line. @param {number[]} moves @param {Source} source */
   following(moves, source) {
     return this.at(moves, this.tree.with(moves).promoted(moves), source);
   }
 }
+
+/** @param {import("./rules.js").State} start @param {number[][]} lines */
+const grown = (start, lines) => lines.reduce((tree, line) => tree.with(line), new GameTree(start));
 
 /** @param {number[]} path @param {number[]} line */
 function sharedLength(path, line) {

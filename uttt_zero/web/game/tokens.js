@@ -2,13 +2,14 @@
 
 /**
  * @typedef {"auto" | "index" | "board-cell" | "board-cell-0" | "row-col" | "openspiel"
- *   | "letter-cell"} Notation
+ *   | "letter-cell" | "utn" | "utn-0" | "utn-rows"} Notation
  * @typedef {{kind: string, text: string}} Token a move, a number, a side or a result
  */
 
 /** Or in row-col, two cells. */
 export const WINS = ["1-0", "0-1"];
 export const POINT = "(?:[ns][we]?|[wce])";
+export const BOARD_AND_CELL = "([a-c])([1-3])([a-c])([1-3])";
 export const LETTERED_MOVE = new RegExp(`\\b(?:[a-z]\\d|[a-i]{2}\\b|${POINT}/${POINT}\\b)`);
 
 /** @type {[RegExp, string][]} */
@@ -44,7 +45,7 @@ const TOKEN = new RegExp(
     /(?<pair>(?<![\d/-])\d[-/:]\d(?![-/]?\d))/.source,
     /(?<number>\d+(?:\.+|[):]))/.source,
     /(?<side>[xo](?:(?![a-z0-9])|(?=[a-i][1-9])))/.source,
-    `(?<move>${POINT}[/-]${POINT}\\b|[a-z]+\\d*|(?<![a-z0-9])-\\d+|\\d+)`,
+    `(?<move>${POINT}[/-]${POINT}\\b|\\b${BOARD_AND_CELL}\\b|[a-z]+\\d*|(?<![a-z0-9])-\\d+|\\d+)`,
     /[\s,;:.|/*>[\]()"'`!?#+=_-]/.source,
     /(?<other>\S+)/.source,
   ].join("|"),
@@ -57,6 +58,8 @@ const rewritten = (text, rules) =>
 
 /** In lower case, with the plain form of each space, dash, quote and line ending. @param {string} text */
 export const normalised = (text) => rewritten(text.normalize("NFKC").toLowerCase(), LOOK_ALIKES);
+/** The layouts of UTN say nothing of how moves are written. @param {Notation} notation */
+export const forMoves = (notation) => (notation.startsWith("utn") ? "auto" : notation);
 /** @param {Token} token */
 export const isNumeric = ({ kind, text }) => kind === "move" && /^\d/.test(text);
 /** @param {Token} number */

@@ -3,7 +3,7 @@
 
 import { isEmptyBoard } from "./game.js";
 import { GameTree, MOST_MOVES, TOO_LARGE } from "./game-tree.js";
-import { playMoves } from "./move-lists.js";
+import { MoveError, playMoves } from "./move-lists.js";
 import { attempt, digitsOf, InputError, NAMES } from "./notation.js";
 import { refuseWrongTurn } from "./setup.js";
 import { normalised, tokensOf } from "./tokens.js";
@@ -69,7 +69,7 @@ export function withoutVariations(text) {
 }
 
 /**
- * With a note on the first variation that cannot be played.
+ * Return the tree, with each variation as far as it can be played, and why any stopped.
  * @param {Game} main @param {Variation[]} variations
  */
 export function treeOf(main, variations) {
@@ -80,16 +80,14 @@ export function treeOf(main, variations) {
   for (const { parent, text, replaces } of waiting) {
     if (waiting.length > MOST_MOVES) throw new InputError(TOO_LARGE);
     const inner = withoutVariations(text);
-    const line = attempt(() => lineOf(inner.trunk, parent, replaces));
-    if (line instanceof InputError) {
-      faults.push(line.message);
-      continue;
-    }
+    const read = attempt(() => lineOf(inner.trunk, parent, replaces));
+    if (read instanceof InputError) faults.push(read.message);
+    const line = read instanceof MoveError ? read.before : read;
+    if (line instanceof InputError) continue;
     tree = tree.with(line.moves);
     for (const variation of inner.variations) waiting.push({ parent: line, ...variation });
   }
-  const lost = faults.length > 1 ? `${faults.length} variations were` : "a variation was";
-  return { tree, notes: faults.length ? [`${lost} left out (${faults[0]})`] : [] };
+  return { tree, faults };
 }
 
 /** @param {string} text @param {Game} parent @param {string} replaces */

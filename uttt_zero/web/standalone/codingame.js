@@ -6,6 +6,7 @@ import { MOVE_AT } from "../game/notation.js";
 import { State } from "../game/rules.js";
 import { Search } from "../search/search.js";
 import { NET, SETTINGS } from "./embedded.js";
+import { plainMove } from "./plain.js";
 
 // When thinking ends: of the 1,000 ms from the process's start, and of each later turn's 100 ms.
 const FIRST_TURN_MS = 700;
@@ -19,26 +20,40 @@ const { process } = /** @type {any} */ (globalThis);
 async function play() {
   const search = new Search(await openKernel(await unpacked(NET)), SETTINGS.search);
   const lines = linesOf(process.stdin);
-  let state = new State("codingame");
+  /** @type {number[]} */
+  let moves = [];
   for await (const line of lines) {
-    const deadline = Math.max(performance.now() + TURN_MS, state.ply === 0 ? FIRST_TURN_MS : 0);
-    if (/^-1\s+-1$/.test(line)) state = new State("codingame");
-    else if (state.legalMoves().includes(moveOf(line))) state.play(moveOf(line));
-    else throw new Error(`the opponent's move ${line} is illegal`);
+    const deadline = Math.max(performance.now() + TURN_MS, moves.length ? 0 : FIRST_TURN_MS);
+    moves = /^-1\s+-1$/.test(line) ? [] : [...moves, moveOf(line)];
     const legal = await readMoves(lines);
-    // A referee gives an opening by listing one move at a time.
-    const isGiven = legal.length === 1 && state.legalMoves().includes(legal[0]);
-    if (!isGiven && (legal.length === 0 || String(legal) !== String(state.legalMoves()))) {
-      throw new Error("the referee's legal moves are not those of the game so far");
-    }
-    if (!isGiven) await search.think(state, { seconds: (deadline - performance.now()) / 1000 });
-    const move = isGiven ? legal[0] : search.bestMove();
-    state.play(move);
-    console.log(`${Math.floor(MOVE_AT[move] / 9)} ${MOVE_AT[move] % 9}`);
+    const move = plainMove(moves, legal) ?? (await ultimateMove(search, moves, legal, deadline));
+    moves.push(move);
+    console.log(lineOf(move));
   }
 }
 
-/** A count, and that many moves. They come back in rising order. @param {AsyncGenerator<string>} lines */
+/** @param {Search} search @param {number[]} moves @param {number[]} legal @param {number} deadline */
+async function ultimateMove(search, moves, legal, deadline) {
+  const state = new State("codingame");
+  for (const move of moves) {
+    if (!state.legalMoves().includes(move)) throw new Error(`the move ${lineOf(move)} is illegal`);
+    state.play(move);
+  }
+  // A referee gives an opening by listing one move at a time.
+  if (legal.length === 1 && state.legalMoves().includes(legal[0])) return legal[0];
+  if (legal.length === 0 || String(legal) !== String(state.legalMoves())) {
+    throw new Error("the referee's legal moves are not those of the game so far");
+  }
+  await search.think(state, { seconds: (deadline - performance.now()) / 1000 });
+  return search.bestMove();
+}
+
+/** @param {number} move */
+function lineOf(move) {
+  return `${Math.floor(MOVE_AT[move] / 9)} ${MOVE_AT[move] % 9}`;
+}
+
+/** Read a count and that many moves, and return those in rising order. @param {AsyncGenerator<string>} lines */
 async function readMoves(lines) {
   const next = async () => {
     const { value, done } = await lines.next();
@@ -59,7 +74,7 @@ function moveOf(line) {
   return MOVE_AT[9 * Number(row) + Number(column)];
 }
 
-/** Those that are not blank. @param {AsyncIterable<unknown>} chunks */
+/** Yield the lines that are not blank. @param {AsyncIterable<unknown>} chunks */
 async function* linesOf(chunks) {
   let rest = "";
   for await (const chunk of chunks) {

@@ -15,7 +15,8 @@ import { reportOf } from "./report.js";
 
 const SIMULATIONS = 20_000;
 const REPORT_MS = 200;
-const NOTATIONS = "auto index board-cell board-cell-0 row-col openspiel letter-cell".split(" ");
+const NOTATIONS =
+  "auto index board-cell board-cell-0 row-col openspiel letter-cell utn utn-0 utn-rows".split(" ");
 
 /** @type {typeof Api.open} */
 async function open() {

@@ -9,7 +9,16 @@ export type Wdl = [number, number, number];
 export type Proven = "win" | "draw" | "loss";
 /** What a text's moves are written in, where they do not show it. */
 export type Notation =
-  "auto" | "index" | "board-cell" | "board-cell-0" | "row-col" | "openspiel" | "letter-cell";
+  | "auto"
+  | "index"
+  | "board-cell"
+  | "board-cell-0"
+  | "row-col"
+  | "openspiel"
+  | "letter-cell"
+  | "utn"
+  | "utn-0"
+  | "utn-rows";
 
 /** It never changes. */
 export interface Position {

@@ -8,9 +8,10 @@ import { Board } from "./board.js";
 import { find, keepingFocus, setEnabled, setText } from "./dom.js";
 import { showChances, showLines, showStatus } from "./lines.js";
 import { MoveList } from "./moves.js";
-import { notify, offerButton } from "./notices.js";
+import { notify } from "./notices.js";
 import { isPlainKey, notTwice, onPress } from "./presses.js";
-import { showRecent } from "./recent.js";
+import { RecentList } from "./recent.js";
+import { onOtherTab } from "./storage.js";
 import { Summary } from "./summary.js";
 import { TextBox } from "./text-box.js";
 import {
@@ -66,6 +67,7 @@ export class AnalysisView {
       find(".stage", this.root).scrollIntoView({ block: "nearest" }); // on a phone it is far above
     },
   );
+  #recent = new RecentList(find("#recent-studies"));
   #playLine = notTwice((/** @type {number} */ move) => this.#play(move));
 
   /**
@@ -95,22 +97,31 @@ export class AnalysisView {
     onPress("#promote", () => this.#go(this.#study.promoted()));
     onPress(
       "#prune",
-      notTwice(() => this.#prune()),
+      notTwice(() => this.#go(this.#study.pruned())),
+    );
+    onPress("#restore", () =>
+      keepingFocus(this.root, () => this.#try(() => this.#study.restored())),
     );
     onPress("#try-best", () => this.#tryBest());
     onPress("#clear", () => ways.analyse(() => desk.clear()));
     addEventListener("keydown", (event) => this.#takeKey(event));
     addEventListener("paste", (event) => this.#takePaste(event));
-    addEventListener("storage", () => this.#showRecent());
+    onOtherTab(() => {
+      const hasChanged = desk.follow();
+      if (this.root.hidden) return;
+      if (hasChanged) this.#go(this.#study);
+      else this.#showRecent();
+    });
   }
 
-  /** What the history or the address names, or else what is on the desk. */
+  /** Show what the history or the address names, or else what is on the desk. */
   open() {
     const link = location.href;
     const isNew = !this.#desk.resume(history.state) && partsOf(link).length > 0;
     const found = isNew ? readLink(link, this.#rules) : undefined;
-    if (found) this.#desk.take(found.study);
-    this.#box.release();
+    if (found?.fault) this.#desk.take(found.study);
+    else if (found) this.#desk.takeLink(found.study);
+    this.#box.open(this.#study);
     this.#go(this.#study, !found?.fault);
     if (found) this.#report(found, link);
   }
@@ -138,10 +149,11 @@ export class AnalysisView {
   }
 
   /** @param {Salvage} found @param {string} text */
-  #report({ study, notes, fault, draft }, text) {
-    if (fault) this.#box.hold(text);
+  #report({ study, notes, fault, draft, isPartial }, text) {
+    if (fault || isPartial) this.#box.hold(text);
     if (draft) this.#ways.edit(draft, true);
-    if (notes.length) notify(sentences(notes));
+    if (notes.length)
+      notify(sentences(isPartial ? [...notes, "the text is still in the box"] : notes));
     if (!fault) return;
     const moves = study.line.moves.length;
     const read = moves ? `${counted(moves, "move")} could be read, and ` : "";
@@ -155,7 +167,6 @@ export class AnalysisView {
   #go(study, setsAddress = true) {
     this.#desk.update(study);
     if (setsAddress) this.#address.follow(this.#study);
-    find("#edit-note").replaceChildren();
     this.#box.show(this.#study);
     this.#showRecent();
     this.refresh();
@@ -164,30 +175,20 @@ export class AnalysisView {
   /** @param {number} move */
   #play(move) {
     const { state } = this.#study;
-    if (!state.isOver() && state.legalMoves().includes(move)) this.#try(this.#study, move);
+    if (!state.isOver() && state.legalMoves().includes(move))
+      this.#try(() => this.#study.play(move));
   }
 
   #tryBest() {
     const slip = this.#slip;
-    if (slip) this.#try(this.#study.step(-1), slip.best);
+    if (slip) this.#try(() => this.#study.step(-1).play(slip.best));
   }
 
-  /** @param {Study} study @param {number} move */
-  #try(study, move) {
-    const next = attempt(() => study.play(move));
+  /** @param {() => Study} grow */
+  #try(grow) {
+    const next = attempt(grow);
     if (next instanceof InputError) notify(sentences([next.message, "delete a variation first"]));
     else this.#go(next);
-  }
-
-  #prune() {
-    const before = this.#study;
-    this.#go(before.pruned());
-    const run = () => {
-      this.#go(before.withId(this.#study.id));
-      this.root.focus({ preventScroll: true });
-    };
-    const lost = counted(before.tree.size - this.#study.tree.size, "move");
-    find("#edit-note").append(`Deleted ${lost}. `, offerButton({ label: "Undo", run }));
   }
 
   /** @param {KeyboardEvent} event */
@@ -225,6 +226,10 @@ export class AnalysisView {
     for (const button of ["#first", "#back", "#prune"]) setEnabled(button, path.length > 0);
     for (const button of ["#forward", "#last"]) setEnabled(button, path.length < line.moves.length);
     setEnabled("#clear", !study.isBlank);
+    const deleted = study.deletions.at(-1)?.path.split(" ");
+    find("#edit-note").hidden = !deleted;
+    if (deleted)
+      setText(find("#edit-note span"), `Deleted from ${deleted.length}. ${deleted.at(-1)}.`);
   }
 
   #showRecent() {
@@ -232,8 +237,16 @@ export class AnalysisView {
       item: study,
       ...describeStudy(study),
       open: () => this.#ways.analyse(() => this.#desk.take(study)),
+      remove: () => {
+        this.#desk.remove(study);
+        this.#go(this.#study);
+      },
+      restore: () => {
+        this.#desk.restore(study);
+        this.#showRecent();
+      },
     }));
-    showRecent(find("#recent-studies"), rows, this.#study.id);
+    this.#recent.show(rows, this.#study.id);
   }
 }
 

@@ -5,13 +5,13 @@ import { digitsOf } from "../game/notation.js";
 import { Review } from "../game/review.js";
 import { finalAnalysis } from "../search/analysis.js";
 import { UNPROVEN } from "../search/tree.js";
-import { browserStore } from "./storage.js";
+import { browserStore, REVIEW } from "./storage.js";
 
 /** @import { State } from "../game/rules.js" */
 /** @import { Analysis } from "../search/analysis.js" */
 
-// The times only bind with a slow net.
-const GLANCE = { simulations: 8000, seconds: 0.5 };
+// A glance is a count of simulations from a fresh tree, so that a review is the same on any device.
+const GLANCE = { kernel: 8000, onnx: 400 };
 const LONG_LOOK = { simulations: 200_000, seconds: 20 };
 
 export class Analyst {
@@ -25,6 +25,7 @@ export class Analyst {
   #job = "";
   #entry;
   #net;
+  #glance;
   #hasNews = false;
 
   /**
@@ -32,11 +33,12 @@ export class Analyst {
    * @param {import("../engine/client.js").Engine} engine
    * @param {() => void} onChange
    */
-  constructor({ rules, marks, weights, origin }, engine, onChange) {
+  constructor({ rules, marks, weights, origin, script }, engine, onChange) {
     this.#engine = engine;
     this.#onChange = onChange;
-    this.#entry = `review ${rules}`;
-    this.#net = JSON.stringify([weights, origin]);
+    this.#entry = REVIEW + rules;
+    this.#glance = { simulations: script ? GLANCE.onnx : GLANCE.kernel, isFresh: true };
+    this.#net = JSON.stringify([weights, origin, this.#glance]);
     this.review = new Review(marks, this.#storedVerdicts());
     addEventListener("pagehide", () => this.#keepReview());
   }
@@ -78,7 +80,7 @@ export class Analyst {
     const job = `${digitsOf(state)} ${isLong}`;
     if (job === this.#job) return;
     this.#job = job;
-    this.#engine.analyse(state, isLong ? LONG_LOOK : GLANCE, (analysis, isFinal) => {
+    this.#engine.analyse(state, isLong ? LONG_LOOK : this.#glance, (analysis, isFinal) => {
       this.#note(state, analysis, isFinal && isLong);
       if (!isFinal) return this.#onChange();
       this.#hasNews ||= !this.review.verdict(state);
@@ -98,14 +100,14 @@ export class Analyst {
     this.#known.set(digitsOf(state), { analysis, isDeep });
   }
 
-  /** None, if the site has had another net since. */
+  /** Return the stored verdicts, unless another net gave them. */
   #storedVerdicts() {
     const revive = (/** @type {any} */ { net, verdicts }) =>
       net === this.#net ? Review.checked(verdicts) : [];
     return browserStore.recall(this.#entry, revive) ?? [];
   }
 
-  /** With those that other tabs have added. */
+  /** Store the verdicts, with those that other tabs have added. */
   #keepReview() {
     if (!this.#hasNews) return;
     this.#hasNews = false;

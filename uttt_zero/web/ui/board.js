@@ -13,11 +13,13 @@ import { MARK_SIGNS, worth } from "./words.js";
  * @property {State} state
  * @property {number} [last] the move that led here
  * @property {boolean} [isOpen] whether a person may move now
+ * @property {boolean} [isUnsettled] whether it is not yet known where the next move must be
  * @property {Line[]} [lines] the moves' values, best first
  * @property {import("../game/review.js").Slip} [slip] if the last move was one
  */
 
 const CENTRE = 40;
+const LONG_PRESS_MS = 400;
 const OWNERS = ["", "x", "o", "draw"];
 const BOARD_STATES = ["", " won by X", " won by O", " drawn"];
 /** @type {Record<string, number[]>} */
@@ -43,6 +45,8 @@ export class Board {
   #playable = [];
   #isEditor;
   #lastPick = { move: -1, time: -Infinity, hasSteered: true };
+  /** When a finger came down on a cell, if the last press was a finger's. */
+  #touchedAt = Infinity;
 
   /**
    * @param {HTMLElement} root
@@ -78,7 +82,7 @@ export class Board {
   show(scene) {
     const { state, isOpen } = scene;
     const hasMoved = state !== this.#state;
-    const allowed = state.isOver() ? 0 : state.allowedBoards();
+    const allowed = state.isOver() || scene.isUnsettled ? 0 : state.allowedBoards();
     this.#state = state;
     this.#playable = isOpen && allowed ? state.legalMoves() : [];
     this.#root.dataset.turn = OWNERS[1 + state.side];
@@ -145,7 +149,14 @@ export class Board {
     const move = moveAt(row, column);
     const cell = html("button", { type: "button", tabindex: -1, "data-cell": NAMES[move] });
     this.#cells[move] = cell;
+    cell.onpointerdown = ({ pointerType, timeStamp }) => {
+      this.#touchedAt = pointerType === "mouse" || this.#isEditor ? Infinity : timeStamp;
+    };
     cell.onclick = ({ detail, timeStamp }) => {
+      // A finger that is held only looks ahead.
+      const isHeld = timeStamp - this.#touchedAt > LONG_PRESS_MS;
+      this.#touchedAt = Infinity;
+      if (isHeld && detail > 0) return;
       if (this.#isDoublePress(move, detail > 0, timeStamp)) return;
       this.#lastPick = { move, time: timeStamp, hasSteered: false };
       this.#makeCurrent(move, false);

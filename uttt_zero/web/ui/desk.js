@@ -5,7 +5,7 @@ import { readLink } from "../game/link.js";
 import { attempt, InputError } from "../game/notation.js";
 import { State } from "../game/rules.js";
 import { Study } from "../game/study.js";
-import { isAlike, Shelf } from "./shelf.js";
+import { Shelf } from "./shelf.js";
 import { tabStore } from "./storage.js";
 import { matchTitle, playerNames } from "./words.js";
 
@@ -38,15 +38,41 @@ export class Desk {
     return this.#shelf.all;
   }
 
-  /** A step or an edit. @param {Study} study */
+  /** Take up another tab's changes, and return whether there were any. */
+  follow() {
+    const { path } = this.study;
+    if (!this.#shelf.follow()) return false;
+    this.#shelf.update(this.study.at(path));
+    return true;
+  }
+
+  /** @param {Study} study */
+  remove(study) {
+    this.#shelf.remove(study, this.#blank);
+  }
+
+  /** @param {Study} study */
+  restore(study) {
+    this.#shelf.restore(study);
+  }
+
+  /** Open a link in the analysis that it came from, if that is kept here. @param {Study} linked */
+  takeLink(linked) {
+    const own = [this.study, ...this.recent].map((study) => study.atLink(linked)).find(Boolean);
+    this.take(own ?? linked);
+  }
+
+  /** Record a step or an edit. @param {Study} study */
   update(study) {
     this.#shelf.update(study);
     this.#keepPlace();
   }
 
-  /** One that is on the shelf already is not put there twice. @param {Study} study */
+  /** Open a study, or its copy on the shelf if it has one. @param {Study} study */
   take(study) {
-    const twin = study.id ? study : [this.study, ...this.recent].find((one) => isAlike(one, study));
+    const twin = study.id
+      ? study
+      : [this.study, ...this.recent].find(({ key }) => key === study.key);
     this.#shelf.open(twin?.at(study.path) ?? study);
     this.#keepPlace();
   }
@@ -55,7 +81,7 @@ export class Desk {
     this.take(this.#blank);
   }
 
-  /** With the variations of its earlier analysis. @param {import("../game/match.js").Match} match */
+  /** Open a game, with the variations of its earlier analysis. @param {import("../game/match.js").Match} match */
   takeMatch(match) {
     const players = [0, 1].map((side) => playerNames(match, side));
     const source = { match: match.id, title: matchTitle(match), players };

@@ -4,8 +4,9 @@ import { Draft } from "../game/draft.js";
 import { BOARD_NAMES, NAMES, SIDES } from "../game/notation.js";
 import { Board } from "./board.js";
 import { all, find, findForm, html, setEnabled, setText } from "./dom.js";
+import { notify } from "./notices.js";
 import { isPlainKey, onPress } from "./presses.js";
-import { tabStore } from "./storage.js";
+import { browserStore, tabStore } from "./storage.js";
 import { capitalised, ending, sentences, whereToPlay } from "./words.js";
 
 /** @type {Record<string, number>} */
@@ -16,6 +17,7 @@ export class EditorView {
   #form = findForm("#draft");
   #board = new Board(find("#editor-board"), (move) => this.#tap(move), true);
   #entry;
+  #revive;
   #draft;
   /** @type {Draft[]} */
   #earlier = [];
@@ -26,8 +28,9 @@ export class EditorView {
    */
   constructor(rules, onDone) {
     this.#entry = `draft ${rules}`;
+    this.#revive = (/** @type {any} */ stored) => Draft.revive(stored, rules);
     this.#draft =
-      tabStore.recall(this.#entry, (one) => Draft.revive(one, rules)) ?? new Draft(rules);
+      tabStore.recall(this.#entry, this.#revive) ?? this.#unfinished ?? new Draft(rules);
     find("#forced .boards").append(...BOARD_NAMES.map(boardChoice));
     find("#side").onchange = () => this.#change(this.#draft.withSide(+this.#form.side.value));
     // A click, so that the board which was worked out can be chosen too.
@@ -40,10 +43,12 @@ export class EditorView {
       if (mark !== undefined && isPlainKey(event)) this.#change(this.#draft.withMark(move, mark));
     };
     onPress("#editor-clear", () => this.#change(new Draft(rules)));
-    onPress("#editor-undo", () => this.#set(this.#earlier.pop() ?? this.#draft));
+    onPress("#editor-undo", () => this.#edit(this.#earlier.pop() ?? this.#draft));
     onPress("#editor-done", () => {
       const { state } = this.#draft.verdict;
-      if (state) onDone(state);
+      if (!state) return;
+      browserStore.forget(this.#entry);
+      onDone(state);
     });
   }
 
@@ -53,8 +58,23 @@ export class EditorView {
     this.#set(draft);
   }
 
+  /** Put an unfinished set-up in place of the one just taken, and offer the way back. */
+  resume() {
+    const [unfinished, taken] = [this.#unfinished, this.#draft];
+    if (!unfinished) return;
+    this.#earlier = [];
+    this.#set(unfinished);
+    const offer = { label: "Start from the analysis", run: () => this.#change(taken) };
+    notify("This is the position that you were setting up.", offer);
+  }
+
   open() {
     this.#show();
+  }
+
+  /** The set-up that was edited and has not been analysed, in any tab. */
+  get #unfinished() {
+    return browserStore.recall(this.#entry, this.#revive);
   }
 
   /** The brush that a cell has already takes it off again. @param {number} move */
@@ -67,6 +87,13 @@ export class EditorView {
   /** @param {Draft} draft */
   #change(draft) {
     this.#earlier.push(this.#draft);
+    this.#edit(draft);
+  }
+
+  /** @param {Draft} draft */
+  #edit(draft) {
+    if (draft.cells.some(Boolean)) browserStore.keep(this.#entry, draft.content);
+    else browserStore.forget(this.#entry);
     this.#set(draft);
   }
 
@@ -80,21 +107,14 @@ export class EditorView {
   #show() {
     const { sketch, verdict, choices, fitting, side, forced } = this.#draft;
     const { state, fault } = verdict;
-    this.#board.show({ state: state ?? sketch });
+    this.#board.show({ state: state ?? sketch, isUnsettled: forced === null });
     this.#form.side.value = String(side);
-    this.#form.forced.value = String(forced);
     for (const input of /** @type {HTMLInputElement[]} */ (all("#forced input"))) {
+      input.checked = +input.value === forced;
       input.disabled = !choices.includes(+input.value);
       input.classList.toggle("fits", fitting.includes(+input.value));
     }
-    const turn = [`${SIDES[side]} to move`, sentences([whereToPlay({ forced })])];
-    const [headline, detail] = !state
-      ? ["Impossible", sentences([fault])]
-      : fault
-        ? ["No game reaches this", sentences([fault])]
-        : state.isOver()
-          ? ending(state)
-          : turn;
+    const [headline, detail] = statusOf(this.#draft);
     setText(find("#editor-status strong"), headline);
     setText(find("#editor-status span"), detail);
     find("#editor-status").classList.toggle("fault", Boolean(fault));
@@ -102,6 +122,17 @@ export class EditorView {
     setEnabled("#editor-done", state !== null);
     setEnabled("#editor-undo", this.#earlier.length > 0);
   }
+}
+
+/** Return a headline and its detail. @param {Draft} draft */
+function statusOf({ verdict: { state, fault }, fitting, side, forced }) {
+  if (fault) return [state ? "No game reaches this" : "Impossible", sentences([fault])];
+  if (state?.isOver()) return ending(state);
+  if (forced !== null) return [`${SIDES[side]} to move`, sentences([whereToPlay({ forced })])];
+  return [
+    `Where must ${SIDES[side]} play?`,
+    `${fitting.length} choices fit the marks. Pick one below.`,
+  ];
 }
 
 /** @param {string} name @param {number} value */

@@ -10,22 +10,23 @@ import { Board } from "./board.js";
 import { all, find, keepingFocus, setEnabled, setText } from "./dom.js";
 import { LineupForm } from "./lineup.js";
 import { MoveList } from "./moves.js";
-import { notTwice, onPress } from "./presses.js";
-import { showRecent } from "./recent.js";
+import { DOUBLE_PRESS_MS, notTwice, onPress } from "./presses.js";
+import { RecentList } from "./recent.js";
 import { Shelf } from "./shelf.js";
-import { browserStore } from "./storage.js";
+import { browserStore, onOtherTab, tabStore } from "./storage.js";
 import {
   counted,
   levelName,
   matchEnding,
   matchTitle,
-  playerName,
+  moversOf,
   sentences,
   whereToPlay,
 } from "./words.js";
 
 const MOST_GAMES = 50;
 const LEAST_REPLY_MS = 350; // an instant reply is hard to follow
+const OTHER_TAB_MS = 3000; // in which another tab that holds this game will have replied
 
 export class PlayView {
   root = find("#play");
@@ -37,8 +38,8 @@ export class PlayView {
   #form;
   #aids;
   #shelf;
-  /** The game before "New game", which Undo brings back. */
-  #abandonedId = "";
+  #recent = new RecentList(find("#recent-games"));
+  #reopenedAt = -Infinity;
   #replyTimer = 0;
 
   /**
@@ -50,13 +51,13 @@ export class PlayView {
     this.#site = site;
     this.#engine = engine;
     this.#onReview = onReview;
-    this.#form = new LineupForm(site, () => (this.#match.isBlank ? this.#begin() : this.#show()));
+    this.#form = new LineupForm(site, () => (this.#match.hasBegun ? this.#show() : this.#begin()));
     this.#aids = new Aids(site, () => this.open());
     const revive = (/** @type {any} */ stored) => Match.revive(stored, site.rules);
     const blank = Match.begin(site.rules, this.#form.chosen);
     this.#shelf = new Shelf(`match ${site.rules}`, MOST_GAMES, revive, blank);
     this.#adoptLoneGame();
-    if (this.#match.isBlank) this.#form.choose(this.#match.lineup);
+    if (!this.#match.hasBegun) this.#form.choose(this.#match.lineup);
 
     const begin = notTwice(() => {
       this.#begin();
@@ -66,8 +67,9 @@ export class PlayView {
     onPress("#start", begin);
     onPress("#hand-over", () => this.#change(this.#match.handedTo(this.#form.chosen)));
     onPress("#undo", () => this.#undo());
+    onPress("#redo", () => this.#change(this.#match.redone() ?? this.#match));
     onPress("#review", () => onReview(this.#match));
-    addEventListener("storage", () => this.#showRecent());
+    onOtherTab(() => this.#follow());
   }
 
   /** The last game that a person played in this tab, and when. */
@@ -80,7 +82,7 @@ export class PlayView {
     keepingFocus(this.root, () => this.#show());
     const [match, level] = [this.#match, this.#thinker];
     const { state, moves } = match.game;
-    if (match.isPersonToMove && !match.isBlank && this.#aids.ponders(this.#levelOf(match.lineup))) {
+    if (match.isPersonToMove && match.hasBegun && this.#aids.ponders(this.#levelOf(match.lineup))) {
       this.#engine.ponder(state);
     }
     if (!level) return;
@@ -105,6 +107,11 @@ export class PlayView {
 
   get #match() {
     return this.#shelf.held;
+  }
+
+  /** The game before "New game", which Undo brings back. */
+  get #abandoned() {
+    return this.#shelf.find(tabStore.recall("abandoned", ({ id }) => String(id)) ?? "");
   }
 
   /** The level whose turn it is, if it can move. */
@@ -132,22 +139,36 @@ export class PlayView {
   }
 
   #begin() {
-    this.#abandonedId = this.#match.id || this.#abandonedId;
+    if (this.#match.id) tabStore.keep("abandoned", { id: this.#match.id });
     this.#shelf.open(Match.begin(this.#site.rules, this.#form.chosen));
     this.open();
   }
 
   /** @param {Match} match */
   #reopen(match) {
-    this.#abandonedId = "";
+    tabStore.forget("abandoned");
     this.#shelf.open(match);
     this.open();
   }
 
   #undo() {
-    const [undone, abandoned] = [this.#match.undone(), this.#shelf.find(this.#abandonedId)];
+    // The second half of a double tap must not go on into the game that the first brought back.
+    if (performance.now() - this.#reopenedAt < DOUBLE_PRESS_MS) return;
+    const [undone, abandoned] = [this.#match.undone(), this.#abandoned];
     if (undone) this.#change(undone);
-    else if (abandoned) this.#reopen(abandoned);
+    else if (abandoned) {
+      this.#reopen(abandoned);
+      this.#reopenedAt = performance.now();
+    }
+  }
+
+  #follow() {
+    const hasChanged = this.#shelf.follow();
+    if (this.root.hidden) return;
+    if (!hasChanged) return this.#showRecent();
+    this.close();
+    this.#show();
+    if (this.#thinker) this.#replyTimer = setTimeout(() => this.open(), OTHER_TAB_MS);
   }
 
   /** @param {number} move */
@@ -160,9 +181,9 @@ export class PlayView {
 
   /** @param {Match} match */
   #change(match) {
-    if (!match.isBlank) this.#abandonedId = "";
+    if (match.hasBegun) tabStore.forget("abandoned");
     this.#shelf.update(match);
-    if (match.isBlank) this.#form.choose(match.lineup);
+    if (!match.hasBegun) this.#form.choose(match.lineup);
     this.open();
   }
 
@@ -173,11 +194,11 @@ export class PlayView {
   }
 
   #show() {
-    const { game, lineup, isPersonToMove, isBlank } = this.#match;
+    const { game, isPersonToMove, hasBegun } = this.#match;
     const { state, moves } = game;
     this.#board.show({ state, last: moves.at(-1), isOpen: isPersonToMove });
     all("#play .seat").forEach((seat, side) => {
-      setText(find("b", seat), playerName(lineup, side));
+      setText(find("b", seat), moversOf(this.#match, side).at(-1) ?? "");
       setText(find("small", seat), counted(COUNT[state.won[side]], "board"));
       const isTurn = state.side === side && !state.isOver();
       seat.classList.toggle("turn", isTurn || state.result === X_WON + side);
@@ -186,8 +207,9 @@ export class PlayView {
     const [headline, detail] = this.#status();
     setText(find("#play-status strong"), headline);
     setText(find("#play-status span"), detail);
-    find("#welcome").hidden = !isBlank;
-    setEnabled("#undo", Boolean(this.#match.undone() ?? this.#shelf.find(this.#abandonedId)));
+    find("#welcome").hidden = hasBegun;
+    setEnabled("#undo", Boolean(this.#match.undone() ?? this.#abandoned));
+    setEnabled("#redo", this.#match.redone() !== null);
     setEnabled("#review", moves.length > 0);
     find("#new-game").classList.toggle("primary", state.isOver());
     this.#moves.show(GameTree.of(game), moves);
@@ -212,20 +234,20 @@ export class PlayView {
   }
 
   #showChoices() {
-    const { game, lineup, isBlank } = this.#match;
+    const { game, lineup, hasBegun } = this.#match;
     const { chosen } = this.#form;
     const isSwap =
       chosen.level === lineup.level &&
       [0, 1].every((side) => isPerson(chosen, side) !== isPerson(lineup, side));
     this.#aids.offerTo([lineup, chosen].map((one) => this.#levelOf(one)));
-    setText(find("#lineup h2"), isBlank ? "This game" : "Next game");
-    find("#apply").hidden = isBlank || isSameLineup(chosen, lineup);
+    setText(find("#lineup h2"), hasBegun ? "Next game" : "This game");
+    find("#apply").hidden = !hasBegun || isSameLineup(chosen, lineup);
     find("#hand-over").hidden = game.state.isOver();
     setText(find("#hand-over"), isSwap ? "Swap sides now" : "Use in this game");
   }
 
   #showRecent() {
-    const rows = this.#shelf.all.map((match) => {
+    const rows = this.#shelf.all.map(({ whole: match }) => {
       const { state, moves } = match.game;
       const result = state.isOver() ? matchEnding(match)[0] : "Unfinished";
       return {
@@ -237,8 +259,16 @@ export class PlayView {
           this.#showBoard();
         },
         analyse: () => this.#onReview(match),
+        remove: () => {
+          this.#shelf.remove(match, Match.begin(this.#site.rules, this.#form.chosen));
+          this.open();
+        },
+        restore: () => {
+          this.#shelf.restore(match);
+          this.open();
+        },
       };
     });
-    showRecent(find("#recent-games"), rows, this.#match.id);
+    this.#recent.show(rows, this.#match.id);
   }
 }

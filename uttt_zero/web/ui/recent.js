@@ -1,6 +1,8 @@
-// A list of recent games or analyses.
+// A list of recent games or analyses, each of which can be opened, deleted and restored.
 
-import { find, html, resize, setText } from "./dom.js";
+import { find, html, icon, keepingFocus, resize, setText } from "./dom.js";
+import { offerButton } from "./notices.js";
+import { notTwice } from "./presses.js";
 import { dateOf } from "./shelf.js";
 
 /**
@@ -9,6 +11,8 @@ import { dateOf } from "./shelf.js";
  * @property {string} title
  * @property {string} detail
  * @property {() => void} open
+ * @property {() => void} remove
+ * @property {() => void} restore
  * @property {() => void} [analyse]
  */
 
@@ -19,25 +23,50 @@ const DATE = new Intl.DateTimeFormat("en-GB", {
   minute: "2-digit",
 });
 
-/** @param {HTMLElement} card @param {Row[]} rows @param {string} currentId */
-export function showRecent(card, rows, currentId) {
-  card.hidden = rows.length === 0;
-  const items = resize(find("ul", card), rows.length, (index) => {
-    const open = html("button", { class: "plain", type: "button" }, html("b"), html("small"));
-    const analyse = html("button", { class: "link", type: "button" }, "Analyse");
-    return html("li", {}, open, ...(rows[index].analyse ? [analyse] : []));
+export class RecentList {
+  #card;
+  #note = html("span");
+  #restorer = offerButton({ label: "Restore", run: () => this.#deleted.pop()?.restore() });
+  /** @type {Row[]} */
+  #deleted = [];
+  // The next row comes under the pointer, so a double click would delete that too.
+  #delete = notTwice((/** @type {Row} */ row) => {
+    this.#deleted.push(row);
+    keepingFocus(this.#restorer, row.remove);
   });
-  rows.forEach(({ item, title, detail, open, analyse }, index) => {
-    const [row, date] = [items[index], DATE.format(dateOf(item))];
-    row.ariaCurrent = item.id === currentId ? "true" : null;
-    setText(find("b", row), title);
-    setText(find("small", row), `${detail} · ${date}`);
-    find(".plain", row).onclick = open;
-    if (analyse) {
-      Object.assign(find(".link", row), {
-        onclick: analyse,
-        ariaLabel: `Analyse ${title}, ${date}`,
-      });
-    }
-  });
+
+  /** @param {HTMLElement} card */
+  constructor(card) {
+    this.#card = card;
+    card.append(html("p", { class: "note", role: "status" }, this.#note, " ", this.#restorer));
+  }
+
+  /** @param {Row[]} rows @param {string} currentId */
+  show(rows, currentId) {
+    const deleted = this.#deleted.at(-1);
+    this.#card.hidden = rows.length === 0 && !deleted;
+    find("p", this.#card).hidden = !deleted;
+    setText(this.#note, deleted ? `Deleted ${deleted.title} (${deleted.detail}).` : "");
+    const items = resize(find("ul", this.#card), rows.length, (index) => {
+      const open = html("button", { class: "plain", type: "button" }, html("b"), html("small"));
+      const analyse = html("button", { class: "link", type: "button" }, "Analyse");
+      const remove = html("button", { class: "delete", type: "button" }, icon("close"));
+      return html("li", {}, open, ...(rows[index].analyse ? [analyse] : []), remove);
+    });
+    rows.forEach((row, index) => {
+      const [line, date] = [items[index], DATE.format(dateOf(row.item))];
+      line.ariaCurrent = row.item.id === currentId ? "true" : null;
+      setText(find("b", line), row.title);
+      setText(find("small", line), `${row.detail} · ${date}`);
+      find(".plain", line).onclick = row.open;
+      /** @param {string} selector @param {string} verb @param {() => void} onclick */
+      const offer = (selector, verb, onclick) =>
+        Object.assign(find(selector, line), {
+          onclick,
+          ariaLabel: `${verb} ${row.title}, ${date}`,
+        });
+      offer(".delete", "Delete", () => this.#delete(row));
+      if (row.analyse) offer(".link", "Analyse", row.analyse);
+    });
+  }
 }

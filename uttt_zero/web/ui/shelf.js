@@ -1,5 +1,5 @@
-// The recent games, or analyses, and the one that this tab holds. Each is an entry of its own, and
-// one that another tab has changed is copied rather than overwritten.
+// The recent games, or analyses, and the one that this tab holds. Each is an entry of its own.
+// A tab follows what other tabs do to its entry. If two change it at once, it becomes two.
 
 import { notify } from "./notices.js";
 import { browserStore, tabStore } from "./storage.js";
@@ -11,10 +11,9 @@ export const dateOf = ({ id }) => new Date(Number.parseInt(id, 10));
 const newId = () => `${Date.now()}-${Math.random().toString(36).slice(2, 8)}`;
 
 /** @param {{content: object}} one @param {{content: object}} other */
-export const isAlike = (one, other) =>
-  JSON.stringify(one.content) === JSON.stringify(other.content);
+const isAlike = (one, other) => JSON.stringify(one.content) === JSON.stringify(other.content);
 
-/** @template {{id: string, content: object, isBlank: boolean, withId: (id: string) => T}} T */
+/** @template {{id: string, key: string, content: object, isBlank: boolean, withId: (id: string) => T}} T */
 export class Shelf {
   #name;
   #most;
@@ -37,9 +36,30 @@ export class Shelf {
     this.held = own?.item ?? blank;
     /** When this tab last held one that was not blank. */
     this.used = own?.used ?? 0;
+    this.follow();
   }
 
-  /** The newest first. */
+  /** Take up another tab's changes to the one held, and return whether there were any. */
+  follow() {
+    const stored = browserStore.recall(`${this.#name} ${this.held.id}`, this.#revive);
+    if (!stored || !this.#isOvertaken()) return false;
+    [this.held, this.used] = [stored.item, stored.used];
+    this.#keepHeld();
+    return true;
+  }
+
+  /** @param {T} item @param {T} blank is held from now on, if the item was */
+  remove(item, blank) {
+    if (item.id === this.held.id) this.#hold(blank);
+    browserStore.forget(`${this.#name} ${item.id}`);
+  }
+
+  /** Put back one that was removed. @param {T} item */
+  restore(item) {
+    this.#store(item);
+  }
+
+  /** Every stored item, the newest first. */
   get all() {
     return this.#entries()
       .map(({ item }) => item)
@@ -82,15 +102,23 @@ export class Shelf {
   #hold(item) {
     this.held = item.withId(item.isBlank ? "" : item.id || newId());
     if (!item.isBlank) this.used = Date.now();
-    tabStore.keep(this.#name, { id: this.held.id, used: this.used, ...item.content });
+    this.#keepHeld();
     return item.isBlank || this.#store(this.held);
   }
 
+  #keepHeld() {
+    tabStore.keep(this.#name, { id: this.held.id, used: this.used, ...this.held.content });
+  }
+
   /** @param {T} item */
-  #store({ id, content }) {
+  #store({ id, key, content }) {
     const isKept = browserStore.keep(`${this.#name} ${id}`, { id, used: Date.now(), ...content });
-    for (const { item } of this.#entries().slice(this.#most)) {
-      browserStore.forget(`${this.#name} ${item.id}`);
+    const keys = new Set([key]);
+    for (const { item } of this.#entries().filter(({ item }) => item.id !== id)) {
+      // A copy is dropped only once what stands for it is safe.
+      const isSpare = (isKept && keys.has(item.key)) || keys.size >= this.#most;
+      if (isSpare) browserStore.forget(`${this.#name} ${item.id}`);
+      else keys.add(item.key);
     }
     return isKept;
   }
@@ -100,7 +128,7 @@ export class Shelf {
     return !this.held.isBlank && stored !== undefined && !isAlike(stored, this.held);
   }
 
-  /** The last used first. */
+  /** Return the stored entries, the last used first. */
   #entries() {
     return browserStore
       .names(`${this.#name} `)

@@ -10,6 +10,7 @@ import { linkTo } from "./address.js";
 import { find, findForm, keepingFocus, setEnabled } from "./dom.js";
 import { offerButton } from "./notices.js";
 import { isPlainKey, onPress } from "./presses.js";
+import { tabStore } from "./storage.js";
 import { counted, MARK_SIGNS, sentences, slipText } from "./words.js";
 
 /** @import { Salvage } from "../game/link.js" */
@@ -46,7 +47,7 @@ export class TextBox {
     };
     this.#box.oninput = () => this.hold(this.#box.value);
     this.#box.onfocus = () => this.#isOwn || this.#box.select();
-    this.#box.onblur = () => this.#box.value.trim() || this.#mirror();
+    this.#box.onblur = () => this.#box.value.trim() || this.release();
     this.#box.onkeydown = (event) => {
       if (event.key === "Escape") this.release();
       if (event.key !== "Enter" || event.shiftKey || !isPlainKey(event)) return;
@@ -56,25 +57,32 @@ export class TextBox {
     addEventListener("resize", () => this.#fit());
   }
 
+  /** Bring back the reader's own text, if it was left beside this study. @param {Study} study */
+  open(study) {
+    this.#study = study;
+    const left = tabStore.recall("text", (one) => ({ text: String(one.text), id: one.study }));
+    this.#mirror();
+    if (left?.id === study.id) this.hold(left.text);
+  }
+
   /** @param {Study} study */
   show(study) {
     this.#study = study;
-    setEnabled("#copy-game", !study.isBlank);
+    setEnabled("#copy-game", treeText(study.tree) !== "");
     setEnabled("#copy-review", study.tree.children.length > 0);
-    if (this.#isOwn) this.#fit();
-    else this.release();
+    if (this.#isOwn) this.hold(this.#box.value);
+    else this.#mirror();
   }
 
   /** @param {string} text */
   hold(text) {
     this.#fill(text, true);
+    tabStore.keep("text", { text, study: this.#study.id });
   }
 
   /** Show the game again. */
   release() {
-    this.#form.notation.value = "auto";
-    find("#numbers").hidden = true;
-    this.#tell("");
+    tabStore.forget("text");
     this.#mirror();
   }
 
@@ -86,6 +94,9 @@ export class TextBox {
   }
 
   #mirror() {
+    this.#form.notation.value = "auto";
+    find("#numbers").hidden = true;
+    this.#tell("");
     this.#fill(treeText(this.#study.tree), false);
   }
 
@@ -113,8 +124,12 @@ export class TextBox {
       if (!text.trim()) throw new InputError("there is nothing to load: try e5 d6");
       return readPasted(text, this.#rules, this.#form.notation.value);
     });
-    if (!(found instanceof InputError)) return this.#onLoad(found, text);
-    if (found.message.includes("bare numbers")) find("#numbers").hidden = false;
+    if (!(found instanceof InputError)) {
+      this.release();
+      return this.#onLoad(found, text);
+    }
+    if (/name (the )?notation/.test(found.message))
+      this.#askNotation(found.message.includes("utn"));
     this.#tell(sentences([found.message]), true);
     if (found instanceof MoveError && found.before.moves.length) {
       const study = new Study(GameTree.of(found.before));
@@ -126,6 +141,14 @@ export class TextBox {
       find("#paste-note").append(" ", offerButton({ label, run }));
     }
     find("#paste-note").scrollIntoView({ block: "nearest" });
+  }
+
+  /** @param {boolean} isPosition whether to offer the layouts of UTN, or the notations of moves */
+  #askNotation(isPosition) {
+    find("#numbers").hidden = false;
+    for (const option of [...this.#form.notation.options].slice(1)) {
+      option.hidden = option.value.startsWith("utn") !== isPosition;
+    }
   }
 
   /** @param {string} what @param {string} text */
@@ -147,7 +170,7 @@ export class TextBox {
   }
 }
 
-/** The game with its marks, and a word if some may be missing. @param {GameTree} tree @param {Review} review */
+/** Return the game with its marks, and a remark if some may be missing. @param {GameTree} tree @param {Review} review */
 function reviewText(tree, review) {
   const { main } = tree;
   const slips = review.slips(main);

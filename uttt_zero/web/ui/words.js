@@ -62,16 +62,22 @@ export function ending(state) {
 export const levelName = (level) => capitalised(level.replaceAll("-", " "));
 
 /** @param {Lineup} lineup @param {number} side */
-export function playerName(lineup, side) {
+function playerName(lineup, side) {
   if (lineup.seat === BOTH) return `Player ${side + 1}`;
   return isPerson(lineup, side) ? "You" : levelName(lineup.level);
 }
 
-/** Everyone who has had a side, in turn. @param {Match} match @param {number} side */
-export function playerNames({ spells }, side) {
-  const names = spells.map((spell) => playerName(spell, side));
-  return names.filter((name, i) => name !== names[i - 1]).join(", then ");
+/** Return who made a side's moves, in turn, and who is to make the rest. @param {Match} match @param {number} side */
+export function moversOf(match, side) {
+  const { moves, state } = match.game;
+  const lineups = moves.flatMap((_, i) => (i % 2 === side ? match.lineupAt(i) : []));
+  if (!state.isOver()) lineups.push(match.lineup);
+  const names = lineups.map((lineup) => playerName(lineup, side));
+  return names.filter((name, i) => name !== names[i - 1]);
 }
+
+/** @param {Match} match @param {number} side */
+export const playerNames = (match, side) => moversOf(match, side).join(", then ");
 
 /** @param {Match} match */
 export const matchTitle = (match) =>
@@ -79,15 +85,18 @@ export const matchTitle = (match) =>
     ? "Two players"
     : `${playerNames(match, 0)} v ${playerNames(match, 1)}`;
 
-/** A finished game, as its last players see it. @param {Match} match */
-export function matchEnding({ game, lineup, spells }) {
-  const [headline, reason] = ending(game.state);
-  const winner = game.state.result - X_WON;
-  const changes = spells.slice(1).map(({ from }) => from + 1);
-  const change = changes.length ? ` The players changed at move ${changes.join(", ")}.` : "";
-  if (lineup.seat === BOTH || !SIDES[winner]) return [headline, reason + change];
-  const level = levelName(lineup.level);
-  return [isPerson(lineup, winner) ? `You beat ${level}` : `You lost to ${level}`, reason + change];
+/** Say who beat whom, but only if the same two made every move. @param {Match} match */
+export function matchEnding(match) {
+  const [headline, reason] = ending(match.game.state);
+  const [movers, lineup] = [[0, 1].map((side) => moversOf(match, side)), match.lineupAt(0)];
+  if (movers.some((names) => names.length > 1)) {
+    const changes = match.spells.slice(1).map(({ from }) => from + 1);
+    return [headline, `${reason} The players changed at move ${changes.join(", ")}.`];
+  }
+  const winner = match.game.state.result - X_WON;
+  if (lineup.seat === BOTH || !SIDES[winner]) return [headline, reason];
+  const [[won], [lost]] = [movers[winner], movers[1 - winner]];
+  return [isPerson(lineup, winner) ? `You beat ${lost}` : `You lost to ${won}`, reason];
 }
 
 /** @param {import("../search/levels.js").Level} level */
@@ -129,7 +138,9 @@ export function percentages(chances) {
 /** @param {import("../game/study.js").Study} study */
 export function describeStudy({ tree, source }) {
   const { moves } = tree.main;
-  const opening = isEmptyBoard(tree.state) ? namesOf(moves.slice(0, 6)) : "A set-up position";
+  const opening = isEmptyBoard(tree.state)
+    ? namesOf(moves.slice(0, 6)) || "The empty board"
+    : "A set-up position";
   const variations = tree.lines().length - 1;
   const sizes = [counted(moves.length, "move"), variations && counted(variations, "variation")];
   return { title: source?.title ?? opening, detail: sizes.filter(Boolean).join(" · ") };
