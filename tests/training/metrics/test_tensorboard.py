@@ -68,10 +68,14 @@ def page(browser):
         yield context.new_page()
 
 
-def test_the_elo_charts_are_drawn(page, address):
+def test_the_elo_charts_are_drawn_and_the_rating_is_first(page, address):
     page.goto(f"{address}#custom_scalars")
     charts = page.locator("tf-custom-scalar-margin-chart-card")
     expect(charts).to_have_count(2)
+    cards = page.locator(
+        "tf-custom-scalar-margin-chart-card, tf-custom-scalar-multi-line-chart-card"
+    )
+    expect(cards.first).to_contain_text("Elo against the anchors")
     for chart in charts.all():
         expect(chart).to_contain_text("Matches (3)")
         expect(chart.locator(".area-plot path.area[d*=L]").first).to_be_attached()

@@ -69,15 +69,20 @@ DESCRIPTIONS = {
 }
 
 # A chart with an interval names its three scalars exactly. The others give regular expressions.
+# TensorBoard draws the former last in their group, so the Elo has a group of its own.
 CHARTS = {
-    "Strength": {
+    "Elo": {
         "Elo against the anchors, with its interval": "rating/elo rating/elo_low rating/elo_high",
-        "Gate: the candidate's Elo over the champion": "gate/elo gate/elo_low gate/elo_high",
+    },
+    "Tests of the raw net": {
         "Test set: squared value error": "test/value_error",
         "Test set: policy agreement": "test/policy_agreement",
         "Solved endgames: the raw net's accuracy": "endgames/",
-        "Gate: promoted": "gate/promoted",
-        "Gate: the candidate's wins, draws and losses": "gate/wins gate/draws gate/losses",
+    },
+    "Gate": {
+        "Promoted": "gate/promoted",
+        "The candidate's wins, draws and losses": "gate/wins gate/draws gate/losses",
+        "The candidate's Elo over the champion": "gate/elo gate/elo_low gate/elo_high",
     },
     "Learning": {
         "Policy loss": "loss/policy",
