@@ -52,7 +52,9 @@ class Victim:
     def kill(self, target: str) -> None:
         if target != WHOLE_RUN:
             self._wait_for(lambda: self._status()["state"] == "running")
-        time.sleep(self._rng.uniform(0, self._longest_pause))  # so also in start-ups and refills
+        # Kills also fall in start-ups and refills. Only a kill of the run loses the unsaved work,
+        # so only its pause has to span the time between two saves.
+        time.sleep(self._rng.uniform(0, self._longest_pause / (1 if target == WHOLE_RUN else 6)))
         if target == WHOLE_RUN:
             self.kill_driver()
             self.start("budget.minutes=600")
@@ -122,7 +124,7 @@ def survive(targets: Sequence[str], scratch: Path, longest_pause: float, seed: i
     )
 
 
-def main(kills: str = "50") -> None:
+def main(kills: str = "200") -> None:
     targets = random.Random(0).choices([*ROLES, WHOLE_RUN], k=int(kills))
     with tempfile.TemporaryDirectory() as scratch:
         print(survive(targets, Path(scratch), longest_pause=12, seed=0))
