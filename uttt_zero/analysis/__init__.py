@@ -1,1 +1,1 @@
-"""What a net and its search make of a position, or of a whole game."""
+"""Analysis of positions and whole games by a net and its search."""

@@ -26,13 +26,13 @@ Wdl = tuple[float, float, float]
 Proven = Literal["win", "draw", "loss"]
 _PROVEN: dict[int, Proven] = {WIN: "win", DRAW: "draw", LOSS: "loss"}
 Mark = Literal["inaccuracy", "mistake", "blunder"]
-# By the expected score that a move gives away. A win turned into a draw costs 0.5.
+# The least expected score that a move must lose for each mark. A win turned into a draw loses 0.5.
 MARKS: dict[Mark, float] = {"blunder": 0.3, "mistake": 0.15, "inaccuracy": 0.075}
 
 
 @dataclass(frozen=True)
 class MoveAnalysis:
-    """For the side that would make the move."""
+    """The analysis of one legal move, from the view of the side that would make it."""
 
     move: int
     name: str
@@ -45,7 +45,10 @@ class MoveAnalysis:
 
 @dataclass(frozen=True)
 class Analysis:
-    """Every figure is for `side`, the side to move. `docs/analysis.md` describes the fields."""
+    """The analysis of a position, from the view of `side`, the side to move.
+
+    `docs/analysis.md` describes the fields.
+    """
 
     position: str
     side: Side
@@ -80,7 +83,7 @@ class Analyst:
         self._player, self._dead_draws = player, dead_draws
 
     def analyze(self, position: Position) -> Analysis:
-        """From a fresh tree, so that the answer does not depend on what came before."""
+        """Analyse a position with a fresh tree, so that earlier calls do not affect the result."""
         if position.result is not None:
             return _finished(position)
         if isinstance(self._player, PolicyPlayer):
@@ -96,7 +99,7 @@ class Analyst:
             _move(child, prior, chances, proof != UNPROVEN)
             for child, prior in zip(children, search.net_priors(children).tolist(), strict=True)
         )
-        # The root's own mean counts the bad moves that were tried, so the best move speaks for it.
+        # The root's mean value includes the bad moves that were tried, so use the best move's.
         wdl = moves[0].wdl or chances(root, 1)
         return Analysis(
             position=position.digits,
@@ -132,13 +135,13 @@ def analyze(
     rules: Rules = "standard",
     dead_draws: bool = True,
 ) -> Analysis:
-    """What a net makes of a position, or of text in any notation. `rules` are for text."""
+    """Analyse a position, or a text in any notation, with a net. `rules` apply only to text."""
     analyst, position = _prepare(position, player, rules, dead_draws)
     return analyst.analyze(position)
 
 
 def wdl_of(value: float, draw: float) -> Array:
-    """From win minus loss, and the chance of a draw."""
+    """Return win, draw and loss probabilities, from `value` (win minus loss) and `draw`."""
     value, draw = float(value), float(draw)
     return np.maximum([(1 - draw + value) / 2, draw, (1 - draw - value) / 2], 0)
 
@@ -157,7 +160,11 @@ def _rounded(wdl: Array) -> Wdl:
 def _move(
     child: Record, prior: float, chances: Callable[[Record, int], Wdl], is_solved: bool
 ) -> MoveAnalysis:
-    """A proof ends the search, and leaves the other moves' means too shallow to stand beside it."""
+    """Return the analysis of one child of the root.
+
+    If the root is solved, an unproven move gets no `wdl`: the proof ended the search, and left that
+    move's mean value too shallow to compare.
+    """
     move, visits, proof = int(child["move"]), int(child["visits"]), int(child["proof"])
     proven = None if proof == UNPROVEN else _PROVEN[-proof]
     wdl = chances(child, -1) if proven or (visits and not is_solved) else None
@@ -182,7 +189,7 @@ def _finished(position: Position) -> Analysis:
 
 @dataclass(frozen=True)
 class MoveReview:
-    """Every figure is for `side`, who made the move."""
+    """The review of one played move, from the view of `side`, who made it."""
 
     number: int
     side: Side

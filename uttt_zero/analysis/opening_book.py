@@ -9,12 +9,13 @@ from uttt_zero.game.position import Position
 from uttt_zero.game.symmetry import MOVE_IMAGE
 from uttt_zero.players.book import Book, Line
 
-# An opponent is taken to play in proportion to this power of our visits, as it has other tastes.
+# The opponent is assumed to choose moves in proportion to this power of the visit counts. The power
+# flattens them, because its preferences differ from the net's.
 _SOFTNESS = 0.5
 
 
 def grow(book: Book, analyst: Analyst) -> Iterator[Line]:
-    """Add a line to an empty book at each step. It serves both sides."""
+    """Fill an empty book for both sides, likeliest line first, and yield each added line."""
     order, searched = count(), dict[Line, Analysis]()
     queue: list[tuple[float, int, Line, str]] = [(-1.0, next(order), (), side) for side in "XO"]
     while queue:
@@ -29,7 +30,10 @@ def grow(book: Book, analyst: Analyst) -> Iterator[Line]:
 
 
 def _next_lines(line: Line, analysis: Analysis, owner: str) -> dict[Line, float]:
-    """With their chances. One line stands for all its images."""
+    """Return the lines that are one move longer, with their probabilities.
+
+    The book's `owner` plays only its best move. Symmetric lines are merged into one.
+    """
     moves = analysis.moves[:1] if analysis.side == owner else analysis.moves
     weights = [(move.visits + move.prior + 1e-6) ** _SOFTNESS for move in moves]
     chances: dict[Line, float] = {}

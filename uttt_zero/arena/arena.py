@@ -70,7 +70,7 @@ def arena_config(job: Job) -> ArenaConfig:
 
 
 def play_arena(players: Sequence[Any], **keys: Any) -> dict[str, Any]:
-    """`uttt-zero arena`, with its keys. Returns what its JSON holds.
+    """Run `uttt-zero arena` with these config keys, and return its JSON report as a dict.
 
     A player is text, or an object with `move(position)`, which plays in this process.
     """
@@ -96,7 +96,7 @@ class Arena:
         self._sprt: dict[str, Any] | None = None
 
     def play(self) -> Generator[Pair, None, None]:
-        """Close it to stop early."""
+        """Yield each pair of games as it is recorded. Close the generator to stop early."""
         config, tournament = self._config, self._tournament
         rng = np.random.default_rng(config.seed)
         openings = choose_openings(config, config.games // 2, config.rules, rng)
@@ -137,15 +137,15 @@ class Arena:
 
 
 class _Match:
-    """All that is kept of two players' games, which may be millions. Scores are the first's."""
+    """Totals of two players' games, which may be millions. Scores are the first player's."""
 
     def __init__(self) -> None:
-        self.outcomes: Counter[tuple[float, ...]] = Counter()  # of pairs
-        self.games: set[bytes] = set()  # the distinct ones
+        self.outcomes: Counter[tuple[float, ...]] = Counter()  # pairs, counted by their two scores
+        self.games: set[bytes] = set()  # the moves of each distinct game
         self.forfeits: Counter[str] = Counter()
         self.unopened: set[str] = set()  # engines that would not take the openings
         self._starts: Counter[int] = Counter()
-        self.squares = 0  # of the counts in `_starts`, summed
+        self.squares = 0  # the sum of the squared counts in `_starts`
 
     def add(self, pair: Pair) -> None:
         self.outcomes[tuple(game.score(pair.as_x.x) for game in pair)] += 1
@@ -174,7 +174,7 @@ class Tournament:
     def fixtures(
         self, openings: Openings, rng: np.random.Generator, pairings: Sequence[tuple[str, str]] = ()
     ) -> Iterator[Fixture]:
-        """Opening by opening, so that a tournament which is cut short is still even."""
+        """Yield fixtures opening by opening, so that an interrupted tournament is still even."""
         for opening in openings.move_lists():
             for a, b in pairings or combinations(self.specs, 2):
                 yield Fixture(a, b, opening, seed=int(rng.integers(2**60)))
@@ -187,7 +187,7 @@ class Tournament:
                 self._moves[name] += len(times)
 
     def pair_counts(self, a: str, b: str) -> Array:
-        """How many pairs gave `a` each of 0, 1/2, 1, 3/2 and 2 points."""
+        """Return how many pairs gave `a` each of 0, 1/2, 1, 3/2 and 2 points."""
         counts = np.zeros(5, np.int64)
         for scores, count in self._matches[a, b].outcomes.items():
             counts[round(2 * sum(scores))] += count
@@ -205,7 +205,7 @@ class Tournament:
         return [self._match(a, b) for a, b in self._matches]
 
     def ratings(self) -> list[dict[str, Any]]:
-        """Best first, with the last player named fixed at 0."""
+        """Return the fitted Elo ratings, best first, with the last player named fixed at 0."""
         if not (matches := self.matches()):
             return []
         results = [MatchResult(m["a"], m["b"], m["independent"], m["score"]) for m in matches]

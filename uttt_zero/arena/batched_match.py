@@ -1,4 +1,4 @@
-"""A match with all its games at once, for a run's gates and ratings."""
+"""Play all of a match's games as one batch, for a run's gates and ratings."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +13,10 @@ from uttt_zero.players.player import BatchPlayer
 
 
 def play_match(first: BatchPlayer, second: BatchPlayer, openings: Openings) -> Array:
-    """The first player's scores, [opening, 2]: as X, then as O."""
+    """Play each opening from both sides, and return the first player's scores.
+
+    The result is [opening, 2]: the score as X, then as O.
+    """
     states = np.repeat(openings.states, 2)
 
     def move(player: BatchPlayer, games: Array) -> None:
@@ -28,7 +31,11 @@ def play_match(first: BatchPlayer, second: BatchPlayer, openings: Openings) -> A
 def play_out(
     states: Array, first: Callable[[Array], None], second: Callable[[Array], None]
 ) -> Array:
-    """The same from each opening twice. A player is given indices, and moves in those states."""
+    """Play `states` to their ends in place, and return the first player's scores: [opening, 2].
+
+    `states` holds each opening twice in a row, and the first player is X and then O. A player is
+    called with the indices of the games in which it is to move, and makes its moves in `states`.
+    """
     first_side = np.arange(len(states)) % 2
     while (states["result"] == RUNNING).any():
         for move, side in ((first, first_side), (second, 1 - first_side)):

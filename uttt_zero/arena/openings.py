@@ -60,7 +60,7 @@ def suite_path(rules: Rules) -> Path:
 
 @cache
 def suite(rules: Rules) -> Openings:
-    """Return the openings that `experiments/openings.py` chose, whose results are in doubt."""
+    """Return the shipped openings, which `experiments/openings.py` chose for uncertain results."""
     lines = (line.partition("#")[0] for line in suite_path(rules).read_text().splitlines())
     return openings_of([[*map(parse_move, line.split())] for line in lines if line], rules)
 
@@ -87,7 +87,7 @@ def opening_of(position: Position) -> tuple[int, ...]:
 
 
 def openings_of(move_lists: Sequence[Sequence[int]], rules: Rules) -> Openings:
-    """The moves must be legal."""
+    """Return the openings that these lists of moves lead to. The moves must be legal."""
     states, histories = new_states(len(move_lists), rules), np.zeros((len(move_lists), MOVES), "B")
     for history, moves in zip(histories, move_lists, strict=True):
         history[: len(moves)] = moves

@@ -1,4 +1,4 @@
-"""Play single games between any two players: the clocks, the variety and the forfeits."""
+"""Play single games between any two players, timing their moves and recording forfeits."""
 
 import time
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ class Fixture(NamedTuple):
     b: str
     opening: tuple[int, ...]
     seed: int
-    settings: Mapping[str, PlaySettings] = {}  # for the nets of these names, from now on
+    settings: Mapping[str, PlaySettings] = {}  # new search settings by player; they persist
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Game:
     result: Result
     forfeit: str | None  # why the loser lost, if not on the board
     thinking: dict[str, list[float]]  # by player: the seconds of each move
-    unopened: tuple[str, ...] = ()  # engines that would not take the opening, so that it had none
+    unopened: tuple[str, ...] = ()  # engines that ignored the opening, so the game had none
     opening_length: int = 0
 
     def score(self, name: str) -> float:

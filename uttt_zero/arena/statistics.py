@@ -1,4 +1,4 @@
-"""What games say: a match's Elo and its sequential test, and ratings fitted to many matches.
+"""Match statistics: Elo differences, the sequential test (SPRT), and jointly fitted ratings.
 
 The two games of an opening are not independent, so a match's unit is the pair, which scores 0, 1/4,
 1/2, 3/4 or 1 (the pentanomial model). `scores` is always [opening, 2].
@@ -19,7 +19,8 @@ _PRIOR_PAIRS = 0.2
 Decision = Literal["accept", "reject"] | None  # None means that more games are needed
 _ELO_PER_LOGIT = 400 / math.log(10)
 _MOST_ROUNDS = 30
-# No one scale fits all matches: between near equals, a true result is typically this far off it.
+# No single Elo scale fits all matches. Between near equals, a true result typically deviates from
+# the scale by this much.
 MISFIT_ELO = 20
 
 
@@ -45,7 +46,7 @@ def tally(scores: Array) -> dict[str, int]:
 
 
 def match_elo(scores: Array, independent_share: float = 1) -> Elo:
-    """The Elo difference, with a Wilson interval widened or narrowed to the pairs' variance.
+    """Return the Elo difference, with a Wilson interval scaled to the pairs' variance.
 
     A clean sweep has no finite Elo, so it counts as if one game had been drawn.
     """
@@ -60,17 +61,20 @@ def match_elo(scores: Array, independent_share: float = 1) -> Elo:
 
 
 class Sprt(NamedTuple):
-    """Wald's test of "the first player is `elo1` ahead" against "only `elo0` ahead"."""
+    """Wald's sequential probability ratio test: does the first player lead by `elo1` or `elo0`?"""
 
     elo0: float
     elo1: float
-    error_rate: float  # of each kind
+    error_rate: float  # of false accepts, and of false rejects
 
     def log_likelihood_ratio(self, scores: Array) -> float:
         return self.ratio_of_counts(_pair_counts(scores))
 
     def ratio_of_counts(self, counts: Array) -> float:
-        """By the normal approximation. `counts` are the pairs with each of the five scores."""
+        """Return the log-likelihood ratio, by the normal approximation.
+
+        `counts` [5] holds the number of pairs with each of the five scores.
+        """
         score0, score1 = expected_score(self.elo0), expected_score(self.elo1)
         _, variance = _pair_moments(counts)
         lead = float(np.average(_PAIR_SCORES, weights=counts)) - (score0 + score1) / 2
@@ -98,7 +102,7 @@ class MatchResult(NamedTuple):
     a: str
     b: str
     games: float
-    score: float  # the mean, for a
+    score: float  # the mean score of player `a`
 
 
 def fit_ratings(
@@ -114,7 +118,7 @@ def fit_ratings(
     would drag a strong player towards every weak opponent that it swept. The intervals treat games
     as independent wins and losses, which errs on the wide side when many are drawn.
     """
-    from scipy.optimize import minimize  # here, for most actors have no use for it
+    from scipy.optimize import minimize  # imported late, because most actors never need it
     from scipy.special import expit, log_expit
 
     names = list(dict.fromkeys(name for result in results for name in result[:2]))

@@ -38,7 +38,7 @@ class Worker(Protocol[Task, Outcome]):
     def kill_engines(self) -> None: ...
 
 
-_worker: Worker[Any, Any]  # of this process
+_worker: Worker[Any, Any]  # this process's worker, set by `_start_worker`
 
 
 def play_fixtures(
@@ -63,7 +63,7 @@ def in_workers(
 
     With `workers` at None there is one for each core, or for each card if a net plays on CUDA.
     """
-    # Here first, so that a bad player is refused at once and the workers find the kernels cached.
+    # Build a worker here first, to refuse a bad player at once and cache the kernels for the rest.
     own = _new_worker(make)
     cards = _cards_in_use(device)
     workers = min(workers or len(cards) or usable_cpus(), usable_cpus(), count)
@@ -76,7 +76,7 @@ def in_workers(
     with python_ignoring_working_folder():  # the pool starts a process that tracks its locks
         free_cards: SimpleQueue[str | None] = spawn.SimpleQueue()
         setting = make, packed(nets), free_cards
-        # This process has a context on the first card by now, so it is that card's worker.
+        # This process already has a CUDA context on the first GPU, so it is that GPU's worker.
         seats = [cards[n % len(cards)] for n in range(1, workers)] if cards else [None] * workers
         for card in seats:
             free_cards.put(card)
@@ -117,7 +117,7 @@ def _submit(pool: ProcessPoolExecutor, task: object) -> Callable[[], Any]:
 
 @contextmanager
 def _without_main_module() -> Iterator[None]:
-    """A new worker would run the caller's script again, unless that guards against it."""
+    """Hide `__main__` in this block, so that a new worker does not rerun the caller's script."""
     main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
     try:
         yield
@@ -127,7 +127,7 @@ def _without_main_module() -> Iterator[None]:
 
 def _new_worker(make: Callable[[], Worker[Task, Outcome]]) -> Worker[Task, Outcome]:
     worker = make()
-    if torch := sys.modules.get("torch"):  # a player gets one core, whatever it is
+    if torch := sys.modules.get("torch"):  # every kind of player gets one core
         torch.set_num_threads(1)
     return worker
 

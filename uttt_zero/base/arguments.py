@@ -1,4 +1,4 @@
-"""A command's words as Hydra's flags and overrides. Hydra itself is not imported for them."""
+"""Split a command line into Hydra's flags and overrides, without importing Hydra."""
 
 import argparse
 from collections.abc import Sequence
@@ -6,13 +6,13 @@ from typing import NamedTuple, NoReturn
 
 from uttt_zero.base.errors import InputError
 
-# How a key was set, in a run's `set_by`. Any other value is a group or one of the user's files.
+# In a run's `set_by`, this marks a key set by name. Other values name a group or a user's file.
 BY_NAME = "name"
 
 
 class Arguments(NamedTuple):
-    words: list[str]  # all that is no flag
-    typed: list[str]  # everything, as it came
+    words: list[str]  # the arguments that are not flags
+    typed: list[str]  # all the arguments, as they were typed
     multirun: bool
     config_dir: str | None
     config_name: str | None

@@ -23,14 +23,17 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
 
 
 def zero_rows(table: type[Table], count: int) -> Table:
-    """Fill a NamedTuple whose fields are `Annotated[Array, dtype, further axes]`."""
+    """Return a NamedTuple of zero arrays, each with `count` rows.
+
+    The fields of `table` must be declared as `Annotated[Array, dtype, further axes]`.
+    """
     columns = (hint.__metadata__ for hint in table.__annotations__.values())
     return table(*(np.zeros((count, *axes), dtype) for dtype, *axes in columns))
 
 
 class Prediction(NamedTuple):
     logits: Array  # float32 [n, 81]
-    wdl: Array  # float32 [n, 3]: the mover's chances
+    wdl: Array  # float32 [n, 3]: win, draw and loss probabilities for the side to move
 
     def first(self, count: int) -> "Prediction":
         return Prediction(self.logits[:count], self.wdl[:count])

@@ -30,10 +30,10 @@ class CalleeCompiler(Compiler):
 
 class _Library(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
-        self._shared_module = self._final_module.clone()  # what callers link in
+        self._shared_module = self._final_module.clone()  # the copy that callers link in
         both = self._shared_module.functions, self._final_module.functions
         for shared, own in zip(*both, strict=True):
             if not own.is_declaration:
                 if shared.linkage.name == "external":
                     shared.linkage = "linkonce_odr"
-                own.linkage = "available_externally"  # for which LLVM makes no machine code
+                own.linkage = "available_externally"  # LLVM then emits no machine code for it

@@ -21,15 +21,15 @@ def modules_of(targets: Iterable[str]) -> set[str]:
 
 
 def code_hashes(modules: Iterable[str]) -> dict[str, str]:
-    """Return a hash, by module name, for their whole packages and what they import from nearby."""
+    """Return hashes, by module name, of the packages of `modules` and their local imports."""
     return {name: _hash(path) for name, path in sorted(_sources(modules).items())}
 
 
 def edited_files(hashes: object) -> list[str]:
-    """Return the files here that differ from recorded hashes. Nothing is imported to find them."""
+    """Return the local files that differ from the recorded hashes, without importing them."""
     edited = []
     for name, recorded in hashes.items() if isinstance(hashes, dict) else ():
-        if re.fullmatch(r"[\w-]+(\.[\w-]+)*", name):  # it may be a stranger's
+        if re.fullmatch(r"[\w-]+(\.[\w-]+)*", name):  # the name may come from an untrusted file
             loaded = getattr(sys.modules.get(name), "__file__", None)
             paths = map(Path, filter(None, (loaded, f"{name.replace('.', '/')}.py")))
             if (path := next(filter(Path.is_file, paths), None)) and _hash(path) != recorded:
@@ -48,7 +48,7 @@ def _sources(modules: Iterable[str]) -> dict[str, Path]:
             todo += Path(folder).rglob("*.py")
         root = Path(file).parents[module.count(".") + (Path(file).stem == "__init__")]
         homes = [Path.cwd()] if is_installed(file) else [root, Path.cwd()]
-        for path in todo:  # which grows
+        for path in todo:  # the list grows during the loop
             home = next((home for home in (root, *homes) if path.is_relative_to(home)), path.parent)
             if (name := ".".join(path.relative_to(home).with_suffix("").parts)) not in found:
                 found[name] = path
@@ -57,7 +57,7 @@ def _sources(modules: Iterable[str]) -> dict[str, Path]:
 
 
 def _imported(path: Path, homes: list[Path]) -> Iterator[Path]:
-    """Yield the files in `homes` that a file imports anywhere. Its own package is taken whole."""
+    """Yield the files under `homes` that `path` imports, and all files of an imported package."""
     names: list[str] = []
     with suppress(SyntaxError, ValueError):  # a file that is never imported may be anything
         for node in ast.walk(ast.parse(path.read_bytes())):
@@ -74,5 +74,5 @@ def _imported(path: Path, homes: list[Path]) -> Iterator[Path]:
 
 
 def _hash(path: Path) -> str:
-    """git may have changed the file's line ends."""
+    """Hash a file with its line endings normalised, because git may have converted them."""
     return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:12]

@@ -1,8 +1,11 @@
-"""Python's cycle collector, in processes that are ours alone."""
+"""Tune Python's garbage collector, in processes that run only uttt-zero."""
 
 import gc
 
 
 def collect_seldom() -> None:
-    """By default it takes a sixth of a start, walking the objects of torch and Numba in vain."""
+    """Make garbage collection rare.
+
+    At the default threshold it takes a sixth of start-up, scanning torch's and Numba's objects.
+    """
     gc.set_threshold(20_000)

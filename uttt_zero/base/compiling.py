@@ -1,4 +1,4 @@
-"""What happens around a compile: the user is told of the wait, and a second core may share it."""
+"""Tell the user when kernels are being compiled, and share that work with a second core."""
 
 import subprocess
 import sys
@@ -10,12 +10,12 @@ from uttt_zero.base.hardware import usable_cpus
 from uttt_zero.base.waiting import waiting
 
 _numbers = count(1)
-_offers: list[Callable[[], None]] = []  # each starts a helper
+_offers: list[Callable[[], None]] = []  # each function starts a background compile
 
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    """Enclose the compile of one kernel."""
+    """Announce the compile of one kernel, and start any background compile that is waiting."""
     if (number := next(_numbers)) == 1:
         print("Compiling kernels. This happens once, and is cached.", file=sys.stderr)
     while _offers:
@@ -28,7 +28,7 @@ def compiling() -> Iterator[None]:
 def compiling_with_help(warm_up: Callable[[], object]) -> Iterator[None]:
     """If this block has to compile, have another process call `warm_up` meanwhile.
 
-    The block then finds those kernels in the cache. It compiles any that the helper did not.
+    The block then finds those kernels in the cache, and compiles any that are still missing.
     """
     script = f"from {warm_up.__module__} import {warm_up.__name__} as warm_up; warm_up()"
 

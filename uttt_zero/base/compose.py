@@ -44,7 +44,7 @@ _FILLED_IN = ("runtime", "overrides", "job.override_dirname", "job.config_name")
 
 
 def compose_job(command: str, words: Sequence[str] = ()) -> Job:
-    """For Python, where a sweep is a loop."""
+    """Compose one job for the Python API, which refuses --multirun: a sweep there is a loop."""
     composer = Composer(command, read_arguments([command, *map(str, words)]))
     flags = composer.arguments
     if composer.is_multirun or flags.cfg or flags.help or flags.version:
@@ -53,21 +53,21 @@ def compose_job(command: str, words: Sequence[str] = ()) -> Job:
 
 
 class _SearchPath(SearchPathPlugin):
-    """Hydra asks this whenever it starts, and it answers only while `_new_hydra` runs."""
+    """A Hydra plugin that adds uttt-zero's config folders, but only while `_new_hydra` runs."""
 
     own_sources: Sequence[str] | None = None
 
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
         if self.own_sources is not None:
-            # Before Hydra's own, whose defaults for folders and logs `configs/hydra/` replaces.
+            # Prepend, so that `configs/hydra/` overrides Hydra's defaults for folders and logs.
             search_path.prepend("main", f"file://{shipped('configs').resolve()}")
             for source in self.own_sources:
                 search_path.append(_OWN, source)
 
 
 def _new_hydra(job_name: str, own_sources: Sequence[str]) -> Any:
-    """Return a Hydra that is ours alone. The caller may be a Hydra program itself."""
-    Plugins.instance().register(_SearchPath)  # each time, for a launcher's job forgets it
+    """Return a private Hydra instance, because the caller may be a Hydra program itself."""
+    Plugins.instance().register(_SearchPath)  # every time, as a launcher's job forgets it
     current, base = GlobalHydra.instance(), version.getbase()
     theirs, current.hydra, _SearchPath.own_sources = current.hydra, None, own_sources
     try:
@@ -91,7 +91,7 @@ class Composer:
                 text = str(override.input_line).lstrip("+")
                 raise InputError(f"{text} has several values: add --multirun to run each")
         has_files = arguments.config_dir or arguments.config_name or words != arguments.words[1:]
-        if has_files or self.config.hydra.overrides.hydra:  # or else it would only cost time
+        if has_files or self.config.hydra.overrides.hydra:  # the checks only cost time otherwise
             plain = self._plain_config()
             if arguments.config_name and (lacking := [k for k in plain if k not in self.config]):
                 raise InputError(self._unknown(str(lacking[0])))
@@ -107,14 +107,14 @@ class Composer:
     def single_job(self) -> Job:
         with self.explaining(), _as_current(self.config):
             job = job_of(self.config, self.arguments)
-            run = self.config.hydra.run  # whose `dir` is another name for `run.dir`
+            run = self.config.hydra.run  # `hydra.run.dir` is an alias of `run.dir`
             is_named = not OmegaConf.is_missing(run, "dir")
             if is_named and agreed_folder(job, "hydra.run.dir", run.dir):
                 job = job.with_keys({"run": {"dir": run.dir}})
         return job
 
     def shown(self) -> str:
-        """What `--cfg` prints."""
+        """Return the text that `--cfg` prints."""
         flags, config = self.arguments, self.config
         with self.explaining(), _as_current(config):
             _drop_presets_model(config, _own_file_keys(config))
@@ -129,7 +129,7 @@ class Composer:
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
-        """Hydra's errors, in one line."""
+        """Turn the errors of Hydra, OmegaConf and YAML in this block into one-line InputErrors."""
         try:
             yield
         except MissingConfigException as error:
@@ -162,7 +162,7 @@ class Composer:
         return f"no such config: {name} (name its folder with --config-dir)"
 
     def _with_files(self, word: str) -> str:
-        """Let a group's key name YAML files of the user's own, beside its choices."""
+        """Rewrite a `group=FILE.yaml` override to make the user's file a choice of that group."""
         group, _, value = word.partition("=")
         if group not in groups_of(self.command):
             return word
@@ -194,7 +194,10 @@ def _lines(config: DictConfig, kind: str) -> list[str]:
 
 
 def _own_file_keys(config: DictConfig) -> dict[str, str]:
-    """Return each key that a file of the user's holds, with that file. A resume applies those."""
+    """Map each key that the user's own config files set to its file.
+
+    Resuming a run applies these keys.
+    """
     job, runtime = config.hydra.job, config.hydra.runtime
     chosen = [job.config_name, *(f"{group}/{name}" for group, name in runtime.choices.items())]
     if all(n.startswith("hydra/") or (shipped("configs") / f"{n}.yaml").exists() for n in chosen):
@@ -216,7 +219,11 @@ def _own_file_keys(config: DictConfig) -> dict[str, str]:
 
 
 def _drop_presets_model(config: DictConfig, own_file_keys: dict[str, str]) -> tuple[str, ...]:
-    """A model with a `_target_` replaces the group's choice, with which Hydra has merged it."""
+    """Drop the preset's keys from a model that has a `_target_`, and return those dropped.
+
+    Hydra merges such a model with the `model` group's choice, but it should replace that choice.
+    The returned keys leave out `architecture`.
+    """
     given = [key for key, file in own_file_keys.items() if not file.startswith("model/")]
     given += [key for line in _lines(config, "task") for key in keys_set_by(line)]
     kept = {key.split(".")[1] for key in given if key.startswith("model.")}
@@ -230,7 +237,7 @@ def _drop_presets_model(config: DictConfig, own_file_keys: dict[str, str]) -> tu
 
 
 def describe(command: str) -> str:
-    """A command's groups and commented keys."""
+    """Return the help text that lists a command's config groups and its commented keys."""
     folder, groups = shipped("configs"), []
     for group in groups_of(command):
         options = sorted(path.stem for path in (folder / group).glob("*.yaml"))
@@ -246,7 +253,7 @@ def groups_of(command: str) -> list[str]:
 
 
 def read_yaml(path: Path, label: str, names_under: str | None = None) -> DictConfig:
-    """The keys under `names_under` stay as they are written, even `1.10` and `on`."""
+    """Read a YAML mapping. The keys under `names_under` stay strings, even `1.10` and `on`."""
     try:
         tree = yaml.compose(read_settings(path))
         if not (isinstance(tree, yaml.MappingNode) and tree.value):
@@ -285,7 +292,10 @@ def _own_source(name: str) -> str:
 
 @contextmanager
 def _as_current(config: DictConfig) -> Iterator[None]:
-    """For `${hydra:...}`. The caller may be a Hydra program itself."""
+    """Make `config` Hydra's current config in this block, so that `${hydra:...}` resolves.
+
+    The previous one is restored, because the caller may be a Hydra program itself.
+    """
     current = HydraConfig.instance()
     before = current.cfg
     current.set_config(config)
@@ -310,7 +320,7 @@ def _check_hydra_keys(config: DictConfig, plain: DictConfig, is_multirun: bool) 
     for group in idle:
         if any(is_within(key, (group,)) for key in named):
             raise InputError(f"hydra.{group} {reason}")
-        # A file may well be written for both kinds of command.
+        # Only warn, because one config file may serve both single runs and sweeps.
         if not is_multirun and any(is_within(key, (group,)) for key in changed):
             warnings.warn(f"hydra.{group} is not used: it {reason}")
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def variables_set(values: Mapping[str, str]) -> Iterator[None]:
-    """The user's own values come back afterwards, for the process may be their notebook."""
+    """Set environment variables, and restore them afterwards: the process may be a notebook."""
     before = {name: os.environ[name] for name in values if name in os.environ}
     os.environ.update(values)
     try:

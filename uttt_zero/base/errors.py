@@ -2,7 +2,7 @@
 
 
 def printable(text: object, keep: str = "") -> str:
-    """Spell out control characters. Text from a stranger's file must not steer the terminal."""
+    """Escape control characters, so that text from an untrusted file cannot steer the terminal."""
     return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in str(text))
 
 
@@ -11,7 +11,7 @@ class InputError(ValueError):
 
 
 class RunError(RuntimeError):
-    """Work that started well and cannot go on."""
+    """A failure of work that had started correctly and cannot continue."""
 
 
 class UnreadableHereError(InputError):
@@ -19,9 +19,9 @@ class UnreadableHereError(InputError):
 
 
 class WriteError(OSError):
-    """The system refused a write. It has that error's number and words, and the file's name."""
+    """A failed write, with the operating system's error number and text, and the file's name."""
 
-    kept = ""  # what is still there, as a sentence
+    kept = ""  # a sentence that tells the user which data survived
 
     def __str__(self) -> str:
         return f"cannot write {self.filename}: {self.strerror}. {self.kept}".rstrip(". ")

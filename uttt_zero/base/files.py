@@ -15,7 +15,7 @@ from safetensors import SafetensorError, deserialize, safe_open
 from uttt_zero.base.errors import InputError, UnreadableHereError, WriteError
 from uttt_zero.base.settings import Rules
 
-if TYPE_CHECKING:  # `status` has no time to import NumPy
+if TYPE_CHECKING:  # importing NumPy would slow `status` down
     from uttt_zero.base.arrays import Array
 
 PACKAGE = Path(__file__).parents[1]
@@ -23,20 +23,20 @@ SUFFIX = ".safetensors"
 RUNS = Path("runs")
 COMPARISONS = RUNS / "comparisons"
 CHAMPION_FILE = f"champion{SUFFIX}"
-NEWEST_NETS = ("net", "net-standard", "net-codingame")  # names that a release may move
+NEWEST_NETS = ("net", "net-standard", "net-codingame")  # aliases that a release may repoint
 MOST_SETTINGS_BYTES = 1_000_000
 _LIKE_A_PLAYER = re.compile(r"(random|minimax|uct|openspiel|null)$|(engine|level)(:|$)|[-~'\" ]")
 _LONGEST_HEADER = 100_000_000  # safetensors' own limit
 
 
 def shipped(folder: str) -> Path:
-    """`configs` or `checkpoints`: inside the package in a wheel, beside it in a clone."""
+    """Return the folder `configs` or `checkpoints`: in the package, or beside it in a clone."""
     inside = PACKAGE / folder
     return inside if inside.is_dir() else PACKAGE.parent / folder
 
 
 def user_path(text: str | os.PathLike[str]) -> Path:
-    """A path as typed. Not every shell expands the `~` in `key=~/folder`."""
+    """Return a typed path with `~` expanded, which not every shell does in `key=~/folder`."""
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's version raises for ~nobody)
 
 
@@ -47,19 +47,19 @@ def as_argument(path: Path) -> str:
 
 
 def unused_name(parent: Path = RUNS) -> Path:
-    """Return a path named by the time, and by chance, for others may start in the same second."""
+    """Return a path named by the time, with a random suffix in case two start in one second."""
     return parent / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
 def shipped_nets(rules: Rules = "standard") -> dict[str, Path]:
-    """By name. `net` is the one for these rules."""
+    """Return the shipped checkpoints by name. `net` is the default one for `rules`."""
     nets = {path.stem: path for path in sorted(shipped("checkpoints").glob(f"*{SUFFIX}"))}
     nets["net-standard"] = nets["net"]
     return nets | {"net": nets[f"net-{rules}"]}
 
 
 def find_checkpoint(source: str | os.PathLike[str], rules: Rules = "standard") -> Path:
-    """The file behind a shipped net's name, a checkpoint's path, or a run folder."""
+    """Return the checkpoint file for a shipped net's name, a file's path or a run folder."""
     if isinstance(source, str) and source in shipped_nets():
         return shipped_nets(rules)[source]
     path = user_path(source)
@@ -67,7 +67,10 @@ def find_checkpoint(source: str | os.PathLike[str], rules: Rules = "standard") -
 
 
 def is_onnx(path: Path) -> bool:
-    """By its name, or else by how it starts: a safetensors file has a `{` after eight bytes."""
+    """Return whether a file is an ONNX model, judging by its suffix or its first bytes.
+
+    A safetensors file may start with the same byte, but it has a `{` after eight bytes.
+    """
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -77,7 +80,7 @@ def is_onnx(path: Path) -> bool:
 
 @contextmanager
 def writing(path: Path, kept: str) -> Iterator[None]:
-    """A write that fails in this block names `path`, and says what was `kept`."""
+    """Turn an OSError in this block into a WriteError that names `path` and what was `kept`."""
     try:
         yield
     except OSError as error:
@@ -87,11 +90,11 @@ def writing(path: Path, kept: str) -> Iterator[None]:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """A reader sees the old file or the whole new one, never a part."""
+    """Write a file so that a reader sees the old content or all of the new, never a part."""
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     with writing(path, "The file is as it was." if path.exists() else "No part of it was kept."):
         try:
-            temporary.unlink(missing_ok=True)  # or a link of that name would be written through
+            temporary.unlink(missing_ok=True)  # a symlink of that name would be followed
             with temporary.open("wb") as file:
                 file.write(data)
                 file.flush()
@@ -102,7 +105,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def append_whole(path: Path, data: bytes) -> None:
-    """All of it or none: half a record might read as a whole one."""
+    """Append all of `data` or none of it, because half a record might read as a whole one."""
     with writing(path, "Its earlier records are kept."):
         length = path.stat().st_size if path.exists() else 0
         try:
@@ -140,13 +143,16 @@ def write_arrays(
 
 
 class Outline(NamedTuple):
-    header: dict[str, Any]  # ours; empty in another program's file
+    header: dict[str, Any]  # uttt-zero's own header; empty in another program's file
     notes: dict[str, str]
     shapes: dict[str, list[int]]
 
 
 def read_outline(path: Path) -> Outline:
-    """Of a safetensors file that is whole. It is read by hand, for the library imports NumPy."""
+    """Return a safetensors file's metadata and array shapes, after checking its length.
+
+    The header is parsed by hand, because the safetensors library would import NumPy.
+    """
     try:
         with path.open("rb") as file:
             length = int.from_bytes(file.read(8), "little")
@@ -165,7 +171,7 @@ def read_outline(path: Path) -> Outline:
 
 
 def read_arrays(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], dict[str, "Array"]]:
-    """The header and arrays of a file from `write_arrays`. bfloat16 comes as float32."""
+    """Return the header and arrays of a file from `write_arrays`, with bfloat16 as float32."""
     if not path.is_file():
         raise InputError(f"no such {kind} file: {path}")
     header = read_outline(path).header
@@ -184,7 +190,7 @@ def read_arrays(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], dic
 
 
 def _bfloat16_arrays(path: Path) -> dict[str, "Array"]:
-    """NumPy lacks the type, which is the upper half of a float32."""
+    """Read a file's bfloat16 arrays, a type that NumPy lacks, as the upper halves of float32."""
     import numpy as np
 
     return {
@@ -197,7 +203,10 @@ def _bfloat16_arrays(path: Path) -> dict[str, "Array"]:
 
 
 def read_settings(path: Path) -> bytes:
-    """A YAML file, for a parser that would take minutes over a data file named by mistake."""
+    """Return a YAML file's bytes, and refuse a large file.
+
+    The parser would take minutes over a data file that was named by mistake.
+    """
     with path.open("rb") as file:
         content = file.read(MOST_SETTINGS_BYTES + 1)
     if len(content) > MOST_SETTINGS_BYTES:

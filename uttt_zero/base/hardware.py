@@ -1,4 +1,4 @@
-"""What this process may use, which in a container or a Slurm job is less than the machine has."""
+"""The CPUs and memory that this process may use, which a container or Slurm may limit."""
 
 import os
 from collections.abc import Iterator
@@ -27,12 +27,12 @@ def _at_most_cores(count: int) -> int:
     return count
 
 
-# A config's number of workers or threads. None is as many as pay.
+# A config's number of workers or threads. None lets the program choose as many as are useful.
 Cores: TypeAlias = Annotated[PositiveInt, AfterValidator(_at_most_cores)] | None
 
 
 def usable_memory() -> int:
-    """In bytes."""
+    """Return the bytes of memory that this process may use."""
     total = psutil.virtual_memory().total
     limits = (*_cgroup_limits("", "memory.max"), *_cgroup_limits("memory", "memory.limit_in_bytes"))
     mebibytes = _slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * _slurm_cpus()
@@ -40,7 +40,10 @@ def usable_memory() -> int:
 
 
 def _cgroup_limits(controller: str, *names: str) -> Iterator[list[int]]:
-    """Of our group and of each above it, for any of them binds. Version 2 has no controller."""
+    """Yield the limits of this process's cgroup and of its ancestors, since all of them apply.
+
+    `controller` is empty for cgroup version 2.
+    """
     lines = _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else []
     for _, controllers, path in (line.split(":", 2) for line in lines):
         if controller in controllers.split(","):
@@ -58,6 +61,9 @@ def _slurm_cpus() -> int:
 
 
 def _slurm(name: str) -> int:
-    """0 for no limit. Not every cluster enforces a job's share through cgroups."""
+    """Return the value of the variable `SLURM_<name>`, or 0 if it sets no limit.
+
+    These variables matter because not every cluster enforces a job's share through cgroups.
+    """
     value = os.environ.get(f"SLURM_{name}", "")
     return int(value) if value.isdecimal() else 0

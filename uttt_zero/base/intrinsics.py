@@ -1,4 +1,4 @@
-"""What kernels need and Numba lacks: quick indexing, a prefetch and a lock. None checks bounds."""
+"""Intrinsics that Numba lacks: fast indexing, a prefetch and a spin lock. None checks bounds."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -18,7 +18,7 @@ _INT32 = ir.IntType(32)
 
 
 def has_feature(name: str) -> bool:
-    """Whether the CPU that Numba compiles for has it."""
+    """Return whether the CPU that Numba compiles for has a feature, such as `avx2`."""
     asked = numba.config.CPU_FEATURES
     return f"+{name}" in (get_host_cpu_features() if asked is None else asked).split(",")
 
@@ -57,13 +57,13 @@ ARRAY, ELEMENT = (lambda array: array), (lambda array: array.dtype)
 
 @operation(ELEMENT, ARRAY, types.intp)
 def get(builder: Any, array: Any, index: Any) -> Any:
-    """`array.flat[index]`. Plain indexing tests for a negative index, which slows a tight loop."""
+    """Return `array.flat[index]`, without the negative-index test that slows a tight loop."""
     return builder.load(builder.gep(array, [index]))
 
 
 @operation(types.void, ARRAY, types.intp, ELEMENT)
 def put(builder: Any, array: Any, index: Any, value: Any) -> None:
-    """`array.flat[index] = value`."""
+    """Set `array.flat[index] = value`, without the test for a negative index."""
     builder.store(value, builder.gep(array, [index]))
 
 
@@ -77,7 +77,7 @@ def prefetch(builder: Any, array: Any, index: Any) -> None:
 
 @inline
 def acquire(lock: Array) -> None:
-    """Spin, for threads hold it for microseconds. `lock` is int32 [1], and 0 when free."""
+    """Take a spin lock, which threads hold for microseconds. `lock` is int32 [1], 0 if free."""
     while _take(lock) != 0:
         pass
 

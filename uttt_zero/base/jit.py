@@ -42,7 +42,10 @@ def helper(function: Function) -> Function:
 
 
 def macro(function: Function) -> Function:
-    """Like `inline`, for a function that returns records in a tuple, which no real call can."""
+    """Compile a function that Numba inlines itself, so that it can return records in a tuple.
+
+    A real call cannot return those, which rules out `inline`.
+    """
     return numba.njit(**_OPTIONS, inline="always")(function)
 
 
@@ -52,9 +55,10 @@ def foreign(function: Function) -> Function:
 
 
 def by_class(choose: Callable[[Any], Callable[..., Any]]) -> Callable[..., Any]:
-    """For kernels: a call that goes to `choose(class of its first argument)`, a NamedTuple.
+    """Return a function for kernels that dispatches on the class of its first argument.
 
-    Numba chooses as it compiles the caller, so the choice costs nothing.
+    That argument is a NamedTuple, and `choose` maps its class to the implementation. Numba chooses
+    as it compiles the caller, so the dispatch costs nothing at run time.
     """
 
     def call(first: Any, *others: Any) -> None: ...
@@ -64,7 +68,7 @@ def by_class(choose: Callable[[Any], Callable[..., Any]]) -> Callable[..., Any]:
         chosen = choose(first.instance_class)
         return lambda first, *others: chosen(first, *others)
 
-    vars(call)["choose"] = choose  # for the cache's key
+    vars(call)["choose"] = choose  # so that the kernel cache's key covers `choose`
     return call
 
 

@@ -1,4 +1,4 @@
-"""A command's overrides, read into Hydra's grammar, and the job that is composed from them."""
+"""Parse a command's overrides with Hydra's grammar, and hold the job composed from them."""
 
 import os
 import re
@@ -19,7 +19,7 @@ from uttt_zero.base.own_code import TARGET
 from uttt_zero.base.settings import Settings, flatten, naming_bad_keys
 
 Config = TypeVar("Config", bound=Settings)
-# Values that are text as typed. Commas, brackets and the like would break the grammar.
+# These keys take their values as literal text, since commas or brackets would break the grammar.
 _PATH_KEYS: tuple[str, ...] = (
     "run.dir",
     "file",
@@ -34,7 +34,7 @@ _PATH_KEYS: tuple[str, ...] = (
 _PATH_KEYS += ("offline.run", "offline.file", "selfplay.starts")
 _HYDRA_KEYS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir")
 _TEXT_KEYS = (*_PATH_KEYS, *_HYDRA_KEYS, "ray.address", "base", "position", "player", "you", "hint")
-# Keys that the config may lack, and that need no `+`: those of a part, which checks them itself.
+# These keys need no `+` even if the config lacks them: the part that they configure checks them.
 _OPEN_KEYS = re.compile(
     r"(learner\.(optimizer|schedule|losses)|search\.(root|select)|callbacks|schedules)(\..+)?"
     r"|(replay\.(value_target|sampler)|selfplay\.starts)(\..+)?"
@@ -47,18 +47,18 @@ class Job(NamedTuple):
     overrides: list[str]
     command: list[str]  # as typed
     choices: dict[str, str]  # by group
-    has_own_config: bool  # by --config-name
+    has_own_config: bool  # whether --config-name was given
     own_file_keys: dict[str, str]  # each key that a file of the user's holds, and that file
     dropped_model: tuple[str, ...] = ()  # keys of the chosen model, which a `_target_` replaced
-    number: int | None = None  # in a multirun
+    number: int | None = None  # the job's index in a multirun
     swept: tuple[str, ...] = ()  # the keys whose values differ by job
 
     def names(self, key: str) -> bool:
-        """Whether the command sets exactly this key, or chooses from this group."""
+        """Return whether the command sets exactly this key, or chooses from this group."""
         return key in map(key_of, self.overrides)
 
     def named_keys(self) -> list[str]:
-        """Return the keys that the command sets or deletes by name. A group is no key."""
+        """Return the keys that the command sets or deletes by name, leaving out config groups."""
         keys = [key for override in self.overrides for key in keys_set_by(override)]
         return [key for key in keys if key not in self.choices]
 
@@ -66,13 +66,13 @@ class Job(NamedTuple):
         return self._file_of(group).exists()
 
     def inherited(self, group: str) -> set[str]:
-        """The group's keys that have simply come with one of our own files."""
+        """Return the group's keys whose values come unchanged from a shipped config file."""
         ours = yaml.safe_load(self._file_of(group).read_bytes()) if self.is_shipped(group) else {}
         given = self.settings[group]
         return {k for k in ours if given.get(k) == ours[k] and not self.names(f"{group}.{k}")}
 
     def with_keys(self, keys: Mapping[str, Any]) -> "Job":
-        """With values from Python, which no grammar or interpolation touches."""
+        """Return a copy with `keys` merged in, bypassing the override grammar and interpolation."""
         return self._replace(settings=_merged(self.settings, keys))
 
     def typed(self, config_class: type[Config]) -> Config:
@@ -80,7 +80,7 @@ class Job(NamedTuple):
             return config_class.model_validate(self.settings)
 
     def config_for(self, command: ModuleType) -> Any:
-        """Return what a command's `run` takes: from its `parse`, or else by its annotation."""
+        """Return the argument of a command's `run`, built by its `parse` or from its annotation."""
         if hasattr(command, "parse"):
             return command.parse(self)
         return self.typed(command.run.__annotations__["config"])
@@ -103,7 +103,7 @@ def read_overrides(words: Sequence[str]) -> list[Override]:
 
 
 def keys_set_by(override: str) -> list[str]:
-    """Return its key; or for `a={b:1}`, which Hydra merges into `a`, the keys within."""
+    """Return the dotted keys that an override sets: `a` for `a=1`, and `a.b` for `a={b:1}`."""
     if not override.partition("=")[2].startswith("{"):
         return [key_of(override)]
     value = OverridesParser.create().parse_override(override).value()
@@ -111,7 +111,10 @@ def keys_set_by(override: str) -> list[str]:
 
 
 def _model_keys(override: str) -> list[str]:
-    """`model` is also a group, so Hydra would take `model={width: 8}` for a choice from it."""
+    """Split `model={width: 8}` into one override for each key.
+
+    `model` is also a config group, so Hydra would take the mapping for a choice from it.
+    """
     if not override.lstrip("+").startswith("model={"):
         return [override]
     parsed: Any = _read(override)._value
@@ -119,7 +122,7 @@ def _model_keys(override: str) -> list[str]:
 
 
 def _join_pasted(words: Sequence[str]) -> list[str]:
-    """`position=e5 d6` and `key={a: 1}`, unquoted, each reach us as two words."""
+    """Rejoin overrides that the shell split at a space: `position=e5 d6` and `key={a: 1}`."""
     overrides: list[str] = []
     for word in words:
         last = overrides[-1] if overrides else ""
@@ -149,7 +152,10 @@ def _read(override: str) -> Override:
 
 
 def quoted(text: str, is_literal: bool = False) -> str:
-    """`${...}` is interpolated, but not in an engine's command or a path that exists."""
+    """Quote text for Hydra's override grammar.
+
+    `${...}` is interpolated, except in literal text, an engine's command or a path that exists.
+    """
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         text = text[1:-1]
     if "${" in text and (is_literal or text.startswith("engine:") or _exists(text)):
@@ -158,14 +164,20 @@ def quoted(text: str, is_literal: bool = False) -> str:
 
 
 def _exists(text: str) -> bool:
-    """Up to the end of its last name that has a `${`, without a player's budget."""
+    """Return whether text that contains `${` names an existing path.
+
+    The path is tested up to its last component with a `${`, with and without a player's `@budget`.
+    """
     start = re.sub(r"(\$\{[^/]*)/[^$]*$", r"\1", text)
     paths = start, start.rsplit("@", 1)[0]
     return any("${" in path and user_path(path).exists() for path in paths)
 
 
 def _quoted_lists(text: str) -> str:
-    """`a,b`, `[a,b]` or the sweep `[a,b],[c,d]`. An item in quotes may hold a comma."""
+    """Rewrite `a,b`, `[a,b]` or the sweep `[a,b],[c,d]` as bracketed lists of quoted items.
+
+    An item that is already in quotes may contain a comma.
+    """
     is_bracketed = text.startswith("[") and text.endswith("]")
     lists = re.split(r"\]\s*,\s*\[", text[1:-1]) if is_bracketed else [text]
     items = (re.findall(r"""\s*('[^']*'|"[^"]*"|[^,]+)""", one) for one in lists)

@@ -32,23 +32,23 @@ from uttt_zero.base.files import write_atomically
 from uttt_zero.base.kernel_key import Reach, field_names
 
 MOST_BYTES, MOST_DAYS_UNUSED = 100_000_000, 30
-# A kernel, its lock, or the folder in which release 0.1.0 kept all its kernels.
+# Matches a kernel's file, its lock, or the folder in which release 0.1.0 kept all its kernels.
 _ENTRY = re.compile(r".+-[0-9a-f]{20}\.(kernel|lock)|kernels-[0-9a-f]{16}")
 
 
 class KernelCache(NullCache):
-    """Takes the place of Numba's cache in one kernel's dispatcher."""
+    """A replacement for Numba's on-disk cache in one kernel's dispatcher."""
 
     def __init__(self, kernel: Any) -> None:
         self._kernel = kernel
 
     @contextmanager
     def turn_to_compile(self, signature: Any) -> Iterator[None]:
-        """If another process is compiling the same kernel, wait for its file."""
+        """Lock an uncached kernel, so that only one process compiles it while the others wait."""
         with ExitStack() as stack:
             if not (path := self._path(signature)).exists():
                 stack.enter_context(compiling())
-                with suppress(OSError):  # with no lock, both compile it
+                with suppress(OSError):  # without a lock, each process compiles it
                     path.parent.mkdir(parents=True, exist_ok=True)
                     lock = stack.enter_context(path.with_suffix(".lock").open("w"))
                     stack.callback(path.with_suffix(".lock").unlink, missing_ok=True)
@@ -58,17 +58,17 @@ class KernelCache(NullCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             parts = pickle.loads(content := (path := self._path(signature)).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):  # it is compiled, and then stored
+        except (OSError, EOFError, pickle.UnpicklingError):  # a miss, so Numba compiles it
             return None
         with suppress(OSError):
-            os.utime(path)  # for `prune`
-        # This loads all of Numba, which takes 0.4 s. Only code that allocates needs any of it.
+            os.utime(path)  # `prune` takes this for the time of last use
+        # `refresh` loads all of Numba, which takes 0.4 s. Only code that allocates needs it.
         if b"NRT_" in content:
             context.refresh()
         return CompileResult._rebuild(context, *parts)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:  # addresses, which hold in this process alone
+        if compiled.library.has_dynamic_globals:  # its addresses are valid in this process only
             return
         _Pickler(content := io.BytesIO()).dump(compiled._reduce())
         try:
@@ -90,7 +90,10 @@ class KernelCache(NullCache):
 
 class _Pickler(Pickler):
     def reducer_override(self, thing: Any) -> Any:
-        """Loading would import each function's module, and an actor may lack a user's file."""
+        """Pickle each Numba environment as if it belonged to this module.
+
+        Otherwise loading would import each function's module, and an actor may lack a user's file.
+        """
         if isinstance(thing, Environment):
             rebuild, (_, *rest) = thing.__reduce__()
             return rebuild, (__name__, *rest)

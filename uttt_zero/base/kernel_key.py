@@ -28,11 +28,14 @@ class UnhashableError(Exception):
 
 
 class Reach:
-    """What is reached from `roots`. Functions among those are taken to be compiled as they are."""
+    """A hash of all the code and constants that are reachable from `roots`.
+
+    A plain Python function among the roots is hashed as if it were compiled unchanged.
+    """
 
     def __init__(self, *roots: Any) -> None:
         self._seen: dict[int, int] = {}
-        self.compiled: list[Dispatcher] = []  # those that compile on demand, callees first
+        self.compiled: list[Dispatcher] = []  # lazily compiled functions, callees first
         digest = hashlib.sha256()
         for root in roots:
             for part in self._function(root) if type(root) is FunctionType else self._parts(root):
@@ -40,7 +43,10 @@ class Reach:
         self.digest = digest.hexdigest()[:20]
 
     def _parts(self, thing: Any, names: tuple[str, ...] = ()) -> Iterator[object]:
-        """`names` are the attributes that the code at hand may read from a module."""
+        """Yield the values to hash for `thing`.
+
+        `names` are the attributes that the referring code may read, if `thing` is a module.
+        """
         yield type(thing).__name__
         if isinstance(thing, np.ndarray | np.generic):
             yield from (thing.dtype, thing.shape, thing.tobytes())
@@ -79,7 +85,7 @@ class Reach:
         elif _is_library(home) and hasattr(thing, "__name__"):
             yield home
         elif isinstance(thing, _Intrinsic) and is_ours:
-            # Its file may also define operators on its types, which no name leads to.
+            # Hash the whole file: it may overload operators, which are not reached by name.
             yield Path(str(sys.modules[home].__file__)).read_bytes()
             yield from self._function(thing._defn)
         elif isinstance(thing, type) and (is_ours or issubclass(thing, tuple | Exception)):
@@ -88,7 +94,7 @@ class Reach:
             for member in vars(thing).values() if is_ours else ():
                 if type(member) is FunctionType and member.__module__ == home:
                     yield from self._function(member)
-        elif home == "uttt_zero.base.jit":  # whose whole source is in every key
+        elif home == "uttt_zero.base.jit":  # that module's whole source is in every key
             yield from self._parts(getattr(thing, "choose", None))
         elif is_ours and callable(thing):
             yield from self._function(thing if type(thing) is FunctionType else thing.__wrapped__)

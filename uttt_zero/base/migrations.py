@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from uttt_zero.base.arguments import BY_NAME, key_of
 
-if TYPE_CHECKING:  # `status` has no time to import NumPy
+if TYPE_CHECKING:  # importing NumPy would slow `status` down
     from uttt_zero.base.arrays import Array
 
-# What a run did before each of these keys existed.
+# The values that reproduce how runs behaved before each of these keys existed.
 _BEFORE: dict[str, Any] = {
     "init": None,
     "fork": None,
@@ -27,7 +27,7 @@ _BEFORE: dict[str, Any] = {
 }
 _FORMER_BACKENDS = ("spectral", "int8", "fused")
 _PRESETS = ("smoke", "quick", "cpu", "gpu", "cluster")
-# The last lines of a config, when no state kept a copy of it.
+# The anchors that ended a config file, in releases whose saved state held no copy of the config.
 _LAST_ANCHORS = ["random", "uct@10", "uct@30", "uct@100", "uct@300", "uct@1000"]
 # A site's manifest of version 1 does not list its files.
 _FIRST_SITE = {
@@ -43,11 +43,14 @@ _FIRST_SITE = {
 
 
 def is_config_cut(stored: dict[str, Any], manifest: bytes) -> bool:
-    """Return whether a config that no state has a copy of ends early, by its last anchors."""
+    """Return whether a stored config is truncated, judging by the rating anchors at its end.
+
+    This is for old runs, whose saved state holds no copy of the config to compare with.
+    """
     rating = stored.get("rating")
     anchors = list(rating.get("anchors") or ()) if isinstance(rating, dict) else []
     is_start = anchors == _LAST_ANCHORS[: len(anchors)] != _LAST_ANCHORS
-    return is_start and not re.search(rb"anchors|--config|-cn", manifest)  # or a command chose so
+    return is_start and not re.search(rb"anchors|--config|-cn", manifest)  # unless it was chosen
 
 
 def upgraded_config(stored: dict[str, Any]) -> dict[str, Any]:
@@ -61,20 +64,20 @@ def upgraded_config(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_command(command: list[str]) -> list[str]:
-    """Leave a former back end out, so that the command without it counts as the same one."""
+    """Drop overrides that name a removed back end, so that the command matches one without them."""
     former = [f"backend={name}" for name in _FORMER_BACKENDS]
     return [word for word in command if word.lstrip("+") not in former]
 
 
 def set_by_of(starts: list[dict[str, Any]], stored: dict[str, Any]) -> dict[str, str]:
-    """Tell how each key was set. Release 0.1.0 recorded only the commands."""
+    """Return how each key was set, inferring it for release 0.1.0, which stored only commands."""
     if "set_by" in starts[-1]:
         return starts[-1]["set_by"]
     set_by: dict[str, str] = {}
     for word in (word for start in starts for word in start.get("command", [])):
         key, value = key_of(word), word.partition("=")[2]
         is_own_preset = key == "experiment" and value not in _PRESETS
-        if is_own_preset or key in ("--config-name", "-cn"):  # whose keys are not known
+        if is_own_preset or key in ("--config-name", "-cn"):  # the file's keys are unknown
             set_by = dict.fromkeys(stored, "a file") | set_by
         elif key.partition(".")[0] in stored:
             set_by[key] = key if key in ("model", "search") else BY_NAME
@@ -93,7 +96,7 @@ def upgraded_status(status: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_optimizer(arrays: dict[str, "Array"], hidden: Iterable[str]) -> dict[str, "Array"]:
-    """Muon has taken over the `hidden` weights from AdamW, whose state for them is of no use."""
+    """Drop AdamW's stale state for the `hidden` weights, which Muon now optimizes."""
     if not any(key.startswith("muon/") for key in arrays):
         return arrays
     taken = tuple(f"/{name}" for name in hidden)
@@ -101,14 +104,14 @@ def upgraded_optimizer(arrays: dict[str, "Array"], hidden: Iterable[str]) -> dic
 
 
 def upgraded_games(arrays: dict[str, "Array"]) -> dict[str, "Array"]:
-    """Version 1 has no families, and versions 1 and 2 no surprises. Zeros stand for both."""
+    """Fill in zeros for `families`, absent in version 1, and `surprises`, absent before 3."""
     if not {"steps", "moves"} <= arrays.keys():
         return arrays
     return {"families": 0 * arrays["steps"], "surprises": 0 * arrays["moves"]} | arrays
 
 
 def upgraded_site(manifest: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 has too few constants for today's search, so its `search` becomes None."""
+    """Upgrade a site's manifest. Version 1 lacks search constants, so its `search` is None."""
     outdated = {"search": None} if manifest["version"] == 1 else {}
     return {"forecast": None, "book": None} | manifest | outdated
 
@@ -120,7 +123,10 @@ def site_file_names(manifest: dict[str, Any]) -> list[str]:
 
 
 def state_from_logs(status: dict[str, Any], lines: list[dict[str, Any]]) -> dict[str, Any]:
-    """A state's header, for a release that wrote no state. It serves if none is whole, too."""
+    """Rebuild the header of a run's saved state from its status and its log lines.
+
+    This serves for a release that saved no state, and for a run whose states are all damaged.
+    """
     rating = ("elo", "elo_low", "elo_high", "rating")
     return {
         "counters": {

@@ -26,14 +26,14 @@ TARGET = "_target_"
 MODELS_VARIABLE = "UTTT_ZERO_MODELS"
 Part: TypeAlias = dict[str, Any]  # a target, and its arguments
 
-_FILE_MODULE = "uttt_zero_models_"  # with a number, the name of a file of UTTT_ZERO_MODELS
+_FILE_MODULE = "uttt_zero_models_"  # prefix of the module name of a UTTT_ZERO_MODELS file
 
-admitted: dict[str, Any] = {}  # by target
-_files_run: dict[tuple[str, bytes], ModuleType] = {}  # by name and text
+admitted: dict[str, Any] = {}  # the imported classes and functions, by target
+_files_run: dict[tuple[str, bytes], ModuleType] = {}  # by file name and source
 
 
 def part_or(*names: str) -> BeforeValidator:
-    """For a key that takes a built-in part's short name, or a part of one's own."""
+    """Return a validator that accepts one of the built-in `names`, or a `_target_` mapping."""
 
     def check(value: object) -> object:
         if value not in names and not (isinstance(value, dict) and TARGET in value):
@@ -44,7 +44,7 @@ def part_or(*names: str) -> BeforeValidator:
 
 
 def targets_in(settings: object, key: str = "") -> Iterator[tuple[str, str]]:
-    """Each key that names code, with its target."""
+    """Yield each dotted key that holds a `_target_`, together with that target."""
     if isinstance(settings, list):
         settings = dict(enumerate(settings))
     if isinstance(settings, Mapping):
@@ -70,8 +70,9 @@ def import_named(name: str, label: str) -> Any:
 def find_subclass(name: str, base: type) -> Any:
     """Return the subclass of `base` that a target or a bare name stands for, or None.
 
-    It is one that a command has named, that the program has imported, or that UTTT_ZERO_MODELS
-    holds. There a module answers only to its own name, and a file to any.
+    The class must have been named by a command, imported by the program, or be in UTTT_ZERO_MODELS.
+    A module listed there matches only its own targets and bare names, while a file matches a target
+    in any module.
     """
 
     def fits(found: object) -> bool:
@@ -90,7 +91,7 @@ def find_subclass(name: str, base: type) -> Any:
 
 
 def _load_trusted(entry: str) -> ModuleType:
-    """Import a module of UTTT_ZERO_MODELS, or run one of its files unless that text has run."""
+    """Import a module in UTTT_ZERO_MODELS, or execute a file, once for each version of it."""
     path = user_path(entry)
     if re.fullmatch(r"\w+(\.\w+)*", entry) and not (entry.endswith(".py") or path.is_file()):
         return import_named(entry, f"{MODELS_VARIABLE}={entry}")
@@ -115,7 +116,7 @@ def _is_file(module: ModuleType) -> bool:
 
 
 def factory(part: Part | str, built_in: Mapping[str, Callable[..., Any]] = {}) -> "partial[Any]":
-    """A part's class or function, with its arguments bound."""
+    """Return the class or function that a part names, with the part's arguments bound."""
     if isinstance(part, str):
         return partial(built_in[part])
     keys = {key: _built(value) for key, value in part.items() if key not in (TARGET, "_partial_")}
@@ -127,13 +128,13 @@ def module_of(target: str) -> str:
 
 
 def function(part: Part | str, built_in: Mapping[str, Callable[..., Any]]) -> Callable[..., Any]:
-    """A part that is called again and again: a function, or an instance of a class."""
+    """Return a part as a callable: its function with arguments bound, or its class's instance."""
     made = factory(part, built_in)
     return made() if inspect.isclass(made.func) else made
 
 
 def _built(value: Any) -> Any:
-    """An argument with a target of its own is built, as Hydra would."""
+    """Instantiate every nested `_target_` in an argument, as Hydra would."""
     if isinstance(value, list):
         return [_built(item) for item in value]
     if not isinstance(value, dict):
@@ -149,7 +150,7 @@ def name_of(part: Part | str) -> str:
 
 @contextmanager
 def blaming(key: str, name: str) -> Iterator[None]:
-    """For the first try of a part, before a run starts."""
+    """Turn an error in a part's trial before a run into an InputError that names its `key`."""
     try:
         yield
     except InputError:
@@ -166,7 +167,10 @@ def _in_words(error: Exception) -> str:
 
 
 def packed(code: Mapping[str, Any]) -> bytes:
-    """Pickle code by its targets, for a process that may lack its files or its notebook."""
+    """Pickle a mapping from targets to code, for a process that may lack the user's source.
+
+    Local modules are pickled by value, as is code that was defined in a notebook.
+    """
     import cloudpickle
 
     with ExitStack() as stack:
@@ -188,7 +192,7 @@ def unpack(code: bytes) -> None:
 
 
 def _is_local(module: Any) -> bool:
-    """Return whether it is a file of UTTT_ZERO_MODELS, or uninstalled in the working folder."""
+    """Return whether a module is a UTTT_ZERO_MODELS file, or uninstalled in the working folder."""
     file = vars(module).get("__file__") if type(module) is ModuleType else None
     if not file or module.__name__.partition(".")[0] == "uttt_zero":
         return False

@@ -83,7 +83,7 @@ def is_within(key: str, groups: Iterable[str]) -> bool:
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Nested settings as dotted keys and their values."""
+    """Yield nested settings as pairs of a dotted key and its value."""
     for key, value in settings.items():
         if isinstance(value, Mapping):
             yield from flatten(value, f"{prefix}{key}.")

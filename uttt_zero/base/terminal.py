@@ -14,7 +14,10 @@ from uttt_zero.base.waiting import waiting
 
 
 def console(stderr: bool = False) -> Console:
-    """Markup is off, so that brackets in a user's path stay text. Pipes get unwrapped lines."""
+    """Return a Rich console that does not wrap lines when it writes to a pipe.
+
+    Markup is off, so that brackets in a user's path are printed as they are.
+    """
     is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
     width = None if is_terminal else 10_000
     return Console(
@@ -23,7 +26,7 @@ def console(stderr: bool = False) -> Console:
 
 
 def plain_table(*headers: str, left: int = 1) -> Table:
-    """The first `left` columns hold names, and the rest figures."""
+    """Return a table whose first `left` columns are aligned left, and the others right."""
     table = Table(box=None, pad_edge=False, header_style="bold")
     for column, header in enumerate(headers):
         table.add_column(header, justify="left" if column < left else "right", overflow="fold")
@@ -46,7 +49,7 @@ def elo_text(figures: Mapping[str, Any], prefix: str = "") -> str:
 
 
 def command_line(program: str, *arguments: str) -> str:
-    """A command to paste, which works even if this environment is not activated."""
+    """Return a shell command that works even if this virtual environment is not activated."""
     beside_python = Path(sys.executable).with_name(program)
     if beside_python.exists() and shutil.which(program) != str(beside_python):
         here = beside_python.is_relative_to(Path.cwd())
@@ -60,13 +63,16 @@ def gate_text(line: Mapping[str, Any]) -> str:
 
 
 def show_progress(work: Iterable[object], unit: str, total: int, step: int = 1) -> None:
-    """Go through `work`, whose items are `step` units each, with a bar or a line now and then."""
+    """Exhaust `work`, whose items count `step` units each, and show the progress.
+
+    A terminal gets a progress bar, and any other stream gets an occasional line.
+    """
     if not (errors := console(stderr=True)).is_terminal:
         with waiting(f"0 of {total} {unit}") as wait:
             for done, _ in enumerate(work, start=1):
                 wait.text = f"{step * done} of {total} {unit}"
         return
-    from rich import progress  # here, for `status` has no time to import it
+    from rich import progress  # imported late, so that `status` starts quickly
 
     clocks = progress.TimeElapsedColumn(), progress.TimeRemainingColumn()
     columns = unit, progress.BarColumn(), progress.MofNCompleteColumn(), *clocks

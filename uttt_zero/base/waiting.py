@@ -13,7 +13,7 @@ _LONG_WAIT_SECONDS, _LATER_QUIET_SECONDS = 60, 10  # so that hours of work do no
 
 @dataclass(eq=False)
 class Wait:
-    text: str  # which the step may change as it goes
+    text: str  # the step may update this as it goes
 
 
 _waits: list[Wait] = []  # the innermost is the one shown
@@ -35,10 +35,13 @@ def waiting(text: str) -> Iterator[Wait]:
 
 
 def _report(wait: Wait, ended: threading.Event) -> None:
-    """Only the outermost wait reports, so that many short ones within it add up."""
+    """Print the innermost wait's text at intervals, until `ended` is set.
+
+    Only the outermost wait's thread prints, so that many short waits within it add up.
+    """
     began, seconds = time.monotonic(), 0.0
     while not ended.wait(QUIET_SECONDS if seconds < _LONG_WAIT_SECONDS else _LATER_QUIET_SECONDS):
         seconds = time.monotonic() - began
         if (waits := list(_waits))[0] is wait:
-            with suppress(OSError):  # whoever read the lines has gone
+            with suppress(OSError):  # the reader may have closed the pipe
                 print(f"{waits[-1].text} ({seconds:.0f} s)", file=sys.stderr, flush=True)

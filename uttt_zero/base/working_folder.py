@@ -23,7 +23,7 @@ _VARIABLE, _OUR_VALUE = "PYTHONSAFEPATH", "uttt-zero"
 
 
 class _Finder:
-    """It comes after Python's own finders, so that no file hides a library."""
+    """An import finder for the opened folders. It runs last, so that no file hides a library."""
 
     @staticmethod
     def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
@@ -50,7 +50,10 @@ def is_installed(file: str) -> bool:
 
 @contextmanager
 def python_ignoring_working_folder() -> Iterator[None]:
-    """A process that is started in this block should call `restore_safe_path`."""
+    """Keep the working folder off `sys.path` in Python processes that this block starts.
+
+    Each such process should call `restore_safe_path`.
+    """
     os.environ.setdefault(_VARIABLE, _OUR_VALUE)
     try:
         yield
@@ -59,6 +62,9 @@ def python_ignoring_working_folder() -> Iterator[None]:
 
 
 def restore_safe_path() -> None:
-    """The user's own programs, such as an engine, may need their neighbours."""
+    """Unset PYTHONSAFEPATH if uttt-zero set it.
+
+    A user's own program, such as an engine, may need to import the files beside it.
+    """
     if os.environ.get(_VARIABLE) == _OUR_VALUE:
         del os.environ[_VARIABLE]

@@ -1,1 +1,1 @@
-"""Speed measurements, ours beside OpenSpiel."""
+"""Speed measurements of uttt-zero, with OpenSpiel as the baseline."""

@@ -105,7 +105,10 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
 
 
 def _weights(config: TrainConfig) -> tuple[str, Checkpoint]:
-    """Trained weights if some ship: they decide the trees' shapes."""
+    """Return the name and checkpoint of a shipped net with this model, or else untrained weights.
+
+    Trained weights are preferred, because they decide the shapes of the search trees.
+    """
     for name, path in shipped_nets().items():
         if (checkpoint := Checkpoint.load(path)).model == config.model:
             return name, checkpoint

@@ -37,7 +37,7 @@ ROLLOUTS = 1000
 SINGLE_TREE_SIMULATIONS = 20_000
 MIDDLE_GAME_END = 35
 _CEILING_ROUNDS = 100_000
-_SUMS = 12  # vectors: enough to hide each product's latency
+_SUMS = 12  # independent vector accumulators, enough to hide each multiply-add's latency
 ROLLOUT_MCTS = "OpenSpiel: C++ rollout MCTS"
 PYTHON_PUCT = "OpenSpiel: Python PUCT, free evaluator"
 
@@ -48,9 +48,9 @@ class Workload(NamedTuple):
 
 
 def measure(workloads: Mapping[str, Workload], seconds: float) -> dict[str, float]:
-    """Units a second: the median of several rounds, each of which runs every workload in turn.
+    """Return each workload's units per second, as the median of several rounds.
 
-    A machine whose speed drifts then slows all of them alike.
+    Each round runs every workload in turn, so a machine whose speed drifts slows all of them alike.
     """
     for workload in workloads.values():
         workload.run()
@@ -77,7 +77,7 @@ def rollout_search(positions: Openings) -> Workload:
 
 
 def tree(config: SearchConfig, states: Array) -> Workload:
-    """With the same free evaluator that OpenSpiel gets: even priors and an even value."""
+    """Return a tree search workload with OpenSpiel's free evaluator: uniform priors, even value."""
     search = BatchedSearch(config, len(states), np.random.default_rng(0))
     even = even_prediction(states)
 
@@ -93,7 +93,10 @@ def middle_games(positions: Openings) -> list[Position]:
 
 
 def single_tree(backend: Backend, positions: Openings) -> Workload:
-    """A fresh tree for each position, as large as a move of 100 ms makes it. Solver time counts."""
+    """Return a workload that searches each position in a fresh tree, solver time included.
+
+    Each tree is about as large as a move of 100 ms makes it.
+    """
     search = timed_search(backend, False, PLAYING["standard"])
     upcoming = cycle(middle_games(positions))
 
@@ -119,7 +122,10 @@ def inference(backend: Backend, states: Array, batch: int) -> Workload:
 def selfplay_and_learner(
     config: TrainConfig, plan: Plan, net: Checkpoint, trace: Trace | None
 ) -> tuple[Workload, Workload]:
-    """Self-play first runs until its games are at every stage, and the learner gets those games."""
+    """Return the self-play workload and the learner's workload.
+
+    Self-play first warms up until its games are at every stage, and the learner trains on those.
+    """
     selfplay = SelfPlay(config, plan, 0, net)
     replay = Replay(config.replay, config.rules, config.seed)
     finished = 0
@@ -140,7 +146,7 @@ def selfplay_and_learner(
 
 
 def ceiling() -> Workload:
-    """Add up as many float32 products as one core can, in a loop that uses only registers."""
+    """Return a workload that measures one core's peak float32 multiply-add rate, in registers."""
     values = aligned_zeros(((_SUMS + 1) * LANES // 2,), np.float32)
     return Workload("products", lambda: _add_floats(values))
 
@@ -168,7 +174,7 @@ def _loop(builder: Any, values: Any, rounds: Any) -> None:
 
 
 class _FreeEvaluator:
-    """Costs nothing, so that only the tree is timed."""
+    """An OpenSpiel evaluator that does no inference, so that only the tree search is timed."""
 
     _EVEN = np.zeros(2)
 

@@ -1,1 +1,1 @@
-"""The `uttt-zero` command: one small module a subcommand."""
+"""The `uttt-zero` command, with one small module for each subcommand."""

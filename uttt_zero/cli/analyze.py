@@ -1,4 +1,4 @@
-"""`uttt-zero analyze`."""
+"""The `uttt-zero analyze` command: analyse positions, or review games."""
 
 import json
 import sys
@@ -78,13 +78,13 @@ def _review_fault(position: Position, config: AnalyzeConfig) -> str:
 
 def _analyst(config: AnalyzeConfig, rules: Rules) -> "Analyst":
     with waiting("Loading the player"):
-        from uttt_zero.analysis.analyst import Analyst  # slow, so after the quick checks
+        from uttt_zero.analysis.analyst import Analyst  # a slow import, so it comes late
 
         return Analyst(config.player, rules, config.dead_draws, config.device, config.threads)
 
 
 def _show(analyst: "Analyst", reading: Reading, config: AnalyzeConfig, line: int = 0) -> None:
-    """`line` is that of a file, if one was given."""
+    """Print the analysis or review of one record. `line` is its line in a file, or 0 if none."""
     from uttt_zero.analysis.analyst import review_game
     from uttt_zero.cli.views import describe_analysis, describe_review
 

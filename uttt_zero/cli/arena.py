@@ -1,4 +1,4 @@
-"""`uttt-zero arena`."""
+"""The `uttt-zero arena` command: play matches between players, and report their Elo."""
 
 import json
 from contextlib import closing
@@ -13,12 +13,12 @@ parse = arena_config
 
 
 def run(config: ArenaConfig) -> float:
-    """Returns the first player's Elo over the last, for a sweeper."""
+    """Play the tournament, and return the first player's Elo lead over the last, for a sweeper."""
     arena = Arena(config)
     try:
         with closing(arena.play()) as pairs:
             show_progress(pairs, "games", 2 * arena.pairs, step=2)
-    finally:  # a tournament that is cut short still shows what it has
+    finally:  # show the standings so far even after an interruption
         if (report := arena.report())["matches"]:
             if config.format == "json":
                 print(json.dumps(report))

@@ -1,4 +1,4 @@
-"""`uttt-zero bench`."""
+"""The `uttt-zero bench` command: time the rules, the search, inference and self-play."""
 
 import json
 import sys
@@ -55,7 +55,7 @@ def run(config: BenchConfig) -> None:
 
 
 def _as_training(config: BenchConfig) -> TrainConfig:
-    """The default run in one process, with the benchmark's settings."""
+    """Return the default single-process training config, with the benchmark's settings applied."""
     job = compose_job("train", ["runtime=inline"])
     ours = config.model_dump(exclude={"seconds"})
     selfplay = job.settings["selfplay"] | ours["selfplay"]

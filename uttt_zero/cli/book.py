@@ -1,4 +1,4 @@
-"""`uttt-zero book`."""
+"""The `uttt-zero book` command: search the likeliest openings, and write an opening book."""
 
 import json
 import os
@@ -38,7 +38,7 @@ def run(config: BookConfig) -> None:
     book = Book(config.rules, config.player, {})
     try:
         show_progress(islice(grow(book, analyst), config.positions), "positions", config.positions)
-    finally:  # a book that is cut short has its likeliest lines
+    finally:  # an interrupted book is still useful, as the likeliest lines come first
         if book.moves:
             book.save(out)
             plies = 1 + max(map(len, book.moves))

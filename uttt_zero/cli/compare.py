@@ -1,4 +1,4 @@
-"""`uttt-zero compare`."""
+"""The `uttt-zero compare` command: train variants on equal budgets, and rate them."""
 
 import json
 import sys
@@ -13,7 +13,7 @@ parse = compare_config
 
 def run(config: CompareConfig) -> None:
     with waiting("Planning the runs"):
-        # After parsing, so that a mistyped setting does not wait for torch.
+        # Imported after parsing, so that a mistyped setting is reported before torch loads.
         from uttt_zero.comparison import report
         from uttt_zero.comparison.work import Comparison
 

@@ -1,4 +1,4 @@
-"""`uttt-zero evaluate`."""
+"""The `uttt-zero evaluate` command: measure a net on the frozen test set."""
 
 import json
 
@@ -16,7 +16,7 @@ class EvaluateConfig(Settings):
 
 def run(config: EvaluateConfig) -> None:
     with waiting("Evaluating"):
-        from uttt_zero.measuring.evaluating import evaluate  # slow, so after the quick checks
+        from uttt_zero.measuring.evaluating import evaluate  # a slow import, so it comes late
 
         score = evaluate(config.checkpoint, rules=config.rules, device=config.device)
     if config.format == "json":

@@ -1,4 +1,4 @@
-"""`uttt-zero export`."""
+"""The `uttt-zero export` command: write a net in a form that other programs can run."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""`uttt-zero label`."""
+"""The `uttt-zero label` command: have a player label positions, for a run to learn from."""
 
 import json
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ def run(config: LabelConfig) -> None:
     path = user_path(str(config.out))
     unfinished = path.with_name(
         f"{path.name}.part"
-    )  # so that half of the labels never pass for all
+    )  # so that a partial file is never taken for a complete one
     for taken in filter(Path.exists, (path, unfinished)):
         raise InputError(f"{taken} already exists: move it, or name another out=")
     with waiting("Reading the positions"):

@@ -1,4 +1,4 @@
-"""`uttt-zero ladder`."""
+"""The `uttt-zero ladder` command: rate checkpoints of any runs on one Elo scale."""
 
 import json
 from contextlib import closing

@@ -1,4 +1,4 @@
-"""`uttt-zero COMMAND key=value ...`. Nothing slow is imported until a command needs it."""
+"""The entry point of `uttt-zero COMMAND key=value ...`. Slow imports wait until needed."""
 
 import gc
 import io
@@ -31,7 +31,8 @@ COMMANDS = {
     "serve": "play and analyse in a browser",
     "bench": "time the rules, the tree, the back ends and self-play",
 }
-# These train or export in torch. Others only play, perhaps with an engine that needs a card.
+# These commands train or export in torch, so `device=cpu` hides the GPUs from them. The others only
+# play, perhaps with an external engine that needs a GPU.
 _TORCH_COMMANDS = ("train", "compare", "bench", "export")
 _USAGE = """\
 uttt-zero: AlphaZero for Ultimate Tic-Tac-Toe
@@ -54,7 +55,7 @@ examples:
 def main() -> None:
     collect_seldom()
     for ending in (signal.SIGTERM, signal.SIGHUP):  # unwind as for Ctrl-C, and leave no process
-        if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
+        if signal.getsignal(ending) == signal.SIG_DFL:  # keep a signal ignored, as under nohup
             signal.signal(ending, signal.default_int_handler)
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
@@ -71,7 +72,7 @@ def main() -> None:
         print("interrupted", file=sys.stderr)
         sys.exit(130)
     finally:
-        gc.freeze()  # or Python spends most of a second collecting torch's objects as it ends
+        gc.freeze()  # otherwise Python spends most of a second collecting torch's objects at exit
 
 
 def run(typed: Sequence[str]) -> None:

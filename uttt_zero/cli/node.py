@@ -1,4 +1,4 @@
-"""`uttt-zero node`."""
+"""The `uttt-zero node` command: make this machine a node of a training cluster."""
 
 import sys
 from contextlib import suppress
@@ -21,7 +21,7 @@ def run(config: NodeConfig) -> None:
 
 
 def _print_next_steps(node: RunningNode) -> None:
-    """Only a terminal is shown the token, because a log may be read by anyone."""
+    """Print how to train and how to add nodes. The token goes only to a terminal, not a log."""
     train = command_line("uttt-zero", "train", f"ray.address={node.head}")
     print(f"Train from here with: {train}\nOn each other machine, run:")
     token = f"RAY_AUTH_TOKEN={node.token} " if sys.stdout.isatty() else ""

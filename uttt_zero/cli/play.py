@@ -72,14 +72,14 @@ def load_game(name: str, config: PlayConfig) -> Position:
 
 class TerminalGame:
     def __init__(self, config: PlayConfig, start: Position, machines: Mapping[str, Player]) -> None:
-        """`machines` are by side. A side with none is a person's."""
+        """Set up a game. `machines` maps sides to players, and a person plays any other side."""
         self._config, self._names, self._machines = config, config.specs, machines
         self._out = console()
         self._saved_files: set[str] = set()
         self._set(start)
 
     def play(self) -> None:
-        """People are asked for a command even after the end, so that they can undo or save."""
+        """Run the game. People are still prompted after it ends, so that they can undo or save."""
         has_people = len(self._machines) < 2
         self._out.print(f"X: {self._names['X']}   O: {self._names['O']}\n{LEGEND}", soft_wrap=True)
         if has_people:
@@ -99,7 +99,7 @@ class TerminalGame:
                 return
 
     def _take_command(self) -> bool:
-        """False to quit."""
+        """Read and carry out one command, and return False if the user quits."""
         try:
             line = input("> " if self._is_over() else f"{self._positions[-1].side}> ").strip()
         except EOFError:
@@ -158,7 +158,7 @@ class TerminalGame:
         self._show()
 
     def _undo(self) -> None:
-        """Back to the last time that a person was to move."""
+        """Take moves back to the last position in which a person was to move."""
         self._refuse_with_an_engine()
         earlier = enumerate(self._positions[:-1])
         turns = [i for i, past in earlier if past.side not in self._machines]

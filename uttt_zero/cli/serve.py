@@ -1,4 +1,4 @@
-"""`uttt-zero serve`."""
+"""The `uttt-zero serve` command: play and analyse in a browser."""
 
 import sys
 import tempfile

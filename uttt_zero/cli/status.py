@@ -1,4 +1,4 @@
-"""`uttt-zero status`, whose summary also ends every run."""
+"""The `uttt-zero status` command: print a run's summary, as `train` also does at its end."""
 
 import json
 import re
@@ -86,7 +86,10 @@ def _summary(status: dict[str, Any], folder: RunFolder) -> str:
 
 
 def _players(ours: str, other: str) -> str | None:
-    """Return a word that `arena` reads as exactly these two. A stranger may have named ours."""
+    """Return a `players=` override that `arena` parses as exactly these two players, or None.
+
+    `ours` holds a folder's name, which may be untrusted, so each quoting is checked by parsing it.
+    """
     for quote in ("", '"', "'"):
         word = f"players=[{quote}{ours}{quote},{other}]"
         with suppress(InputError):
@@ -98,7 +101,10 @@ def _players(ours: str, other: str) -> str | None:
 
 
 def _own_code(folder: RunFolder) -> dict[str, str]:
-    """Its targets, by key. A config that cannot be read spoils no more than a hint."""
+    """Return the `_target_` values of a run's config, by key.
+
+    An unreadable config gives an empty result, because only a hint depends on it.
+    """
     with suppress(InputError, OSError):
         return dict(targets_in(read_config(folder).settings))
     return {}

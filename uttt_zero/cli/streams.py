@@ -17,7 +17,7 @@ class _Output(io.FileIO):
         try:
             return super().write(data)
         except OSError as error:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())  # or Python tries it again
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())  # or Python retries at exit
             if isinstance(error, BrokenPipeError):
                 raise
             cause = f"cannot write standard output: {error.strerror}. What it holds is cut short"
@@ -26,7 +26,7 @@ class _Output(io.FileIO):
 
 class _Progress(io.FileIO):
     def write(self, data: Any) -> int:
-        """Hours of work go on when no one reads of them any more, as after `2>&1 | head`."""
+        """Ignore a failed write, so that long work survives a closed pipe, as in `2>&1 | head`."""
         try:
             return super().write(data)
         except OSError:
@@ -35,7 +35,7 @@ class _Progress(io.FileIO):
 
 @contextmanager
 def own_streams() -> Iterator[None]:
-    """A failed write says that it was standard output's, and no warning is shown twice."""
+    """Wrap the standard streams to handle failed writes, and show each warning only once."""
     warnings.showwarning = lambda message, *_, **__: _warn_once(str(message))
     if sys.stdout is sys.__stdout__ and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout = _reopened(sys.stdout, _Output)
@@ -55,5 +55,5 @@ def _reopened(given: io.TextIOWrapper, kind: type[io.FileIO]) -> io.TextIOWrappe
 
 @cache
 def _warn_once(text: str) -> None:
-    """Python forgets what it has shown whenever a library touches its filters."""
+    """Print a warning once. Python's own record is reset whenever a library edits the filters."""
     print("warning:", printable(text, keep="\n"), file=sys.stderr)

@@ -1,4 +1,4 @@
-"""`--multirun`, by Hydra's own sweepers and launchers."""
+"""Run a `--multirun` sweep through Hydra's own sweepers and launchers."""
 
 import math
 import re
@@ -38,14 +38,14 @@ class _Task:
 
     command: str
     arguments: Arguments
-    parent: str | None  # of the jobs' folders; None if each job's run.dir is its own
+    parent: str | None  # the folder of the jobs' run folders; None if each has its own run.dir
     swept: tuple[str, ...]
 
     def __call__(self, settings: DictConfig) -> float | None:
         restore_safe_path()
         hydra = HydraConfig.get()
         config: Any = OmegaConf.merge({"hydra": hydra}, settings)
-        OmegaConf.copy_cache(settings, config)  # `${now:...}` is one time for all
+        OmegaConf.copy_cache(settings, config)  # so that all jobs share one `${now:...}`
         job = self.job(config)
         shown = " ".join(override.removeprefix("++") for override in job.overrides)
         print(f"Job {job.number}: {shown}", file=sys.stderr)
@@ -93,8 +93,8 @@ def sweep(composer: Composer) -> None:
 
 
 def _refuse_to_overwrite(folder: Path, sweeper: str) -> None:
-    """Hydra writes its records without a look at what is there."""
-    marks = {"multirun.yaml": b"\n    config_sources:\n"}  # which only Hydra would write
+    """Refuse a folder in which Hydra would overwrite a file that is not from an earlier sweep."""
+    marks = {"multirun.yaml": b"\n    config_sources:\n"}  # text that only Hydra would write
     marks |= {"optimization_results.yaml": b"\nbest_params:"} if sweeper == "optuna" else {}
     for name, mark in marks.items():
         if (path := folder / name).exists() and mark not in path.read_bytes():
@@ -108,7 +108,7 @@ def _overrides(composer: Composer) -> list[Override]:
 
 
 def _configs_to_check(composer: Composer, is_grid: bool) -> Iterator[DictConfig]:
-    """Every job of a grid. A sweeper that chooses as it goes is tried with one value of each."""
+    """Yield the config of every job of a grid, or one sample config for an adaptive sweeper."""
     overrides = {o.get_key_element(): o for o in _overrides(composer)}  # the last of a key counts
     choices = [_choices(o, MOST_JOBS + 1 if is_grid else 1) for o in overrides.values()]
     if math.prod(map(len, choices)) > MOST_JOBS:
@@ -131,7 +131,7 @@ def _choices(override: Override, most: int) -> list[str]:
 
 
 def _folders(config: DictConfig, job: Job, command: str) -> tuple[str | None, str | None]:
-    """`hydra.sweep.dir` if it is set, and the parent of the jobs' run folders."""
+    """Return `hydra.sweep.dir` and the parent of the jobs' run folders. Either may be None."""
     named = None if OmegaConf.is_missing(config.hydra.sweep, "dir") else config.hydra.sweep.dir
     unresolved: Any = OmegaConf.to_container(config)
     if command != "train" or _VARIES_BY_JOB.search(str(unresolved["run"]["dir"])):
@@ -142,7 +142,7 @@ def _folders(config: DictConfig, job: Job, command: str) -> tuple[str | None, st
 
 
 def _check(jobs: list[Job], command: str) -> None:
-    """All of them, before the first one runs."""
+    """Validate every job before the first one runs, and refuse two that share a folder."""
     module, folders = import_module(f"uttt_zero.cli.{command}"), dict[Path, int | None]()
     for job in jobs:
         job.config_for(module)

@@ -1,4 +1,4 @@
-"""`uttt-zero train`."""
+"""The `uttt-zero train` command: start or resume a training run."""
 
 import sys
 from contextlib import redirect_stdout
@@ -11,13 +11,13 @@ parse = run_request
 
 
 def run(request: RunRequest) -> float | None:
-    """Returns the final Elo, for a sweeper."""
+    """Train, print the run's summary, and return its final Elo for a sweeper to maximise."""
     folder, config = request.folder, request.config
     try:
         # Ray tells of an actor's death on standard output, which would spoil the JSON.
         chatter = sys.stderr if config.format == "json" else sys.stdout
         with LiveView() as view, redirect_stdout(chatter):
-            # After parsing, so that a mistyped setting does not wait for torch.
+            # Imported after parsing, so that a mistyped setting is reported before torch loads.
             from uttt_zero.runtime.launch import finished_note, launch
 
             has_trained = launch(request, [view])

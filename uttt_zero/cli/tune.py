@@ -1,4 +1,4 @@
-"""`uttt-zero tune`."""
+"""The `uttt-zero tune` command: find the search constants with which a net plays best."""
 
 import json
 import shlex
@@ -16,7 +16,7 @@ def run(config: TuneConfig) -> None:
         try:
             with closing(tuner.play()) as pairs:
                 show_progress(pairs, "games", 2 * tuner.pairs_left, step=2)
-        finally:  # a tuning that is cut short still shows what it has
+        finally:  # show the results so far even after an interruption
             if tuner.pairs:
                 _show(tuner, config)
 

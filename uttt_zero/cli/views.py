@@ -1,6 +1,6 @@
-"""Boards, analyses and reviews in a terminal.
+"""Draw boards, analyses and game reviews in a terminal.
 
-Whatever colour says, the characters say too. Every chance is given for X, a draw and O, in order.
+Nothing is shown by colour alone. Probabilities are always in the order X wins, draw, O wins.
 """
 
 from collections import Counter
@@ -20,7 +20,7 @@ LEGEND = "* legal move   [ ] last move   a big X or O: that board is won"
 
 _ALLOWED_STYLE = "yellow on grey19"
 _HEAT_STYLES = ("on grey19", "on dark_green", "on green4", "black on green3", "black on green1")
-# A won board's nine cells.
+# The nine cells of a won board, which together draw one big mark.
 _BIG = {
     "X": ("  \\", "   ", "/  ", "   ", " X ", "   ", "  /", "   ", "\\  "),
     "O": (" /-", "---", "-\\ ", " | ", " O ", " | ", " \\-", "---", "-/ "),
@@ -30,7 +30,7 @@ _MARK_STYLE = {"inaccuracy": "yellow", "mistake": "red", "blunder": "bold red"}
 
 
 def draw_board(position: Position, heat: Mapping[int, float] | None = None) -> Text:
-    """With `heat`, each legal cell shows its share in per cent."""
+    """Draw the board. If `heat` gives each legal move a share, its cell shows that in per cent."""
     legal, boards = position.legal_moves, position.boards
     allowed = {move // 9 for move in legal}
     last = position.moves[-1] if position.moves else None
@@ -77,7 +77,7 @@ def headline(analysis: Analysis) -> str:
 
 
 def describe_analysis(position: Position, analysis: Analysis) -> Group:
-    # The board hides the cells of won boards, so this is what brings it back whole when pasted.
+    # The picture hides the cells of won boards, so a pasted copy needs these digits to be exact.
     digits = Text(f"Position: {position.digits}", "dim", overflow="ignore", no_wrap=True)
     if analysis.result:
         return Group(draw_board(position), headline(analysis), digits)

@@ -30,13 +30,13 @@ from uttt_zero.training.store.status import read_status
 
 MOST_RUNS = 1000
 # One process and a budget in CPU time, so that runs side by side do not disturb each other.
-# Ratings are made here, so a run spends next to nothing on its own.
+# The comparison rates the runs itself, so each run spends next to nothing on rating.
 _EVERY_RUN = (
     "runtime=inline",
     "device=cpu",
     *(f"budget.{unit}=null" for unit in BudgetConfig.model_fields),
 )
-# A branch would inherit these.
+# A forked run would otherwise inherit these from its parent.
 _ONE_CORE = [
     f"{key}=null"
     for key in ("learner.workers", "learner.threads", "selfplay.actors", "selfplay.threads")
@@ -128,11 +128,11 @@ class PlannedRun(NamedTuple):
     name: RunName
     words: list[str]
     config: TrainConfig
-    folder: Path  # named by all that decides the result, so that no stale one is found
+    folder: Path  # named by a hash of all that decides the result, so it is never stale
 
 
 def compare_config(job: Job) -> CompareConfig:
-    """The command's keys count before the file's."""
+    """Merge the comparison's file into the job, and validate it. The command's keys prevail."""
     if (file := job.settings.get("file")) is not None:
         written: Any = OmegaConf.to_container(read_yaml(user_path(file), "file", "variants"))
         named = {key.partition(".")[0] for key in map(key_of, job.overrides)}
@@ -147,7 +147,7 @@ def compare_config(job: Job) -> CompareConfig:
 
 
 def plan_runs(config: CompareConfig) -> list[PlannedRun]:
-    """The baseline's come first, at each budget."""
+    """Return all the runs in order of budget, with the baseline's first at each budget."""
     runs = []
     for amount, (rank, variant) in product(config.amounts, enumerate(config.variants)):
         for seed in config.seeds if rank else config.baseline_seeds or config.seeds:
@@ -186,7 +186,10 @@ def _plan_run(config: CompareConfig, name: RunName) -> PlannedRun:
 
 
 def pair_up(runs: list[PlannedRun]) -> Iterator[tuple[PlannedRun, PlannedRun]]:
-    """Every run meets the baseline's of its own budget, and those meet the next budget's."""
+    """Yield the pairs of runs that play a match, with the later run first.
+
+    Every run plays the baseline runs of its budget, and those also play the next budget's baseline.
+    """
     budgets = sorted({run.name.budget for run in runs})
     for first, second in combinations(runs, 2):
         apart = abs(budgets.index(first.name.budget) - budgets.index(second.name.budget))
@@ -223,6 +226,9 @@ def _inputs(config: TrainConfig) -> Iterator[Path]:
 
 @cache
 def _content_hash(path: Path, changed: int) -> bytes:
-    """Every planned run asks again, and a run's games may take gigabytes."""
+    """Return a file's hash, cached by its path and its time of change.
+
+    Every planned run asks for the same files, and a run's games may take gigabytes.
+    """
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()

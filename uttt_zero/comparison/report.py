@@ -1,4 +1,4 @@
-"""From matches between runs to each variant's lead, as a Markdown table and as a plot."""
+"""Compute each variant's Elo lead from the matches, and write a Markdown table and a plot."""
 
 import hashlib
 import io
@@ -36,21 +36,27 @@ class Match(NamedTuple):
 
 
 class Row(NamedTuple):
-    """A variant against the baseline at its budget. The baseline is against its smallest budget."""
+    """A variant's result against the baseline at the same budget.
+
+    The baseline's own rows are relative to the baseline at the smallest budget.
+    """
 
     variant: str
     budget: float
     elo: float
-    elo_low: float | None  # None for the reference itself, and where one seed cannot tell
+    elo_low: float | None  # None for the reference itself, and if either side has only one seed
     elo_high: float | None
     by_seed: dict[int, float]
-    wins: int  # against the baseline's runs at its budget; the baseline's, at the budget before
+    wins: int  # against the baseline at this budget; for the baseline, at the previous budget
     draws: int
     losses: int
 
 
 def summarise(runs: list[RunName], matches: list[Match]) -> list[Row]:
-    """The baseline's runs come first, and in a match the later run does."""
+    """Fit Elo ratings to the matches, and return a row for each variant and budget.
+
+    `runs` must begin with a baseline run, and in each match `a` must be the later of the two runs.
+    """
     results = [
         MatchResult(str(m.a), str(m.b), sum(m[2:]), (m.wins + m.draws / 2) / sum(m[2:]))
         for m in matches
@@ -76,14 +82,20 @@ def summarise(runs: list[RunName], matches: list[Match]) -> list[Row]:
 
 
 def _radius(ours: Collection[float], theirs: Collection[float], game_variance: float) -> float:
-    """Welch's 95% interval, over runs. Seeds that agree by luck still leave the games' error."""
+    """Return the half-width of Welch's 95% interval for the difference in mean Elo over runs.
+
+    The games' sampling variance is a floor, because a few seeds may agree by luck.
+    """
     a, b = (max(variance(elos) / len(elos), game_variance / 2) for elos in (ours, theirs))
     freedom = (a + b) ** 2 / (a**2 / (len(ours) - 1) + b**2 / (len(theirs) - 1))
     return float(student.ppf(0.975, freedom)) * math.sqrt(a + b)
 
 
 def _game_variance(wins: int, draws: int, losses: int) -> float:
-    """Of an Elo from these games. One more win and loss give even a sweep a variance."""
+    """Return the sampling variance of an Elo difference that is estimated from these games.
+
+    One extra win and one extra loss give even a clean sweep a variance.
+    """
     games = wins + draws + losses + 2
     score = (wins + 1 + draws / 2) / games
     spread = (wins + 1 + draws / 4) / games - score**2
@@ -91,7 +103,7 @@ def _game_variance(wins: int, draws: int, losses: int) -> float:
 
 
 def table_of(rows: list[Row], move: str, unit: str) -> list[list[str]]:
-    """With its headings first."""
+    """Return the report's table as rows of text, with the headings as the first row."""
     strength = f"Elo at {move} a move (95%)"
     table = [["Variant", "Verdict", UNITS[unit], strength, "By seed", "W-D-L"]]
     for row in rows:
@@ -114,7 +126,10 @@ def verdict_of(row: Row) -> str:
 
 
 def report_paths(stem: Path) -> tuple[Path, Path]:
-    """Return the page and the picture. Only those of an earlier report, unedited, may be there."""
+    """Return the paths of the Markdown page and of the plot.
+
+    A file that already exists there is refused, unless it is an earlier report's and unedited.
+    """
     page, picture = (stem.with_name(stem.name + suffix) for suffix in (".md", ".png"))
     for path in (page, picture):
         if os.path.lexists(path) and not (path.is_file() and _is_signed(path.read_bytes())):
@@ -153,7 +168,7 @@ def _as_text(cell: str) -> str:
 
 
 def plot(rows: list[Row], move: str, unit: str) -> Figure:
-    """On one scale, where the baseline at the smallest budget is 0."""
+    """Plot Elo against budget, on a scale where the baseline at the smallest budget is 0."""
     figure = Figure(figsize=(8, 4.5), dpi=90, layout="constrained")
     axes, variants = figure.subplots(), list(dict.fromkeys(row.variant for row in rows))
     baseline = {row.budget: row.elo for row in rows if row.variant == variants[0]}

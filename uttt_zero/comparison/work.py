@@ -1,4 +1,4 @@
-"""A comparison's runs and matches, each in a process of its own. What is done is kept."""
+"""Carry out a comparison's runs and matches in subprocesses, and reuse finished ones."""
 
 import hashlib
 import json
@@ -25,7 +25,7 @@ from uttt_zero.training.store.run_folder import RunFolder
 from uttt_zero.training.store.state import Counters
 
 Item = TypeVar("Item")
-Steps = Generator[None, None, None]  # one for each run or match that ends
+Steps = Generator[None, None, None]  # yields once as each run or match ends
 
 
 def _is_trained(run: PlannedRun) -> bool:
@@ -40,7 +40,7 @@ class Comparison:
                 check_settings(run.config)
             except InputError as error:
                 raise InputError(f"variant {variant}: {error}") from None
-        self._openings, self._openings_name = [], ""  # the arena's words, and a name for its files
+        self._openings, self._openings_name = [], ""  # arena overrides, and a file name suffix
         if config.opening_plies is not None or config.openings is not None:
             rules, rng = self.runs[0].config.rules, np.random.default_rng(0)
             chosen = choose_openings(config, config.games // 2, rules, rng).histories.tobytes()
@@ -74,11 +74,11 @@ class Comparison:
 
     def _train(self, run: PlannedRun) -> None:
         label = f"variant {run.name.variant}, seed {run.name.seed}"
-        for earlier in COMPARISONS.glob(f"*{run.folder.name}*.json"):  # of a net that is gone
+        for earlier in COMPARISONS.glob(f"*{run.folder.name}*.json"):  # results of an older net
             earlier.unlink(missing_ok=True)
         status = self._command(label, ["train", *run.words, f"run.dir={run.folder}"])
         if fingerprint(run.config) != run.folder.name:
-            shutil.rmtree(run.folder)  # its name stands for code that it may not have run
+            shutil.rmtree(run.folder)  # its name is the hash of code that it may not have run
             raise RunError("the code changed during the comparison: give the command again")
         self._check_spent(label, run)
         write_json(run.folder.with_suffix(".json"), status)
@@ -96,7 +96,7 @@ class Comparison:
         write_json(path, report)
 
     def _check_spent(self, label: str, run: PlannedRun) -> None:
-        """A run on another's games ends when they do."""
+        """Raise a RunError if a run ended under budget, as when its offline games run out."""
         counters = Counters(**RunFolder(run.folder).saved_counters())
         [(unit, limit)] = ((unit, limit) for unit, limit in run.config.budget if limit)
         if (spent := counters.spent()[unit] - counters.at_fork.get(unit, 0)) < limit * (1 - 1e-9):
@@ -137,5 +137,5 @@ class Comparison:
                 self._is_stopped = True
                 pool.shutdown(wait=False, cancel_futures=True)
                 for process in self._processes:
-                    process.terminate()  # a run saves itself, and will go on
+                    process.terminate()  # a run saves its state, and can be resumed
                 raise

@@ -1,11 +1,11 @@
-"""What a net needs to know of the encoding and the symmetries. It takes no Numba to import."""
+"""Constants of the encoding and the symmetries, which a net can import without Numba."""
 
 import numpy as np
 
 ANY_BOARD = 9
 
 PATTERNS = 3**9 + 3
-FORCED = 9  # the index of the forced board
+FORCED = 9  # where the forced board is in an encoded position
 
 # [open pattern, cell]: 0, 1 or 2.
 PATTERN_CELLS = np.arange(3**9)[:, None] // 3 ** np.arange(9) % 3

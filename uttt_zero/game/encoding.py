@@ -28,7 +28,7 @@ def encode(state: Record, code: Array) -> None:
 
 @inline
 def playable_boards(code: Array) -> int:
-    """As a mask."""
+    """Return the 9-bit mask of the boards that may be played in an encoded position."""
     if code[FORCED] != ANY_BOARD:
         return 1 << code[FORCED]
     boards = 0
@@ -47,7 +47,7 @@ def code_key(code: Array, salt: np.uint64) -> np.uint64:
 
 
 def encode_all(states: Array) -> Array:
-    """int16 [n, 10]."""
+    """Return the net's input for each state: int16 [n, 10]."""
     codes = np.empty((len(states), CODE_LENGTH), np.int16)
     _encode_each(states, codes)
     return codes

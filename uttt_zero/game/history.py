@@ -11,7 +11,7 @@ from uttt_zero.base.settings import Side
 from uttt_zero.game.position import Position
 from uttt_zero.game.rules import FULL, HAS_LINE
 
-_TRIES, _STEPS_A_TRY = 200, 500  # a try that goes astray early is best given up
+_TRIES, _STEPS_A_TRY = 200, 500  # many short searches, as an early wrong choice is costly
 _HAS_LINE = HAS_LINE.tolist()
 
 
@@ -42,7 +42,10 @@ class _Unplayer:
                 self._mark("XO".index(mark), move, 1)
 
     def moves(self, forced: int | None, may_be_free: bool) -> list[int] | None:
-        """Return an order of the marks that are left. Its last move sends to `forced`, or frees."""
+        """Return a legal order of the remaining marks, or None if there is none.
+
+        Its last move must send the opponent to `forced`, or give a free move if `may_be_free`.
+        """
         if not (count := len(self._left[0]) + len(self._left[1])):
             return [] if may_be_free else None
         if (steps := self._steps + 1) > _STEPS_A_TRY:
@@ -57,7 +60,7 @@ class _Unplayer:
             board = move // 9
             self._mark(side, move, -1)
             here, there = self._unanswered[side][board], self._unanswered[1 - side][board]
-            # An open board has answered every move that sent to it, but for the last.
+            # Every move that sent to an open board was answered there, except the latest one.
             if here <= 1 and there <= 0 and not self._is_closed(board):
                 earlier = self.moves(board, here <= 0) if self._are_linked(side, board) else None
                 if earlier is not None:
@@ -66,7 +69,7 @@ class _Unplayer:
         return None
 
     def _are_linked(self, side: int, board: int) -> bool:
-        """Return whether every mark that is left could lead up to a move of this side there."""
+        """Return whether every remaining mark could lead up to a move by `side` in `board`."""
         closed = sum(self._is_closed(one) << one for one in range(9))
         reached, todo = [0, 0], [(side, board)]
         while todo:

@@ -22,7 +22,7 @@ def move_name(move: int) -> str:
 
 
 def parse_move(move: int | str) -> int:
-    """The index of a move that is given by its name or its index."""
+    """Return the index of a move that is given by its name or its index."""
     if isinstance(move, str) and move.strip().lower() in _MOVES:
         return _MOVES[move.strip().lower()]
     if isinstance(move, int | np.integer) and 0 <= move < 81:

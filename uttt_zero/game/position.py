@@ -40,7 +40,7 @@ class Position:
 
     @property
     def side(self) -> Side:
-        """Whose turn it is."""
+        """The side to move."""
         return "X" if self._state["side"][0] == game.X else "O"
 
     @property
@@ -61,7 +61,7 @@ class Position:
 
     @property
     def is_dead_draw(self) -> bool:
-        """Moves remain, but under the standard rules neither side can complete a line of boards."""
+        """Whether moves remain but, under the standard rules, neither side can win any more."""
         return self.result is None and game.first_is_dead(self._state)
 
     @property
@@ -86,13 +86,13 @@ class Position:
         return tuple(np.flatnonzero(game.legal_masks(self._state)).tolist())
 
     def __getitem__(self, cell: int | str) -> Side | None:
-        """The mark in a cell."""
+        """Return the mark in a cell, or None if it is empty."""
         board, bit = divmod(parse_move(cell), 9)
         x_cells, o_cells = self._state["marks"][0, :, board]
         return "X" if x_cells >> bit & 1 else "O" if o_cells >> bit & 1 else None
 
     def play(self, *moves: int | str) -> "Position":
-        """The position after these moves, each an index or a name such as "e5"."""
+        """Return the position after these moves, each an index or a name such as "e5"."""
         position = self
         for move in map(parse_move, moves):
             if move not in position.legal_moves:
@@ -103,14 +103,17 @@ class Position:
         return position
 
     def transformed(self, symmetry: int) -> "Position":
-        """The image under symmetry 0 to 7: quarter turns anticlockwise, from 4 after a mirror."""
+        """Return the position's image under a symmetry from 0 to 7.
+
+        That is `symmetry % 4` quarter turns anticlockwise, after a left-right mirror from 4 on.
+        """
         if symmetry not in range(SYMMETRIES):
             raise InputError(f"symmetry={symmetry!r}: should be 0 to 7")
         moves = self._moves and tuple(int(MOVE_IMAGE[symmetry, move]) for move in self._moves)
         return position_of(transform_states(self._state, symmetry), moves)
 
     def encode(self) -> Array:
-        """The net's input: int64 [10]."""
+        """Return the net's input for this position: int64 [10]."""
         return encode_all(self._state)[0].astype(np.int64)
 
     def _objection(self, move: int) -> str:
@@ -157,14 +160,14 @@ def position_of(state: Array, moves: tuple[int, ...] | None) -> Position:
 
 
 def positions_to(end: Position) -> list[Position]:
-    """From the empty board on. One that was set up has none before it."""
+    """Return every position from the empty board to `end`, or only `end` if it was set up."""
     if end.moves is None:
         return [end]
     return list(accumulate(end.moves, Position.play, initial=Position(end.rules)))
 
 
 def states_of(*positions: Position, dead_draws: bool = False) -> Array:
-    """A copy of the positions as `rules.STATE` [n]."""
+    """Return a copy of the positions as `rules.STATE` [n]."""
     states = np.zeros(len(positions), game.STATE)
     for i, position in enumerate(positions):
         states[i] = position._state[0]

@@ -15,13 +15,13 @@ from uttt_zero.game import rules as game
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.symmetry import canonical_keys
 
-# By plies: how many there are, so that asking for more is refused at once.
+# The number of distinct openings of each length in plies, so that too many are refused at once.
 OPENINGS = (1, 15, 102, 822, 6920, 58_282)
 _CHUNK = 50_000
 
 
 class Openings(NamedTuple):
-    """Games as far as they have been played."""
+    """A batch of partly played games: their current states, and the moves that led there."""
 
     states: Array  # STATE [n]
     histories: Array  # uint8 [n, 81]
@@ -43,7 +43,7 @@ def new_stream(rng: np.random.Generator) -> Array:
 
 @inline
 def random_below(stream: Array, limit: int) -> int:
-    """SplitMix64, scaled to a limit under 2^31."""
+    """Return a random integer below `limit`, which must be under 2^31, by SplitMix64."""
     stream[0] += np.uint64(0x9E3779B97F4A7C15)
     bits = stream[0]
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
@@ -80,7 +80,7 @@ def _play_on(states: Array, histories: Array, plies: Array, stream: Array) -> No
 def random_games(
     plies: Array, rules: Rules, rng: np.random.Generator, dead_draws: bool = False
 ) -> Openings:
-    """A game of random moves for each of `plies`."""
+    """Return a game of random moves for each length in `plies`. A game may end sooner."""
     states = game.new_states(len(plies), rules, dead_draws)
     histories = np.zeros((len(plies), game.MOVES), np.uint8)
     _play_on(states, histories, plies.astype(np.int64), new_stream(rng))
@@ -88,7 +88,7 @@ def random_games(
 
 
 def running_games(count: int, rules: Rules = "standard") -> Openings:
-    """Unfinished `random_games` from every stage, and always the same ones."""
+    """Return `count` unfinished random games from every stage, the same ones on every call."""
     rng = np.random.default_rng(0)
     states, histories = random_games(rng.integers(55, size=2 * count + 20), rules, rng)
     running = np.flatnonzero(states["result"] == game.RUNNING)[:count]
@@ -100,7 +100,7 @@ def distinct_openings(
 ) -> Openings:
     """Return random openings, no two of which are the same position or mirror images of it."""
     found = OPENINGS[plies] if plies < len(OPENINGS) else count
-    # Draws that bring nothing new this many times over mean that the openings have run out.
+    # If the second, much larger sample also has too few, the distinct openings have run out.
     for draws in (2 * count, 20 * count + 200) if count <= found else ():
         states, histories = random_games(np.full(draws, plies), rules, rng, dead_draws)
         if (found := len(chosen := _first_distinct(states, count))) == count:

@@ -46,7 +46,7 @@ COMPLETES_LINE = np.array(
 
 
 def new_states(count: int, rules: Rules, dead_draws: bool = False) -> Array:
-    """`count` empty boards, X to move."""
+    """Return STATE [count]: empty boards with X to move."""
     states = np.zeros(count, STATE)
     states["forced"] = ANY_BOARD
     states["most_boards_wins"] = rules == "codingame"
@@ -55,7 +55,7 @@ def new_states(count: int, rules: Rules, dead_draws: bool = False) -> Array:
 
 
 def set_dead_draws(states: Array, dead_draws: bool) -> None:
-    """Say whether these games end at a dead draw, which only the standard rules have."""
+    """Set whether these games end at a dead draw, which only the standard rules have."""
     states["calls_dead_draws"] = dead_draws & ~states["most_boards_wins"]
 
 
@@ -116,7 +116,7 @@ def _close(state: Record, board: int) -> None:
 
 @inline
 def may_still_win(state: Record, side: int) -> bool:
-    """False only if it is certain: under the standard rules, with every line of boards blocked."""
+    """Return False only if `side` cannot win: standard rules, and every line of boards blocked."""
     return state.most_boards_wins or HAS_LINE[FULL ^ state.blocked[side]]
 
 
@@ -127,13 +127,13 @@ def is_dead(state: Record) -> bool:
 
 @inline
 def outcome_for(result: int, side: int) -> int:
-    """A finished game as 1, 0 or -1."""
+    """Return a finished game's outcome for `side`: 1 for a win, 0 for a draw, -1 for a loss."""
     return 0 if result == DRAWN else 1 if result == X_WON + side else -1
 
 
 @inline
 def can_win_at_once(state: Record) -> bool:
-    """Whether some legal move wins the game."""
+    """Return whether some legal move wins the game."""
     side, boards = state.side, allowed_boards(state)
     deciding = boards & COMPLETES_LINE[state.won[side]]
     if state.most_boards_wins and boards != 0 and COUNT[state.closed] == 8:
@@ -162,7 +162,7 @@ def first_is_dead(states: Array) -> bool:
 
 
 def legal_masks(states: Array) -> Array:
-    """bool [n, 81]."""
+    """Return each state's mask of legal moves: bool [n, 81]."""
     masks = np.zeros((len(states), MOVES), np.bool_)
     _mark_legal(states, masks, np.empty(MOVES, np.int8))
     return masks
@@ -176,7 +176,7 @@ def _mark_legal(states: Array, masks: Array, moves: Array) -> None:
 
 
 def perft(depth: int) -> int:
-    """Count the ways to play the first `depth` moves, each really made: a check and a benchmark."""
+    """Count the move sequences of length `depth` by playing each, as a test and a benchmark."""
     states = new_states(depth + 1, "standard")
     return _count_lines(
         states, np.empty((depth + 1, MOVES), np.int8), np.zeros(depth + 1, np.int64)

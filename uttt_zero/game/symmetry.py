@@ -42,7 +42,7 @@ def transform_code(code: Array, symmetry: int, image: Array) -> None:
 
 
 def canonical_keys(codes: Array) -> list[bytes]:
-    """For each encoded position, a key that it shares with its images and with nothing else."""
+    """Return a key for each encoded position, shared only with its symmetric images."""
     images = np.empty((len(codes), SYMMETRIES, codes.shape[1]), codes.dtype)
     for symmetry, places in enumerate(CELL_IMAGE):
         images[:, symmetry, places] = PATTERN_IMAGE[symmetry, codes[:, :FORCED]]

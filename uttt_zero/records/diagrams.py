@@ -22,7 +22,7 @@ _WHICH_LAYOUT = (
     "it is not clear what the nine groups are: name notation=utn for boards, with the forced one "
     "counted from 1, notation=utn-0 if it is counted from 0, or notation=utn-rows for rows"
 )
-# Loose, so that one with a slip in it is still known for what it is.
+# The pattern is loose, so that a diagram with a typo is still recognised as a diagram.
 _DIAGRAM = pattern(
     r"(?<![\d.])\d{20,}"
     r"|(?<![a-z0-9])[xo]\s*;\s*[xo.@#]{4,}\s*;(?:\s*[xo./]+(?![a-z0-9]))*"
@@ -36,7 +36,10 @@ def find_diagrams(line: str) -> list[str]:
 
 
 def read_diagram(text: str, rules: Rules, is_typed: bool, notation: Notation) -> Reading:
-    """A diagram that was not typed, such as a link's, is never taken to have a slip."""
+    """Read a one-line position in uttt.ai's digits, ultimattt's notation or UTN.
+
+    Digits that look like a typo in the turn are refused only if `is_typed`, so never in a link.
+    """
     if text.isdigit():
         return _composed(_from_digits(text, rules), is_typed)
     return _from_ultimattt(text, rules) if ";" in text else _from_groups(text, rules, notation)
@@ -85,7 +88,11 @@ def _from_ultimattt(text: str, rules: Rules) -> Reading:
 
 
 def _from_groups(text: str, rules: Rules, notation: Notation) -> Reading:
-    """UTN, and its kin that count empty cells as FEN does, and agree on little else."""
+    """Read UTN, or a variant of it that writes runs of empty cells as digits, as FEN does.
+
+    The variants agree on little else, so unless `notation` names a layout, the one that gives a
+    reachable position is chosen.
+    """
     written = text.split()[0]
     groups = re.sub("[1-9]", lambda count: "." * int(count[0]), written)
     rest = " ".join(text.split()[1:])

@@ -27,7 +27,7 @@ Fields = dict[str, Any]
 
 
 class Entry(NamedTuple):
-    text: str  # as a line would give it
+    text: str  # the moves or position, written as a plain line
     tags: dict[str, str]
     is_one_move: bool = False
 
@@ -44,7 +44,7 @@ class Table(NamedTuple):
 
 
 def table_under(line: str) -> Table | None:
-    """If the line is a header."""
+    """Return the table that this line is the header of, or None if it is not a header."""
     separator = next((mark for mark in "\t|;," if mark in line), None)
     if separator is None or line.startswith("# ") or re.search(r"(?a)\b[a-i][1-9]\b", line):
         return None
@@ -72,7 +72,7 @@ def entry_of(fields: Fields) -> Entry | None:
 
 
 def load_json(text: str) -> list[Any] | Fields | None:
-    """None if it is not JSON."""
+    """Parse a JSON object or list, and return None if the text is neither."""
     try:
         return json.loads(text) if text.startswith(("{", "[")) else None
     except (ValueError, RecursionError):
@@ -80,7 +80,7 @@ def load_json(text: str) -> list[Any] | Fields | None:
 
 
 def json_entries(value: Any, depth: int = 0) -> Iterator[Entry | None]:
-    """None stands for an object that holds no game."""
+    """Yield the entries in a JSON value, with None for each object that holds no game."""
     if depth > _DEEPEST:
         yield None
     elif isinstance(value, dict):
@@ -106,7 +106,7 @@ def json_entries(value: Any, depth: int = 0) -> Iterator[Entry | None]:
 
 
 def holds_games(items: list[Any]) -> bool:
-    """Rather than the moves of one."""
+    """Return whether a list holds whole games, rather than the moves of one game."""
     return len(items) > _MOST_ITEMS_OF_A_GAME or any(
         len(text) > 40 or len(re.findall("[a-z0-9/-]+", text)) > 2 for text in map(_text, items)
     )
@@ -145,6 +145,6 @@ def _text(value: Any, depth: int = 0) -> str:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    """Not the csv module, which the page lacks."""
+    """Split a table's row into cells, by a regex that the web page can share: it has no `csv`."""
     cell = rf'(?:^|[{separator}]) *("(?:[^"]|"")*"|[^{separator}]*)([^{separator}]*)'
     return ["".join(parts).strip(' "*`') for parts in re.findall(cell, f" {line.strip('|')}")]

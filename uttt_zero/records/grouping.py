@@ -1,4 +1,4 @@
-"""Put the lines of a record together, as far as their layout shows which those are."""
+"""Group the lines of a text into records, as far as the layout shows which belong together."""
 
 from collections.abc import Iterable, Iterator
 
@@ -8,9 +8,9 @@ from uttt_zero.records.tokens import value_of
 
 
 def blocks_of(pieces: Iterable[Record]) -> Iterator[list[Record]]:
-    """Each block is one record, or lines of moves that may be one game or several."""
+    """Yield blocks of pieces: each is one record, or move lines that may be one game or several."""
     block: list[Record] = []
-    above = Record("caption", 0)  # what waits for the next record
+    above = Record("caption", 0)  # captions that belong to the next record
     for piece in pieces:
         if piece.kind == "caption":
             is_ours = block and (block[0].kind == "picture" or "result" in piece.tags)
@@ -58,7 +58,10 @@ def _add(whole: Record, piece: Record) -> None:
 
 
 def _has_ended(record: Record) -> bool:
-    """No game has as many tokens as this, and joining more would take ever longer."""
+    """Return whether a record ends in a result, or has more tokens than any game.
+
+    The limit matters because each further join would take longer.
+    """
     return len(record.tokens) > 1000 or any(token.kind == "result" for token in record.tokens[-1:])
 
 
@@ -89,7 +92,7 @@ def _may_continue(last: Record, piece: Record) -> bool:
 
 
 def _drop_label(piece: Record) -> None:
-    """One number before more than a pair of moves is the game's number in a list."""
+    """Remove a line's only number if over two moves follow it: it numbers the game, not a move."""
     is_labelled = piece.tokens[0].kind == "number" and len(numbers_of(piece)) == 1
     if is_labelled and count_moves(piece.tokens) > 2 and numbers_of(piece)[0] <= piece.line:
         piece.kind = "whole"
@@ -97,6 +100,6 @@ def _drop_label(piece: Record) -> None:
 
 
 def _announces(last: Record, picture: Record) -> bool:
-    """As `play` does above each board: X plays e5."""
+    """Return whether `last` is the line, such as "X plays e5", that `play` prints above a board."""
     is_one_move = [token.kind for token in last.tokens] == ["side", "move"]
     return last.kind == "moves" and is_one_move and picture.line - last.line <= 2

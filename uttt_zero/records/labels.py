@@ -23,7 +23,7 @@ _LONGEST_LINE = 100_000
 
 
 class Label(NamedTuple):
-    """What a player makes of a position, from the side of the mover."""
+    """A player's value and policy for a position, from the view of the side to move."""
 
     position: Position
     wdl: Array  # float [3]
@@ -55,7 +55,7 @@ class _Line(Settings):
 
 
 def holds_labels(path: Path) -> bool:
-    """Tell by the first line that is not blank."""
+    """Return whether a file holds labels, judging by its first line of data."""
     for _, line in _lines(path):
         try:
             fields = dict(json.loads(line))

@@ -18,7 +18,7 @@ from uttt_zero.records.tokens import (
     value_of,
 )
 
-# So few moves are often legal in a notation by chance.
+# A shorter list of moves is often legal in the wrong notation by chance.
 _LEAST_MOVES_TO_TELL = 5
 _COMPASS = ("nw", "n", "ne", "w", "c", "e", "sw", "s", "se")
 _FROM_THE_TOP = (
@@ -49,7 +49,7 @@ _BOARD_AND_CELL = _Spelling(
     BOARD_AND_CELL,
     lambda a, b, c, d: 9 * FILES.index(a) + 27 * int(b) + FILES.index(c) + 3 * int(d) - 30,
 )
-# These say what they are.
+# These spellings are unambiguous, so they are accepted in every notation.
 _PLAIN = (
     _BOARD_AND_CELL,
     _Spelling("([a-i][1-9])", parse_move),
@@ -70,7 +70,7 @@ _NUMERIC: list[Notation] = [name for name in _NAMED if name != "letter-cell"]
 
 
 def move_of(word: str, position: Position, notation: Notation) -> int:
-    """It need not be legal."""
+    """Return the move that `word` names in `notation`, without checking that it is legal."""
     if notation == "openspiel" and len(word) == 1 and position.forced_board is not None:
         word = f"{position.forced_board}{word}" if "0" <= word <= "8" else word
     for spelling in _PLAIN if notation == "auto" else (_NAMED[notation], *_PLAIN):
@@ -86,7 +86,7 @@ def move_of(word: str, position: Position, notation: Notation) -> int:
 
 
 def play_moves(tokens: Sequence[Token], start: Position, notation: Notation) -> Reading:
-    """With "auto", in the one notation that makes them legal."""
+    """Play the tokens from `start`. With "auto", use the one notation in which they are legal."""
     tokens = _without_full_stops(tokens)
     words = [token for token in tokens if token.kind == "move"]
     if notation != "auto":
@@ -123,7 +123,7 @@ def play_moves(tokens: Sequence[Token], start: Position, notation: Notation) -> 
 
 
 def count_moves(tokens: Sequence[Token]) -> float:
-    """Before their notation is known: a lone digit is taken for half a move."""
+    """Estimate the number of moves before the notation is known. A lone digit counts as half."""
     return sum(min(len(token.text), 2) / 2 for token in tokens if token.kind == "move")
 
 
@@ -133,7 +133,7 @@ def _told(reading: Reading, name: Notation) -> Reading:
 
 
 def _furthest(faults: dict[Notation, _MoveError]) -> InputError | None:
-    """Return the fault of the notation that was meant, if one alone fits for long enough."""
+    """Return the error of the notation that stayed legal longest, if it was clearly meant."""
     *_, second, name = sorted(faults, key=lambda name: faults[name].played)
     played = faults[name].played
     if name in ("auto", "openspiel") or played < max(
@@ -149,7 +149,7 @@ def _ambiguous(legal: list[Notation]) -> InputError:
 
 
 def _without_full_stops(tokens: Sequence[Token]) -> list[Token]:
-    """In `40 36 6.` the 6 is a move, and not a move's number."""
+    """Turn a number with a full stop into a move where it is one, like the 6 in `40 36 6.`"""
     plain = list(tokens)
     words = [token for token in tokens if token.kind == "move"]
     if not all(map(is_numeric, words)):
@@ -210,9 +210,10 @@ def _blamed(
     left: list[Token],
     notation: Notation,
 ) -> _MoveError:
-    """A mistyped move is often legal, and shows only when `move` is in another board than it names.
+    """Return the error for an illegal `move`, blaming the previous move if that looks mistyped.
 
-    It is blamed if the game goes on legally once it is mended.
+    A mistyped move is often legal, and shows only when the next move is in another board than it
+    sends to. It is blamed if the game continues legally once it is corrected.
     """
     meant = last - last % 9 + move // 9
     with suppress(InputError):
@@ -228,7 +229,7 @@ def _blamed(
 
 
 def _whole_move(word: str, left: list[Token], position: Position, notation: Notation) -> str:
-    """Takes the second digit of a move that is written as two."""
+    """Return a move's whole text, popping its second digit from `left` if the two are apart."""
     if notation == "openspiel" and len(word) > 1 and "0" <= word[0] <= "9":
         raise InputError(f"no such action in notation=openspiel: {word[:20]}")
     is_free = notation == "openspiel" and position.forced_board is None
@@ -249,7 +250,10 @@ def _check_side(word: str, position: Position) -> None:
 def _check_number(
     number: Token, left: list[Token], played: int, first: int, start: Position, notation: Notation
 ) -> list[str]:
-    """Numbers count moves or pairs of them. A wrong one is an error if it could hide a move."""
+    """Check a move number, which may count plies or pairs of them, and return any warnings.
+
+    A wrong number is an error if it could hide a move.
+    """
     if value_of(number) - first in (played, (played + (start.side == "O")) // 2):
         is_doubtful = not left and notation in _NUMERIC
         return [f"the closing {number.text} was read as a move's number"] * is_doubtful

@@ -26,13 +26,14 @@ _RESULTS |= {
     f"{side.lower()}{verb}": side for side in "XO" for verb in ("", " wins", " won", " has won")
 }
 _MOST_LINES_OF_A_GAME = 250
-_MOST_NOTES = 10  # of a whole file
-# Lines that are legal both apart and in a row are one game if chance explains that no better.
+_MOST_NOTES = 10  # warnings for a whole file
+# Lines that are legal both apart and joined are read as one game if the probability that they join
+# up by chance is below this.
 _CHANCE_OF_ONE_GAME = 1 / 500
 
 
 class Game(NamedTuple):
-    """A record of a text, read."""
+    """The result of reading one record: its position, or the reason why there is none."""
 
     line: int
     position: Position | None
@@ -43,9 +44,10 @@ class Game(NamedTuple):
 def parse_position(
     text: str, *, rules: Rules = "standard", notation: Notation = "auto"
 ) -> Position:
-    """The one game or position of a text. `notation` says what bare numbers are.
+    """Return the position that a text's one game or diagram gives.
 
-    It warns of whatever is doubtful in the text, such as a position that no game could reach.
+    `notation` says how to read bare numbers. Anything doubtful, such as a position that no game
+    could reach, gives a warning.
     """
     check_rules(rules)
     position, notes, _ = read_one(text, rules, notation)
@@ -55,7 +57,7 @@ def parse_position(
 
 
 def read_one(text: str, rules: Rules | None, notation: Notation, name: str = "the text") -> Reading:
-    """Without `rules`, by those that the text names."""
+    """Read a text's one game or position. If `rules` is None, use the rules that the text names."""
     if not text.strip().strip("\"'`").strip():
         text = "start"
     squeezed = "".join(text.lower().split())
@@ -72,7 +74,7 @@ def read_one(text: str, rules: Rules | None, notation: Notation, name: str = "th
 def read_games(
     text: str, rules: Rules | None, notation: Notation, name: str, expects_one: bool = False
 ) -> Iterator[Game]:
-    """Every record in turn. A record that cannot be read does not stop the others."""
+    """Return an iterator over a text's records. An unreadable one does not stop the others."""
     if notation not in get_args(Notation):
         raise InputError(f"notation={notation!r}: should be one of {', '.join(get_args(Notation))}")
     check_size(text, name)
@@ -104,7 +106,7 @@ def read_file(
 
 
 def read_move(text: str, position: Position, notation: Notation = "auto") -> int:
-    """One move in any notation. It need not be legal."""
+    """Parse one move in any notation, without checking that it is legal."""
     word, notation = normalised(text).strip(), for_moves(notation)
     tokens = tokens_of(word, notation)
     if len(tokens) == 1:
@@ -119,7 +121,7 @@ class _Reader(NamedTuple):
     notation: Notation  # of moves
     layout: Notation  # of positions
     expects_one: bool
-    is_ours: bool  # so it has a game on each line
+    is_ours: bool  # the text has uttt-zero's header, so each line is one game
 
     def games(self, text: str) -> Iterator[Game]:
         titles: list[Record] = []
@@ -138,7 +140,7 @@ class _Reader(NamedTuple):
         yield from map(self._game, titles)
 
     def _of_block(self, lines: list[Record]) -> Iterator[Game]:
-        """Lines of moves without numbers are one game if playing them shows it."""
+        """Yield a block's games. Unnumbered move lines are one game if playing them shows that."""
         if len(lines) == 1 or self.is_ours:
             yield from map(self._game, lines)
             return
@@ -174,7 +176,7 @@ class _Reader(NamedTuple):
         if ends_a_pair or any(game.error for game in apart):
             return [whole]
         chance, before = 1.0, count_moves(lines[0].tokens)
-        for line in lines[1:]:  # it starts in the right board, and takes no cell twice
+        for line in lines[1:]:  # each must start in the forced board, and use only free cells
             chance *= max(0, 1 - before / 81) ** count_moves(line.tokens) / 9
             before += count_moves(line.tokens)
         span = f"lines {lines[0].line} to {lines[-1].line}"

@@ -1,4 +1,4 @@
-"""A board drawn as nine rows: ours, OpenSpiel's, or one typed by hand."""
+"""Read a board that is drawn as nine rows, by uttt-zero, by OpenSpiel or by hand."""
 
 import re
 from itertools import product
@@ -14,7 +14,7 @@ from uttt_zero.records.tokens import pattern
 
 _CELL = r"\[[xo]\]|[xo.*_-]"
 _PLAIN_ROW = pattern(rf"\d?((?:{_CELL}){{9}})\d?")
-_RULED_CELLS = rf"((?:(?:{_CELL})?\|){{8}}(?:{_CELL})?)"  # in which an empty one may be blank
+_RULED_CELLS = rf"((?:(?:{_CELL})?\|){{8}}(?:{_CELL})?)"  # an empty cell may be blank
 _RULED_ROW = pattern(rf"{_RULED_CELLS}|\d?\|{_RULED_CELLS}\|\d?")
 _TERMINAL_CELLS = r"((?:\[[xo]\]| [xo.*] |[ \d]\d |[ /\\|-]{3}){3})\|"
 _TERMINAL_ROW = pattern(r"(?:\d )?\|" + _TERMINAL_CELLS * 3)
@@ -22,7 +22,7 @@ _HIDDEN = "the picture hides the cells of won boards, so each was given a row of
 
 
 def picture_row(line: str) -> list[str]:
-    """Return a row's nine cells, or none if the line is no row."""
+    """Return the nine cells of a picture's row, or an empty list if the line is not a row."""
     if not re.search("[^-_+| ]", line) and re.search("--|__", line):
         return []
     if row := _TERMINAL_ROW.fullmatch(line):
@@ -36,7 +36,11 @@ def picture_row(line: str) -> list[str]:
 def read_picture(
     rows: list[list[str]], captions: str, exact: Reading | None, rules: Rules
 ) -> Reading:
-    """The turn is that of `exact`, or the only one that fits the marks and the captions."""
+    """Return the position that a picture shows.
+
+    `exact` is the position written under the picture, if any, and must agree with it. Without it,
+    only one side to move and forced board may fit the marks and the captions.
+    """
     if len(rows) != 9:
         raise InputError(f"the picture has {len(rows)} of 9 rows")
     drawn = [rows[i // 9][i % 9] for i in MOVE_AT.flat]

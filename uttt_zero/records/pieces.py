@@ -12,7 +12,7 @@ from uttt_zero.records.diagrams import find_diagrams
 from uttt_zero.records.pictures import picture_row
 from uttt_zero.records.tokens import LETTERED_MOVE, Token, normalised, pattern, tokens_of
 
-LONGEST_LINE = 10_000  # characters, but for JSON
+LONGEST_LINE = 10_000  # characters; a line of JSON may be longer
 
 Kind = Literal["heading", "tags", "picture", "caption", "moves", "row", "whole", "prose"]
 
@@ -44,7 +44,7 @@ _GAME_IN_BRACKETS = pattern(r"\s*\(\s*1\.(?!\.)")
 
 @dataclass
 class Record:
-    """Or a piece of one, until `grouping` has put them together."""
+    """A game or a position in a text, or a piece of one until `grouping` has joined them."""
 
     kind: Kind
     line: int
@@ -57,7 +57,7 @@ class Record:
 
 
 def pieces_of(text: str, notation: Notation) -> Iterator[Record]:
-    """What each line of a normalised text is."""
+    """Classify each line of a normalised text, and yield the pieces of records that it holds."""
     reader, whole = _LineReader(notation), text.strip()
     value = fields.load_json(whole) if "\n" in whole else None
     if value is None and re.match(r"\{\s*\n\s*\"", whole):  # objects one after another
@@ -77,14 +77,17 @@ def pieces_of(text: str, notation: Notation) -> Iterator[Record]:
 
 
 def _is_list_of_lines(value: Any) -> bool:
-    """Such a list is better read line by line, so that each game has its line's number."""
+    """Return whether a JSON value is a list of strings that hold whole games.
+
+    Such a list is better read line by line, so that each game gets its own line number.
+    """
     are_texts = isinstance(value, list) and all(isinstance(item, str) for item in value)
     return are_texts and fields.holds_games(value)
 
 
 class _LineReader:
     def __init__(self, notation: Notation) -> None:
-        self.open_comment = 0  # the line on which it began
+        self.open_comment = 0  # the line on which an unclosed comment began, or 0
         self.main_line = _MainLine()
         self._notation = notation
         self._table: fields.Table | None = None
@@ -159,7 +162,7 @@ class _LineReader:
         return pieces
 
     def _of_record(self, line: str, number: int) -> list[Record]:
-        """A line that may hold links, positions or moves."""
+        """Return the pieces of a line that may hold links, positions or moves."""
         if found := self._of_links(line, number) or self._of_diagrams(line, number):
             return found
         has_move = LETTERED_MOVE.search(line)
@@ -220,14 +223,14 @@ def link_check(content: str) -> str:
 
 
 def _noting_moves(beside: str, records: list[Record]) -> list[Record]:
-    """What stands beside a position or a link is passed over, but no move without a word."""
+    """Add a warning if the ignored text beside a position or a link contains a move."""
     if records and (move := re.search(r"(?a)(?<![\w/.-])[a-i][1-9]\b", beside)):
         records[-1].notes.append(f"{move[0]} stands beside the position, and was not played")
     return records
 
 
 class _MainLine:
-    """Leaves a game's numbered (variations) out, however they are nested or wrapped over lines."""
+    """A filter that removes numbered variations in brackets, even if nested or on many lines."""
 
     def __init__(self) -> None:
         self.open_since = 0  # the line on which a variation began that has not ended

@@ -21,7 +21,11 @@ _BOARD_STATES = ("open", "won by X", "won by O", "drawn")
 def set_up(
     cells: Sequence[int], boards: Sequence[int] | None, side: int, forced: int, rules: Rules
 ) -> Position:
-    """`cells` [81] hold 0, 1 (X) or 2 (O); `boards` [9], if given, those or 3 for a drawn one."""
+    """Build a position from its cells, and raise an InputError if it contradicts itself.
+
+    `cells` [81] hold 0 (empty), 1 (X) or 2 (O). `boards` [9], if given, are checked against the
+    cells, and hold 0 (open), 1 or 2 (the winner) or 3 (drawn).
+    """
     grid = np.reshape(cells, (9, 9))
     marks = np.array([(grid == 1 + player) @ _BITS for player in (X, O)])
     actual = [_board_state(BOARD_NAMES[board], marks[:, board]) for board in range(9)]
@@ -46,14 +50,20 @@ def set_up(
 
 
 def why_unreachable(position: Position) -> str:
-    """Empty if nothing shows that it is. Only a search could prove that a game reaches it."""
+    """Return why no game could reach the position, or "" if no reason is found.
+
+    An empty result is not a proof: only a search could show that a game reaches it.
+    """
     state = states_of(position)[0]
     side, forced = int(state["side"]), int(state["forced"])
     return _turn_fault(state, side, forced) or _history_fault(state, side, forced)
 
 
 def refuse_wrong_turn(position: Position) -> None:
-    """The marks of a real game with the wrong side or forced board are a slip, not a puzzle."""
+    """Raise an InputError if the marks fit a real game, but only with another turn.
+
+    A wrong side or forced board is then more likely a typo than a composed puzzle.
+    """
     state = states_of(position)[0]
     if fault := _turn_fault(state, int(state["side"]), int(state["forced"])):
         boards = [board for board in range(ANY_BOARD + 1) if not state["closed"] >> board & 1]

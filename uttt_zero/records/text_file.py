@@ -13,7 +13,7 @@ from uttt_zero.records.tokens import pattern
 
 VERSION = 1
 MOST_BYTES = 64 * 2**20
-MOST_LINES = 1_000_000  # and so games; also the items of a JSON list
+MOST_LINES = 1_000_000  # this also limits the games, and the items of a JSON list
 
 _STANDARD_INPUT = 0
 _HEADER = pattern(r"#[^\w\n#]*uttt[^a-z\n]?zero[^a-z\n]+games\b(.*)")
@@ -29,7 +29,7 @@ def game_line(moves: Iterable[int], comment: str) -> str:
 
 
 def read_file_or_input(name: str) -> str:
-    """`-` is standard input."""
+    """Return the text of a file, or of standard input if `name` is `-`."""
     return _text_of(_STANDARD_INPUT, name) if name == "-" else read_text_file(user_path(name))
 
 
@@ -58,7 +58,7 @@ def check_size(text: str, name: str) -> None:
 
 
 def read_header(text: str, name: str) -> tuple[Rules | None, bool]:
-    """The rules that a normalised text's comments name, and whether it has our header."""
+    """Return the rules that a normalised text names, and whether it has uttt-zero's header."""
     headers, stated = _HEADER.findall(text), set(_RULES_ALONE.findall(text))
     for settings in set(headers):
         if version := re.search(r"version[^a-z0-9]*([0-9]{1,9})", settings):

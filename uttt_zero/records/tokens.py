@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, cast
 from uttt_zero.base.settings import Notation
 
 Kind = Literal["move", "number", "side", "result"]
-WINS = {"1-0": "X", "0-1": "O"}  # or in row-col, two cells
+WINS = {"1-0": "X", "0-1": "O"}  # in row-col notation these may also be cells
 POINT = "(?:[ns][we]?|[wce])"
 BOARD_AND_CELL = "([a-c])([1-3])([a-c])([1-3])"
 
@@ -18,7 +18,7 @@ class Token(NamedTuple):
 
 
 def pattern(source: str) -> re.Pattern[str]:
-    """With the character classes of JavaScript, so that the page reads the same."""
+    """Compile a regex with ASCII character classes, so that it matches as in the web page's JS."""
     return re.compile(source, re.ASCII)
 
 
@@ -57,7 +57,7 @@ _TOKEN = pattern(
 
 
 def normalised(text: str) -> str:
-    """In lower case, with the plain form of each space, dash, quote and line ending."""
+    """Return the text in lower case, with plain ASCII spaces, dashes, quotes and line endings."""
     text = unicodedata.normalize("NFKC", text).lower()
     for look_alike, plain in _LOOK_ALIKES:
         text = look_alike.sub(plain, text)
@@ -65,7 +65,7 @@ def normalised(text: str) -> str:
 
 
 def for_moves(notation: Notation) -> Notation:
-    """The layouts of UTN say nothing of how moves are written."""
+    """Return the notation to read moves in: "auto" for a UTN layout, which describes no moves."""
     return "auto" if notation.startswith("utn") else notation
 
 
@@ -78,7 +78,7 @@ def value_of(number: Token) -> int:
 
 
 def tokens_of(line: str, notation: Notation) -> list[Token]:
-    """What is not known to be something else is a move, and so is refused when it is played."""
+    """Split a line into tokens. Unknown text counts as a move, so that playing it fails."""
     for written, plain in _REWRITES:
         line = written.sub(plain, line)
     if notation not in ("index", "openspiel"):
@@ -101,7 +101,7 @@ def tokens_of(line: str, notation: Notation) -> list[Token]:
 
 
 def _is_bare_number(found: list[tuple[str, str]], i: int, notation: Notation) -> bool:
-    """A move number without its dot is known by what follows it."""
+    """Return whether token `i` is a move number without its dot, judging by what follows it."""
     after = found[i + 1 : i + 3]
     if i == 0 and after and after[0][0] in ("side", "pair") and after[0][1] not in WINS:
         return True

@@ -1,4 +1,7 @@
-"""Join a cluster, of `uttt-zero node` or the user's own. Its settings and token are left alone."""
+"""Join an existing Ray cluster, started by `uttt-zero node` or by the user.
+
+The cluster's settings and token are left unchanged.
+"""
 
 import logging
 import os
@@ -19,7 +22,10 @@ _PROBE_SECONDS = 60
 
 
 def cluster_address(config: TrainConfig) -> str | None:
-    """A job of `ray job submit` uses the cluster that it was sent to."""
+    """Return the address of the cluster to join, or None to run locally.
+
+    A job from `ray job submit` defaults to the cluster that it was sent to.
+    """
     is_job = config.runtime == "ray" and "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
     return "auto" if is_job and config.ray.address is None else config.ray.address
 
@@ -35,7 +41,7 @@ def join_cluster(address: str, config: TrainConfig) -> Iterator[tuple[Device, "C
     with quiet_driver(), ExitStack() as stack:
         stack.callback(ray.shutdown)
         try:
-            # Or Ray would look up a route to a public DNS server, to replace a loopback address.
+            # Otherwise Ray looks up a route to a public DNS server, to replace a loopback address.
             with mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False):
                 ray.init(
                     **_connection(address),
@@ -74,9 +80,10 @@ def _connection(address: str) -> dict[str, Any]:
 
 
 class CheckedNodes:
-    """Returns the live nodes that have the driver's own uttt-zero. Ray checks itself and Python.
+    """A callable that returns the live nodes whose uttt-zero code is the same as the driver's.
 
-    Another at the start refuses the run. One that joins later is left out, with a warning.
+    A node with other code stops the run from starting. If it joins later, it is left out with a
+    warning. Ray itself checks the versions of Ray and Python.
     """
 
     def __init__(self) -> None:
@@ -123,7 +130,7 @@ class CheckedNodes:
 
 
 def _describer() -> Callable[[], str]:
-    def describe() -> str:  # nested, so that it is sent whole, and runs under any release
+    def describe() -> str:  # nested, so that it is pickled by value and runs under any release
         import hashlib
         from pathlib import Path
 

@@ -13,8 +13,8 @@ _SECONDS = 5
 
 
 class Head(NamedTuple):
-    address: str  # with a name resolved
-    own_host: str  # this machine's address on the way there
+    address: str  # IP:port, with any host name resolved
+    own_host: str  # this machine's address on the route to the head
     client: Any
 
 
@@ -26,7 +26,7 @@ def split_address(address: str, key: str) -> tuple[str, int]:
 
 
 def greet(address: str, key: str) -> Head:
-    """Refuse a head that cannot be reached, or that has another token or other versions."""
+    """Connect to a cluster's head, and refuse it if unreachable or its token or versions differ."""
     import ray
     from ray._common.network_utils import build_address  # type: ignore[attr-defined]
     from ray._common.usage.usage_lib import get_cluster_metadata

@@ -1,6 +1,6 @@
-"""Every role in this process, one call after another: repeatable, and easy to debug or profile.
+"""Run every role in this process, one call at a time: repeatable, and easy to debug or profile.
 
-An exception is not a fault to recover from here: it reaches the debugger.
+An exception is not treated as a fault to recover from, so it reaches the debugger.
 """
 
 from collections.abc import Callable
@@ -42,7 +42,7 @@ class _InlineActor:
         return self.call(wraps(method)(lambda *arguments: method(*arguments)[0]), *args)
 
     def stop(self) -> None:
-        """A call that nobody waits for never runs."""
+        """Do nothing: there is no process to end, and a call that nobody waits for never runs."""
 
 
 class InlineRuntime:
@@ -67,5 +67,5 @@ class InlineRuntime:
         return _InlineActor(build)
 
     def next_reply(self, futures: list[_Future], timeout: float) -> tuple[Future, Reply] | None:
-        """Calls run when they are waited for, the oldest first."""
+        """Run the oldest pending call and return its reply. Calls run only when waited for."""
         return (futures[0], futures[0].run()) if futures else None

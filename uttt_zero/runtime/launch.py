@@ -55,7 +55,7 @@ RuntimeMaker = Callable[[TrainConfig, Plan], Runtime]
 
 
 def launch(request: RunRequest, callbacks: Sequence[Callback] = ()) -> bool:
-    """False if the folder holds a finished run, and the budget allows it no more."""
+    """Start or resume a run. Return False if it had already finished and has no budget left."""
     folder, config = request.folder, request.config
     with ExitStack() as stack:
         _restore_process_at_end(stack)
@@ -64,7 +64,7 @@ def launch(request: RunRequest, callbacks: Sequence[Callback] = ()) -> bool:
         use_threads(1)
         if is_resumed := folder.holds_run():
             stack.enter_context(folder.locked())
-        device = config.device  # first, so that unusable cards are hidden before CUDA starts
+        device = config.device  # resolved first, to hide unusable GPUs before CUDA starts
         if cluster_address(config) is None:
             device = resolve_device(device, config.backend)
         for stage in (all_stages := stages(config)).values():
@@ -98,7 +98,7 @@ def launch(request: RunRequest, callbacks: Sequence[Callback] = ()) -> bool:
             if folder.holds_run():
                 raise InputError(f"run.dir={folder.path} has just been taken by another process")
         ledger = Ledger(request, plan, state, trace, [TensorBoard(), *callbacks])
-        # After Ray, which installs a handler of its own.
+        # This comes after Ray has started, because Ray installs a handler of its own.
         if is_main_thread():
             signal.signal(signal.SIGTERM, signal.default_int_handler)
         with (interrupts := Interrupts()).held_back(), ledger.running():
@@ -131,7 +131,7 @@ def _explaining_failed_writes(folder: RunFolder) -> Iterator[None]:
 
 
 def _restore_process_at_end(stack: ExitStack) -> None:
-    """The process may be a user's notebook."""
+    """Restore the process-wide settings when `stack` closes, as the process may be a notebook."""
     stack.callback(torch.set_num_threads, torch.get_num_threads())
     stack.callback(torch.set_flush_denormal, False)
     stack.callback(setattr, sys, "excepthook", sys.excepthook)
@@ -153,7 +153,7 @@ def _open_runtime(config: TrainConfig, device: Device) -> Iterator[tuple[Planner
         return
     hardware = local_hardware(device, len(usable_cards()) if device == "cuda" else 0)
     plan_for = partial(make_plan, hardware=hardware)
-    plan_for(config)  # to refuse one that cannot fit before Ray starts
+    plan_for(config)  # refuses a run that cannot fit, before Ray starts
     if config.runtime == "inline":
         yield plan_for, _inline_runtime
     else:
@@ -169,7 +169,7 @@ def _inline_runtime(config: TrainConfig, plan: Plan) -> Runtime:
 
 
 def train(*words: str, callbacks: Iterable[Callback] = ()) -> Run:
-    """Start or resume a run, with the words that `uttt-zero train` takes."""
+    """Start or resume a run, with the `key=value` overrides that `uttt-zero train` takes."""
     callbacks = list(callbacks)
     for callback in callbacks:
         with blaming("callbacks", repr(callback)):

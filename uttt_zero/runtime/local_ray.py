@@ -1,4 +1,4 @@
-"""Start a Ray of our own, which contacts nothing that it is not told to.
+"""Start a private Ray instance, which contacts nothing that it is not told to.
 
 Left to its defaults, a Ray head listens on the LAN address, looks up a route to a public DNS
 server, and asks cloud metadata addresses who hosts it, even with usage statistics off.
@@ -26,12 +26,12 @@ _ENVIRONMENT = {
     "RAY_AUTH_MODE": "token",
 }
 _QUIET = {
-    "RAY_COLOR_PREFIX": "0",  # it would write colours into a log file too
-    "RAY_IGNORE_UNHANDLED_ERRORS": "1",  # of the other calls to an actor that has been replaced
+    "RAY_COLOR_PREFIX": "0",  # Ray would write colour codes even to a log file
+    "RAY_IGNORE_UNHANDLED_ERRORS": "1",  # they come from pending calls to a replaced actor
 }
 _DEFAULTS = _QUIET | {
     "RAY_worker_niceness": "0",  # at Ray's 15, anything else on the machine would starve a run
-    "RAY_ROTATION_MAX_BYTES": str(5 * 2**20),  # of each log, where Ray would keep 3 GB
+    "RAY_ROTATION_MAX_BYTES": str(5 * 2**20),  # for each log; Ray would keep 3 GB
     "RAY_ROTATION_BACKUP_COUNT": "1",
 }
 _OBJECT_STORE_BYTES = 256 * 2**20
@@ -45,7 +45,7 @@ _has_imported_ray = False
 
 
 def loopback_only() -> AbstractContextManager[None]:
-    """A node that is started in this block, with no address, has a token that no one else has."""
+    """Return a context in which a new node listens on loopback and has a fresh, secret token."""
     return keeping_to_itself(RAY_AUTH_TOKEN=secrets.token_hex(32))
 
 
@@ -70,7 +70,7 @@ def keeping_to_itself(**variables: str) -> Iterator[None]:
             raise RunError("this version of Ray cannot be kept to loopback: install ray 2.61")
         (forget_token := AuthenticationTokenLoader.instance().reset_cache)()
         try:
-            # Nothing here scales, or reads the actors' logs, so those two would only cost time.
+            # Skip the autoscaler and log monitor too: nothing here scales or reads actors' logs.
             unwanted = ("start_api_server", "start_monitor", "start_log_monitor")
             with mock.patch.multiple(Node, **dict.fromkeys(unwanted, mock.DEFAULT)):
                 yield
@@ -83,7 +83,7 @@ def _unless_set(defaults: dict[str, str]) -> dict[str, str]:
 
 
 def ray_folder() -> AbstractContextManager[str]:
-    """A temporary folder for a node. When the block ends, so do all of that node's processes."""
+    """Return a context with a temporary folder for a node, whose processes end with the block."""
     size_limit, needed = resource.getrlimit(resource.RLIMIT_FSIZE)[0], 2 * _OBJECT_STORE_BYTES
     if 0 <= size_limit < needed:  # Ray would abort, after a minute or so
         raise RunError(

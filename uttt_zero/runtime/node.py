@@ -21,7 +21,7 @@ from uttt_zero.runtime.handshake import VERSION_KEY, greet, split_address
 from uttt_zero.runtime.local_ray import NODE_ARGUMENTS, keeping_to_itself, ray_folder
 
 DEFAULT_PORT = 6379
-PORTS = 1000  # the head's own, then those for Ray's services, and then those for its workers
+PORTS = 1000  # the head's port, then ports for Ray's services, then for its workers
 _SERVICE_PORTS = 100
 _SERVICES = (
     *("node_manager", "object_manager", "runtime_env_agent"),
@@ -50,7 +50,7 @@ class RunningNode:
     host: str
     first_port: int
     cpus: int
-    head: str  # its address and port
+    head: str  # the head's address and port
     token: str
     processes: Any  # Ray's own `Node`
 
@@ -64,7 +64,7 @@ class RunningNode:
 
 @contextmanager
 def running_node(config: NodeConfig, start: AbstractContextManager[Any]) -> Iterator[RunningNode]:
-    """`start` is a context for the time that starting takes."""
+    """Run a Ray node during this block. The context `start` is active while the node starts up."""
     host = config.host and _own_address(config.host)
     with ExitStack() as stack:
         with start:
@@ -131,7 +131,7 @@ def _own_address(host: str) -> str:
 
 
 def _free_ports(host: str, among: range, count: int) -> list[int]:
-    """Choose at random, so that two nodes which start together on one machine seldom collide."""
+    """Return `count` free ports, at random, so that nodes starting together seldom collide."""
     shuffled = (port for port in random.sample(among, len(among)) if _is_free(host, port))
     if len(ports := list(islice(shuffled, count))) < count:
         raise InputError(f"ports {among[0]} to {among[-1]} of {host} are in use: set another port=")

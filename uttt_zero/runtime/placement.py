@@ -1,4 +1,4 @@
-"""Which actors go on which nodes, and what each asks Ray for. Together they always fit."""
+"""Place actors on nodes, and size their Ray resource requests so that they always fit together."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.driver.runtime import Placement
 from uttt_zero.training.plan import Hardware, Plan, first_workers, make_plan, size_plan
 
-# The other roles ask Ray for slivers, which self-play's requests leave room for on any node.
+# Roles other than self-play ask Ray for a sliver of a CPU, and self-play leaves room for those.
 _SLIVER, _ROOM_FOR_SLIVERS = 0.001, 0.45
 _APPLE_GPU = re.compile(r"accelerator_type:(M\d(-\w+)?|Apple-Silicon)")
 
@@ -25,13 +25,13 @@ class ClusterNode(NamedTuple):
     host: str = ""
 
     def hardware(self, device: Device) -> Hardware:
-        """In a run on GPUs, a node with none plays on its cores."""
+        """Return the node's hardware. In a CUDA run, a node without a GPU plays on its CPUs."""
         own = "cpu" if device == "cuda" and not self.gpus else device
         return Hardware(self.cpus, self.gpus, self.memory, own)
 
 
 def cuda_cards(resources: Mapping[str, float]) -> int:
-    """Ray counts a Mac's GPU too."""
+    """Return a node's number of CUDA GPUs, leaving out the Apple GPU that Ray also counts."""
     return 0 if any(map(_APPLE_GPU.fullmatch, resources)) else int(resources.get("GPU", 0))
 
 
@@ -57,13 +57,17 @@ def place_actors(
     device: Device,
     learner: Sequence[str],
 ) -> list[Placement]:
-    """Give each node the actors that fit beside the `learner`'s workers, or its part of a count."""
+    """Place as many self-play actors on each node as fit beside the learner's workers.
+
+    `learner` holds the node of each of those workers. If `selfplay.actors` is set, that number is
+    shared out among the nodes instead.
+    """
     wanted, workers = config.selfplay.actors, Counter(learner)
     free = {n: n.hardware(device).beside(config, workers[n.id], len(learner)) for n in nodes}
-    if not any(own.cpus for own in free.values()):  # so they share
+    if not any(own.cpus for own in free.values()):  # no CPU is free, so share the learner's
         free = {node: own._replace(cpus=node.cpus) for node, own in free.items()}
     free = {node: own for node, own in free.items() if own.cpus}
-    if wanted:  # they count as actors on GPUs, if there are any
+    if wanted:  # a fixed number of actors goes to the GPU nodes, if there are any
         free = {node: own for node, own in free.items() if own.device == "cuda"} or free
     plans = {n: _plan_on(own, config, None, is_home=n == home) for n, own in free.items()}
     counts = Counter({node: plan.actors for node, plan in plans.items()})
@@ -84,7 +88,10 @@ def place_actors(
 
 
 def plan_cluster(config: TrainConfig, nodes: Sequence[ClusterNode], device: Device) -> Plan:
-    """Return the home node's sizes, with the actors of all. A run that cannot fit is refused."""
+    """Return the home node's plan, with the whole cluster's counts of actors and learner workers.
+
+    Raise an InputError if the run does not fit the cluster.
+    """
     if (home := choose_home(nodes, device)) is None:
         raise InputError(f"the cluster has no node with a free core for device={device}")
     alone = config.changed("selfplay", actors=None).changed("learner", workers=1)
@@ -101,7 +108,10 @@ def plan_cluster(config: TrainConfig, nodes: Sequence[ClusterNode], device: Devi
 
 
 def request(placement: Placement | None, device: Device, workers: int = 1) -> dict[str, float]:
-    """Return what an actor asks for. NCCL needs a card of its own for each of several workers."""
+    """Return an actor's Ray resource request.
+
+    With several learner workers each gets a whole GPU, because NCCL needs that.
+    """
     if placement is None:
         share = 0 if device != "cuda" else 1 if workers > 1 else _SLIVER
         return {"num_cpus": _SLIVER, "num_gpus": share}

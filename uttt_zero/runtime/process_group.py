@@ -15,7 +15,7 @@ from uttt_zero.base.settings import Device
 
 
 class _RayStore(Store):
-    """The workers exchange their addresses through Ray's head, which asks for the token.
+    """A store through which workers exchange addresses, kept in Ray's token-protected head.
 
     torch's own TCPStore would listen on every interface, and ask DNS for its clients' names.
     """
@@ -35,7 +35,10 @@ class _RayStore(Store):
         return all(internal_kv._internal_kv_exists(key, namespace=self._group) for key in keys)
 
     def wait(self, keys: Sequence[str], timeout: timedelta | None = None) -> None:
-        """It needs no timeout, because the driver ends all the workers if one is lost or stalls."""
+        """Wait until all `keys` are set.
+
+        No timeout is needed, because the driver ends all the workers if one is lost or stalls.
+        """
         while not self.check(keys):
             time.sleep(0.05)
 
@@ -46,7 +49,7 @@ _stores: list[_RayStore] = []  # torch does not keep a store's Python half alive
 def join_group(group: str, rank: int, workers: int, device: Device) -> None:
     host = ray.util.get_node_ip_address()
     for name, addresses in psutil.net_if_addrs().items():
-        if host in (one.address for one in addresses):  # or they go by the machine's name
+        if host in (one.address for one in addresses):  # or the host's name decides
             os.environ.setdefault("GLOO_SOCKET_IFNAME", name.partition(":")[0])
             os.environ.setdefault("NCCL_SOCKET_IFNAME", name.partition(":")[0])
     _stores.append(store := _RayStore(group))

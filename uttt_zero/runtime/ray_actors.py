@@ -32,11 +32,14 @@ from uttt_zero.training.plan import Plan
 
 NODE_POLL_SECONDS = 2
 LEAST_CALL_SECONDS = 0.5
-MOST_CALLS_A_SECOND = 100  # to self-play, or the driver would be the limit of a large cluster
+MOST_CALLS_A_SECOND = 100  # to self-play actors; more would make the driver a bottleneck
 
 
 class JobWithoutWorkingFolder(JobConfig):
-    """Ray would put the working folder first on each actor's path, before the standard library."""
+    """A Ray job config that keeps the working folder off each actor's `sys.path`.
+
+    Ray would put it first, where a user's file could hide a module of the standard library.
+    """
 
     def _serialize(self) -> Any:
         self._py_driver_sys_path = []
@@ -66,11 +69,11 @@ def _limit_torch(threads: int | None) -> None:
 
 
 class _Host:
-    """Holds one object in an actor's process."""
+    """The Ray actor class, which holds one role's object and calls methods on it."""
 
     def __init__(self, device: Device, *group: Any) -> None:
         collect_seldom()
-        if device != "cuda":  # or torch would open the cards just to look at them
+        if device != "cuda":  # otherwise torch opens the GPUs just to query them
             os.environ["CUDA_VISIBLE_DEVICES"] = ""
         self._device, self._group = device, group
 
@@ -84,7 +87,7 @@ class _Host:
             name, rank, workers = self._group
             join_group(name, rank, workers, self._device)
         self._held, *times = timed(build)
-        _limit_torch(threads)  # which a back end imports only if it needs it
+        _limit_torch(threads)  # again, because the build may have imported torch
         return Reply(None, *times)
 
     def call(self, method: Callable[..., Any], *args: Any) -> Reply:
@@ -100,7 +103,7 @@ class _Host:
 @dataclass(eq=False)
 class _Future:
     replies: list[Any]  # one from each worker
-    parts: list[Any] = field(default_factory=list)  # of a value that is handed over
+    parts: list[Any] = field(default_factory=list)  # references to the parts of a handed-over value
     received: dict[Any, Reply] = field(default_factory=dict)
 
 
@@ -131,7 +134,7 @@ class RayRuntime:
     def __init__(
         self, config: TrainConfig, plan: Plan, nodes: Callable[[], list[ClusterNode]]
     ) -> None:
-        # Here, for it imports torch, and the replay buffer's process imports this module.
+        # Imported late: these load torch, and the replay buffer's process imports this module.
         from uttt_zero.model.architectures import ARCHITECTURES, net_class
         from uttt_zero.model.checkpoint import model_name
 
@@ -162,7 +165,7 @@ class RayRuntime:
     def spawn(
         self, role: Role, placement: Placement | None, device: Device, build: Callable[[], Any]
     ) -> Actor:
-        # With no home, an actor waits for a node that can take it.
+        # Without a home node, an actor waits for any node that can take it.
         places = [pinned_to(self._home.id, soft=True) if self._home else {}]
         threads: int | None = 1
         if placement:
@@ -171,7 +174,7 @@ class RayRuntime:
             threads = min(self._plan.learner_threads, self._home.cpus if self._home else 1)
             places = [*map(pinned_to, self._learner)] if len(self._learner) > 1 else places
         elif role == "replay" and not any(targets_in(self._config.replay.model_dump())):
-            threads = None  # it has no use for torch, and is 200 MB smaller without it
+            threads = None  # the replay buffer needs no torch, and is 200 MB smaller without it
         host: Any = ray.remote(type(role, (_Host,), {}))  # so that `ps` shows the role's name
         # Ray would keep a record of each call, and its memory would grow for hours.
         options = {"enable_task_events": False, **request(placement, device, len(places))}
@@ -221,7 +224,7 @@ def _outcome(reply: Any) -> Reply | Fault:
         cause = error.cause
         if isinstance(cause, InputError | RunError):
             raise cause from None
-        if isinstance(cause, RayError):  # that of an argument, which another actor made
+        if isinstance(cause, RayError):  # the call failed on an argument from another actor
             return Fault("its input was lost", is_own=False)
         return Fault(f"{type(cause).__name__}: {cause}\n{error}")
     except RayActorError:

@@ -23,10 +23,13 @@ _MARK = "uttt-zero.lock"  # says that the folder is ours, and is locked while it
 
 @contextmanager
 def scratch_folder(parent: str) -> Iterator[str]:
-    """For Ray. When the block or this process ends, its Ray is killed and it is deleted."""
+    """Yield a temporary folder for Ray.
+
+    When the block or this process ends, the Ray that uses the folder is killed, and it is deleted.
+    """
     _prune(Path(parent))
     folder = tempfile.mkdtemp(prefix=_PREFIX, dir=parent)
-    # In a session of its own, so that a signal to the driver's group spares it.
+    # The reaper is detached, so that a signal to the driver's process group spares it.
     command = [sys.executable, "-P", __file__, folder]
     with Path(folder, f"{_MARK}.new").open("w") as mark:
         fcntl.flock(mark, fcntl.LOCK_EX)
@@ -36,9 +39,9 @@ def scratch_folder(parent: str) -> Iterator[str]:
 
 
 def _prune(parent: Path) -> None:
-    """The folders of our runs whose reaper died with them, as when a whole job is killed."""
+    """Delete the folders of earlier runs whose reaper died too, as when a whole job is killed."""
     for folder in parent.glob(f"{_PREFIX}*"):
-        with suppress(OSError):  # it has no mark, or a live run holds that
+        with suppress(OSError):  # the folder has no lock file, or a live run holds the lock
             if folder.lstat().st_uid == os.getuid():
                 with (folder / _MARK).open("r+") as mark:
                     fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -51,11 +54,11 @@ def _reap(folder: str) -> None:
     # The pipe becomes readable when the driver's end of it closes.
     while not select.select([sys.stdin], [], [], _POLL_SECONDS)[0]:
         with suppress(psutil.NoSuchProcess):
-            # Not all the driver's children: a user's callback may have started some.
+            # Take only Ray's processes, because a user's callback may have started others.
             rays = [child for child in driver.children() if _names(child, folder)]
             theirs = [process for ray in rays for process in ray.children(recursive=True)]
             family = {process for process in (*family, *rays, *theirs) if process.is_running()}
-    # One that started since the last look still has the folder among its arguments.
+    # A process that started since the last poll is found by the folder in its arguments.
     family |= {process for process in psutil.process_iter() if _names(process, folder)}
     for process in family - {me}:
         with suppress(psutil.NoSuchProcess):
