@@ -1,4 +1,4 @@
-// Keeps one whole copy of the site, for when the network fails or stalls. While it works, the
+// Keep one whole copy of the site, for when the network fails or stalls. While it works, the
 // network answers: `uttt-zero serve` puts one net after another at the same address.
 
 /** @type {any} */
@@ -35,7 +35,7 @@ async function answer(request) {
   if (request.mode === "navigate") isDown = false;
   const fresh = isDown ? null : await wholeAnswer(request);
   isDown ||= !fresh;
-  // Anew, for a browser shows no page that came by a redirect, as index.html does on some hosts.
+  // Rebuild the response: browsers refuse a redirected page, and some hosts redirect index.html.
   return fresh ?? new Response(kept.body, kept);
 }
 

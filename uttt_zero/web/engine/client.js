@@ -45,7 +45,7 @@ export class Engine {
   move(state, level, onMove) {
     this.#onValue = onMove;
     if (level.kind !== "random") return this.#ask({ kind: "move", state, level });
-    // Here, as the worker may be loading the net, or may have failed to.
+    // Choose a random move here, as the worker may be loading the net or may have failed to.
     this.stop();
     const [id, move] = [this.#newest, randomMove(state)];
     setTimeout(() => id === this.#newest && onMove(move));

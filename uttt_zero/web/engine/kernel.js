@@ -4,10 +4,10 @@ import { CODE_LENGTH } from "../game/encoding.js";
 import { MOVES } from "../game/rules.js";
 
 const VERSION = 1;
-const MODULES = ["relaxed", "simd"]; // the fastest first. They give the same answers.
+const MODULES = ["relaxed", "simd"]; // The fastest is first. They give the same answers.
 
 /**
- * Its answer lies in the kernel's memory, until the next call.
+ * Open a compiled net. Each answer lies in the kernel's memory, and is valid until the next call.
  * @param {Uint8Array<ArrayBuffer>} file
  * @returns {Promise<import("../search/search.js").Net>}
  */
@@ -39,7 +39,7 @@ export async function openKernel(file) {
   };
 }
 
-/** The byte arrays of a safetensors file. @param {Uint8Array<ArrayBuffer>} file */
+/** Return the byte arrays of a safetensors file. @param {Uint8Array<ArrayBuffer>} file */
 function partsOf(file) {
   const damaged = new Error("its file is damaged");
   if (file[8] !== "{".charCodeAt(0)) throw damaged;

@@ -2,7 +2,7 @@
 
 import { messageOf, resolve } from "./site.js";
 
-/** Only a page from HTTPS or from this machine may. Any other still works online. */
+/** Register the service worker. That needs HTTPS or localhost; other pages still work online. */
 export function keepOffline() {
   navigator.serviceWorker
     ?.register(resolve("service-worker.js"))

@@ -5,7 +5,7 @@ import { MOST_LEAVES } from "../search/search.js";
 
 /**
  * @param {typeof import("onnxruntime-common")} ort
- * @param {ArrayBuffer} binary the runtime's
+ * @param {ArrayBuffer} binary the runtime's WebAssembly
  * @param {ArrayBuffer} model
  * @returns {Promise<import("../search/search.js").Net>}
  */

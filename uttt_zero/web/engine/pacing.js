@@ -2,7 +2,7 @@
 
 const LISTEN_MS = 25;
 
-/** A function that does nothing if it is called again too soon. */
+/** Return a function that runs `action`, but does nothing if it is called again too soon. */
 export function every(/** @type {number} */ milliseconds, /** @type {() => unknown} */ action) {
   let last = performance.now();
   return () => {
@@ -12,7 +12,7 @@ export function every(/** @type {number} */ milliseconds, /** @type {() => unkno
   };
 }
 
-/** A function to await between batches. Now and then it lets messages and timers in. */
+/** Return a function to await between batches, which now and then lets messages and timers in. */
 export const listener = () => every(LISTEN_MS, takeMessages);
 
 // Awaiting the net lets nothing in, and a timer would idle for 4 ms.

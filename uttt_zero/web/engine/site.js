@@ -1,7 +1,7 @@
 // The site's manifest, which `uttt-zero export` writes, and the files that it names.
 
 /** @import { Calibration } from "../search/calibration.js" */
-/** @typedef {{games?: number, init?: Origin}} Origin `init` is of the net that its run began with */
+/** @typedef {{games?: number, init?: Origin}} Origin `init` is the origin of the run's first net */
 /** @typedef {{url: string, bytes: number}} Download */
 /**
  * @typedef {object} Settings
@@ -16,12 +16,12 @@
  */
 /**
  * `script` and `binary` are ONNX Runtime's, and null for a net with a kernel of its own.
- * `book` has a move's name for the names of the moves so far.
+ * `book` maps the names of the moves so far to the name of the reply.
  * @typedef {Settings & {net: Download, files: string[], book: Record<string, string> | null}
  *   & ({script: string, binary: Download} | {script: null, binary: null})} Site
  */
 
-/** @param {string} url from the site's folder */
+/** @param {string} url relative to the site's folder */
 export const resolve = (url) => new URL(url, new URL("..", import.meta.url)).href;
 
 /** @param {unknown} error */

@@ -12,7 +12,7 @@ import { messageOf } from "./site.js";
 /** @import { Site } from "./site.js" */
 
 const REPORT_MS = 200;
-// It leaves room in the tree for the move itself, and lets an idle page rest.
+// This limit leaves room in the tree for the move's own search, and lets an idle page rest.
 const PONDERING = { simulations: 150_000, seconds: 20 };
 
 /** @param {Reply} reply */

@@ -12,7 +12,7 @@ const RESULT_NAMES = ["a running game", "a win for X", "a win for O", "a draw"];
 const HIGHEST_DIGITS = `${"2".repeat(MOVES)}${"3".repeat(9)}293`;
 const SIDE_DIGIT = 90;
 const AS_ROWS = "the nine groups were read as rows, since no game could reach them as boards";
-/** By notation: whether the groups are rows, and the number of the top left board. */
+/** Each notation's layout: whether the groups are rows, and the number of the top left board. */
 const LAYOUTS = new Map([
   ["utn", { asRows: false, first: 1 }],
   ["utn-0", { asRows: false, first: 0 }],
@@ -21,7 +21,7 @@ const LAYOUTS = new Map([
 const WHICH_LAYOUT =
   "it is not clear what the nine groups are: name notation=utn for boards, with the forced one " +
   "counted from 1, notation=utn-0 if it is counted from 0, or notation=utn-rows for rows";
-// Loose, so that one with a slip in it is still known for what it is.
+// The patterns are loose, so that a diagram with a typo is still recognised as a diagram.
 const DIAGRAM = new RegExp(
   [
     /(?<![\d.])\d{20,}/,
@@ -41,7 +41,7 @@ export function findDiagrams(line) {
 }
 
 /**
- * A diagram that was not typed, such as a link's, is never taken to have a slip.
+ * Read a one-line position. One that was not typed, such as a link's, is never refused as a typo.
  * @param {string} text @param {Rules} rules @param {boolean} isTyped
  */
 export function readDiagram(text, rules, isTyped, notation = "auto") {
@@ -103,7 +103,7 @@ function fromUltimattt(text, rules) {
 }
 
 /**
- * UTN, and its kin that count empty cells as FEN does, and agree on little else.
+ * Read UTN, or one of its variants that count empty cells as FEN does and agree on little else.
  * @param {string} text @param {Rules} rules @param {string} notation
  */
 function fromGroups(text, rules, notation) {

@@ -6,12 +6,15 @@ import { setUp, sketchOf, whyUnreachable } from "./setup.js";
 
 /** @import { Rules, State } from "./rules.js" */
 
-/** It never changes: each edit returns a new one. */
+/** A draft is immutable: each edit returns a new one. */
 export class Draft {
-  /** 0 for an empty cell, 1 for X, 2 for O. @type {number[]} */
+  /** Each cell's mark: 0 for none, 1 for X, 2 for O. @type {number[]} */
   cells = new Array(MOVES).fill(0);
   side = X;
-  /** Null while several boards fit the marks, and none has been chosen. @type {number | null} */
+  /**
+   * The forced board, or null while several boards fit the marks and none has been chosen.
+   * @type {number | null}
+   */
   forced = ANY_BOARD;
   isSideChosen = false;
   isBoardChosen = false;
@@ -21,7 +24,10 @@ export class Draft {
     this.rules = rules;
   }
 
-  /** Read as many of a position's 93 digits as there are. @param {string} text @param {Rules} rules */
+  /**
+   * Read as many of a position's 93 digits as there are.
+   * @param {string} text @param {Rules} rules
+   */
   static of(text, rules) {
     const cells = new Draft(rules).cells.map((_, move) => Math.max(0, "012".indexOf(text[move])));
     const guess = new Draft(rules).#with({ cells }).#workedOut();
@@ -46,12 +52,12 @@ export class Draft {
     return Object.assign(sketchOf(this.cells, this.side, this.rules), { forced });
   }
 
-  /** How many marks each side has. */
+  /** The number of marks that each side has. */
   get counts() {
     return [X, O].map((side) => this.cells.filter((mark) => mark === 1 + side).length);
   }
 
-  /** Where the side to move could be told to play. */
+  /** The possible forced boards: a free move, and each open board. */
   get choices() {
     return [ANY_BOARD, ...bitsOf(FULL ^ this.sketch.closed)];
   }
@@ -62,8 +68,8 @@ export class Draft {
   }
 
   /**
-   * A fault without a state contradicts the rules. With one, no game could reach it.
-   * There is neither until the forced board is known.
+   * The position and its fault. With only a fault, the marks contradict the rules. With both, no
+   * game could reach the position. There is neither until the forced board is known.
    * @returns {{state: State | null, fault: string}}
    */
   get verdict() {

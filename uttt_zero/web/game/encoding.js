@@ -1,4 +1,4 @@
-// What a net sees: ten integers, from the side of the player to move.
+// Encode a position for a net as ten integers, from the view of the player to move.
 
 import { bitsOf, tableByMask } from "./rules.js";
 

@@ -22,7 +22,10 @@ const SIDE_KEYS = ["side", "player", "mark", "turn"];
 const DEEPEST = 8;
 const MOST_ITEMS_OF_A_GAME = 1000;
 
-/** If the line is a header. @param {string} line @returns {Table | null} */
+/**
+ * Return the table that a line is the header of, or null.
+ * @param {string} line @returns {Table | null}
+ */
 export function tableUnder(line) {
   const separator = [..."\t|;,"].find((mark) => line.includes(mark));
   if (!separator || line.startsWith("# ") || /\b[a-i][1-9]\b/.test(line)) return null;
@@ -66,7 +69,7 @@ export function entryOf(fields) {
   return move ? { text: move, tags, isOneMove: true } : null;
 }
 
-/** Null if it is not JSON. @param {string} text */
+/** Parse a JSON object or array, or return null if the text is not one. @param {string} text */
 export function loadJson(text) {
   try {
     return /^[[{]/.test(text) ? JSON.parse(text) : null;
@@ -75,7 +78,10 @@ export function loadJson(text) {
   }
 }
 
-/** Null stands for an object that holds no game. @param {any} value @returns {(Entry | null)[]} */
+/**
+ * Return the entries in a JSON value, with null for each object that holds no game.
+ * @param {any} value @returns {(Entry | null)[]}
+ */
 export function jsonEntries(value, depth = 0) {
   if (depth > DEEPEST) return [null];
   if (isObject(value)) {
@@ -95,7 +101,7 @@ export function jsonEntries(value, depth = 0) {
   return [{ text: textOf(value), tags: {} }];
 }
 
-/** Rather than the moves of one. @param {any[]} items */
+/** Return whether a list holds games, rather than the moves of one game. @param {any[]} items */
 export const holdsGames = (items) =>
   items.length > MOST_ITEMS_OF_A_GAME ||
   items

@@ -10,7 +10,7 @@ import { InputError } from "./notation.js";
 export const MOST_MOVES = 1000; // so that its text fits the reader's longest line
 export const TOO_LARGE = `an analysis holds at most ${MOST_MOVES.toLocaleString("en")} moves`;
 
-/** It never changes: each edit returns a new one, which shares the rest. */
+/** A tree is immutable: each edit returns a new one, which shares the unchanged nodes. */
 export class GameTree {
   /** @param {State} state @param {Branch[]} children */
   constructor(state, children = []) {
@@ -32,7 +32,7 @@ export class GameTree {
   }
 
   /**
-   * As much of the path as is here, and the main moves from there.
+   * Return the line that follows a path as far as the tree has it, and then the main moves.
    * @param {number[]} path @returns {Game}
    */
   lineThrough(path) {
@@ -44,17 +44,20 @@ export class GameTree {
     return Object.assign(new Game(this.state), { states, moves: branches.map(({ move }) => move) });
   }
 
-  /** The moves that have been tried at the end of a path. @param {number[]} path */
+  /** Return the moves that have been tried at the end of a path. @param {number[]} path */
   movesAfter(path) {
     return (this.#along(path).at(-1) ?? this).children.map(({ move }) => move);
   }
 
-  /** The path to each end, the main line first. */
+  /** Return the path to each leaf, the main line first. */
   lines() {
     return linesFrom(this);
   }
 
-  /** A new move becomes the last variation. @param {number[]} path */
+  /**
+   * Return the tree with a path added. A new move becomes the last variation.
+   * @param {number[]} path
+   */
   with(path) {
     const known = this.#along(path).length;
     if (known === path.length) return this;
@@ -65,14 +68,17 @@ export class GameTree {
     ]);
   }
 
-  /** Without the path's last move, and all that follows it. @param {number[]} path */
+  /**
+   * Return the tree without the path's last move and all that follows it.
+   * @param {number[]} path
+   */
   without(path) {
     return this.#edited(path.slice(0, -1), ({ children }) =>
       children.filter(({ move }) => move !== path.at(-1)),
     );
   }
 
-  /** With this path as the start of the main line. @param {number[]} path */
+  /** Return the tree with this path as the start of the main line. @param {number[]} path */
   promoted(path) {
     return new GameTree(this.state, promoted(this.children, path));
   }
@@ -89,7 +95,7 @@ export class GameTree {
     return branches;
   }
 
-  /** @param {number[]} path @param {(node: Node) => Branch[]} edit gives its new children */
+  /** @param {number[]} path @param {(node: Node) => Branch[]} edit gives a node's new children */
   #edited(path, edit) {
     /** @param {Node} node @param {number} depth @returns {Branch[]} */
     const childrenOf = (node, depth) =>

@@ -5,11 +5,11 @@ import { ANY_BOARD, boardOf, RUNNING, X } from "./rules.js";
 
 /** @import { State } from "./rules.js" */
 
-/** A start and the moves from it. It never changes: playing returns a new one. */
+/** A start and the moves from it. A game is immutable: playing returns a new one. */
 export class Game {
   /** @param {State} start */
   constructor(start) {
-    /** One more than there are moves. */
+    /** The start, and then the state after each move. */
     this.states = [start];
     /** @type {number[]} */
     this.moves = [];
@@ -19,7 +19,7 @@ export class Game {
     return this.states[this.moves.length];
   }
 
-  /** Its first moves. @param {number} count */
+  /** Return the game up to its first `count` moves. @param {number} count */
   upTo(count) {
     const [states, moves] = [this.states.slice(0, count + 1), this.moves.slice(0, count)];
     return Object.assign(new Game(states[0]), { states, moves });
@@ -35,14 +35,14 @@ export class Game {
   }
 }
 
-/** The position that games begin with. @param {State} state */
+/** Return whether a state is the one that games begin with. @param {State} state */
 export const isEmptyBoard = ({ ply, side, forced }) =>
   ply === 0 && side === X && forced === ANY_BOARD;
 
-/** As moves are stored. @param {number[]} moves */
+/** Return the moves' names with spaces between them, as they are stored. @param {number[]} moves */
 export const namesOf = (moves) => moves.map((move) => NAMES[move]).join(" ");
 
-/** The inverse of `namesOf`. @param {string} names */
+/** Return the moves that `namesOf` wrote. @param {string} names */
 export function movesNamed(names) {
   return (names.match(/\S+/g) ?? []).map((name) => {
     if (!NAMES.includes(name)) throw new InputError(`no such cell: '${name.slice(0, 20)}'`);
@@ -56,7 +56,7 @@ export function requireLegal(state, move) {
   throw new InputError(`${NAMES[move]} is illegal: ${objection(state, move)}`);
 }
 
-/** Why a move is illegal. @param {State} state @param {number} move */
+/** Return the reason why a move is illegal. @param {State} state @param {number} move */
 export function objection(state, move) {
   if (state.result !== RUNNING) return "the game is over";
   if (state.markAt(move)) return "the cell is taken";

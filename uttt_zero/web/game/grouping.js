@@ -7,13 +7,13 @@ import { numberIn } from "./tokens.js";
 /** @import { Piece } from "./records.js" */
 
 /**
- * Each block is one record, or lines of moves that may be one game or several.
+ * Yield blocks of pieces. Each is one record, or lines of moves that may be one game or several.
  * @param {Iterable<Piece>} pieces
  */
 export function* blocksOf(pieces) {
   /** @type {Piece[]} */
   let block = [];
-  let above = piece("caption", 0); // what waits for the next record
+  let above = piece("caption", 0); // the captions that wait for the next record
   for (const next of pieces) {
     const [first, last] = [block[0], block.at(-1)];
     if (next.kind === "caption") {
@@ -60,7 +60,11 @@ function add(whole, part) {
   whole.notes.push(...part.notes);
 }
 
-/** No game has as many tokens as this, and joining more would take ever longer. @param {Piece} record */
+/**
+ * Return whether a record ends in a result, or has more tokens than any game. Joining more to such
+ * a long one would take ever longer.
+ * @param {Piece} record
+ */
 const hasEnded = ({ tokens }) => tokens.length > 1000 || tokens.at(-1)?.kind === "result";
 
 /** @param {Piece[]} block @param {Piece} next */
@@ -92,7 +96,10 @@ function mayContinue(last, next) {
   return last.kind === "moves" && next.kind === "moves" && !hasEnded(last) && !isFirstMove;
 }
 
-/** One number before more than a pair of moves is the game's number in a list. @param {Piece} next */
+/**
+ * Drop a lone number before more than two moves, because it is the game's number in a list.
+ * @param {Piece} next
+ */
 function dropLabel(next) {
   const numbers = numbersOf(next);
   const isLabelled = next.tokens[0].kind === "number" && numbers.length === 1;
@@ -102,7 +109,10 @@ function dropLabel(next) {
   }
 }
 
-/** As the terminal does above each board: X plays e5. @param {Piece} last @param {Piece} picture */
+/**
+ * Return whether a line only announces a picture's last move, as the terminal's "X plays e5" does.
+ * @param {Piece} last @param {Piece} picture
+ */
 function announces(last, picture) {
   const isOneMove = last.tokens.map(({ kind }) => kind).join() === "side,move";
   return last.kind === "moves" && isOneMove && picture.line - last.line <= 2;

@@ -17,10 +17,10 @@ import { normalised, tokensOf } from "./tokens.js";
 /**
  * @typedef {object} Salvage as much of a link as can be read
  * @property {Study} study
- * @property {string[]} notes on how it was read
- * @property {string} fault why the rest could not be
+ * @property {string[]} notes remarks on how it was read
+ * @property {string} fault why the rest could not be read
  * @property {boolean} [isPartial] whether the notes name moves that were left out
- * @property {Draft} [draft] the marks of a position that could not be
+ * @property {Draft} [draft] the marks of a position that could not be read
  */
 
 const KEYS = ["actions", "state", "then"];

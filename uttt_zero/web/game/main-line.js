@@ -4,11 +4,11 @@ const BRACKET = /\((\s*\d+\.+(?:\s|[a-z]|$))?|\)/g;
 const GAME_IN_BRACKETS = /^\s*\(\s*1\.(?!\.)/;
 
 export class MainLine {
-  /** The line on which a variation began that has not ended. */
+  /** The line on which an unclosed variation began, or 0. */
   openSince = 0;
   #depth = 0;
   #bracketsHoldGames = false;
-  /** A line that ends in "(": the next shows if a variation began. */
+  /** The last line, if it ended in "(". The next line shows whether a variation began there. */
   #unsettled = "";
 
   /** @param {string} line @param {number} number */

@@ -5,7 +5,7 @@ import { SIDES } from "./notation.js";
 import { State } from "./rules.js";
 
 /** @typedef {{seat: string, level: string}} Lineup the person's side, and who has the other */
-/** @typedef {Lineup & {from: number}} Spell a lineup, from when so many moves had been played */
+/** @typedef {Lineup & {from: number}} Spell a lineup that took over after `from` moves */
 
 export const BOTH = "both";
 

@@ -22,7 +22,7 @@ const TWO_NAMES = new RegExp(`^${BOARD_AND_CELL}$`);
 
 /** @type {Spelling} */
 const FROM_ZERO = [/^([0-8])-?([0-8])$/, (board, cell) => 9 * +board + +cell];
-/** These say what they are. @type {Spelling[]} */
+/** The spellings that need no notation to be named. @type {Spelling[]} */
 const PLAIN = [
   [TWO_NAMES, (a, b, c, d) => 9 * FILES.indexOf(a) + 27 * +b + FILES.indexOf(c) + 3 * +d - 30],
   [/^([a-i][1-9])$/, (name) => NAMES.indexOf(name)],
@@ -44,7 +44,7 @@ const NUMERIC = /** @type {Notation[]} */ (Object.keys(NAMED).filter((n) => n !=
 
 /** A move that cannot be played. */
 export class MoveError extends InputError {
-  /** @param {string} reason @param {Game} before the moves that could be */
+  /** @param {string} reason @param {Game} before the moves that could be played */
   constructor(reason, before) {
     super(`move ${before.moves.length + 1}: ${reason}`);
     this.reason = reason;
@@ -58,7 +58,7 @@ export class MoveError extends InputError {
 }
 
 /**
- * With "auto", in the one notation that makes them legal.
+ * Play a list of moves. With "auto", read them in the one notation that makes them legal.
  * @param {Token[]} written @param {Game} start @param {Notation} notation @returns {Reading}
  */
 export function playMoves(written, start, notation) {
@@ -91,14 +91,20 @@ export function playMoves(written, start, notation) {
   throw ambiguous(legal);
 }
 
-/** Before their notation is known: a lone digit is taken for half a move. @param {Token[]} tokens */
+/**
+ * Count moves before their notation is known, taking a lone digit for half a move.
+ * @param {Token[]} tokens
+ */
 export const countMoves = (tokens) =>
   tokens.reduce(
     (sum, { kind, text }) => sum + (kind === "move" ? Math.min(text.length, 2) / 2 : 0),
     0,
   );
 
-/** It need not be legal. @param {string} written @param {State} state @param {Notation} notation */
+/**
+ * Return the move that a word names, which need not be legal.
+ * @param {string} written @param {State} state @param {Notation} notation
+ */
 function moveOf(written, state, notation) {
   const isCell = notation === "openspiel" && /^[0-8]$/.test(written) && state.forced !== ANY_BOARD;
   const word = isCell ? state.forced + written : written;
@@ -146,7 +152,10 @@ function ambiguous(legal) {
   return new InputError(`bare numbers are ambiguous: name the notation (${choices})`);
 }
 
-/** In `40 36 6.` the 6 is a move, and not a move's number. @param {Token[]} tokens */
+/**
+ * Turn a number with a full stop into a move where it is one, as the 6 is in `40 36 6.`
+ * @param {Token[]} tokens
+ */
 function withoutFullStops(tokens) {
   const plain = [...tokens];
   const words = tokens.filter(({ kind }) => kind === "move");
@@ -200,8 +209,8 @@ function play(tokens, start, notation) {
 }
 
 /**
- * A mistyped move is often legal, and shows only when `move` is in another board than it names.
- * It is blamed if the game goes on legally once it is mended.
+ * Return the error for an illegal `move`. A mistyped move is often legal, and shows only when the
+ * next is in the wrong board. So blame the previous move if mending it lets the game go on.
  * @param {string} reason @param {Game} game @param {number} move @param {Token[]} left
  * @param {Notation} notation
  */
@@ -224,7 +233,7 @@ function blamed(reason, game, move, left, notation) {
 }
 
 /**
- * Takes the second digit of a move that is written as two.
+ * Return a move's whole text, taking its second digit from `left` if the two are written apart.
  * @param {string} word @param {Token[]} left @param {State} state @param {Notation} notation
  */
 function wholeMove(word, left, state, notation) {
@@ -246,7 +255,8 @@ function checkSide(word, { side }) {
 }
 
 /**
- * Numbers count moves or pairs of them. A wrong one is an error if it could hide a move.
+ * Check a move number, which may count moves or pairs of them. Throw if a wrong one could hide a
+ * move, and otherwise return notes on it.
  * @param {Token} token @param {Token[]} left @param {number} played @param {number} first
  * @param {State} start @param {Notation} notation
  */

@@ -22,7 +22,7 @@ const MOST_LINES_OF_A_GAME = 250;
 const RULES = ["standard", "codingame"];
 const HEADER = /#[^\w\n#]*uttt[^a-z\n]?zero[^a-z\n]+games\b(.*)/g;
 const RULES_ALONE = /(?:#[^\w\n#]*|^)rules[^\w\n]+(standard|codingame)\b/gm;
-/** By a state's result: its name, and the ways in which it is written. @type {[string, RegExp][]} */
+/** The name of each result, and the ways in which it is written. @type {[string, RegExp][]} */
 const RESULTS = [
   ["X", /^(?:1-0|x|x (?:wins|won|has won))$/],
   ["O", /^(?:0-1|o|o (?:wins|won|has won))$/],
@@ -30,14 +30,14 @@ const RESULTS = [
 ];
 
 /**
- * Every position of the text in turn, and the moves between them.
+ * Return the game in a text: each of its positions in turn, and the moves between them.
  * @param {string} text @param {Rules} rules @param {Notation} notation what bare numbers are
  */
 export const parsePosition = (text, rules, notation = "auto") =>
   readOne(text, rules, notation).game;
 
 /**
- * With `notes` on whatever is doubtful, and the moves that a link says come `later`.
+ * Read one game, with `notes` on whatever is doubtful and the moves that a link says come `later`.
  * @param {string} pasted @param {Rules} rules @param {Notation} notation
  */
 export function readOne(pasted, rules, notation) {
@@ -58,7 +58,10 @@ export function readOne(pasted, rules, notation) {
   return { ...reading, later: first.tags.later ?? "" };
 }
 
-/** Whether it has our header, and so a game on each line. @param {string} text @param {Rules} rules */
+/**
+ * Check a text's version and rules. Return whether it has our header, and so a game on each line.
+ * @param {string} text @param {Rules} rules
+ */
 function checkHeader(text, rules) {
   const headers = [...text.matchAll(HEADER)].map((match) => match[1]);
   const stated = new Set([...text.matchAll(RULES_ALONE)].map((match) => match[1]));
@@ -119,7 +122,7 @@ function* recordsOf(text, notation, isOurs, read) {
   yield* titles;
 }
 
-/** The lines as one game, if they are a table of bare numbers. @param {Piece[]} lines */
+/** Join the lines into one game, if they are a table of bare numbers. @param {Piece[]} lines */
 function asTable(lines) {
   const countsUp = [0, 1].some((first) =>
     lines.every(({ tokens }, i) => tokens.length > 1 && tokens[0].text === String(first + i)),

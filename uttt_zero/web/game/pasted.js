@@ -6,7 +6,8 @@ import { Study } from "./study.js";
 import { treeOf, withoutVariations } from "./variations.js";
 
 /**
- * Only a link is read in part. Any other fault throws an InputError.
+ * Read pasted text as a study. A damaged link or variation is read as far as it can be, and any
+ * other fault throws an InputError.
  * @param {string} text
  * @param {import("./rules.js").Rules} rules
  * @param {import("./tokens.js").Notation} notation

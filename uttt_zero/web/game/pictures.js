@@ -32,7 +32,7 @@ export function pictureRow(line) {
 }
 
 /**
- * The turn is that of `exact`, or the only one that fits the marks and the captions.
+ * Read a picture. The turn is that of `exact`, or the only one that fits the marks and captions.
  * @param {string[][]} rows @param {string} captions @param {Reading | null} exact
  * @param {Rules} rules
  */

@@ -67,7 +67,7 @@ export function piece(kind, line, parts = {}) {
 }
 
 /**
- * What each line of a normalised text is.
+ * Yield the pieces of a normalised text, which say what each line is.
  * @param {string} text @param {Notation} notation @returns {Generator<Piece, void, void>}
  */
 export function* piecesOf(text, notation) {
@@ -91,12 +91,16 @@ export function* piecesOf(text, notation) {
   }
 }
 
-/** Better read line by line, so that each game has its line's number. @param {any} value */
+/**
+ * Return whether JSON is a list of games as strings. Such a list is read line by line, so that each
+ * game has its line's number.
+ * @param {any} value
+ */
 const isListOfLines = (value) =>
   Array.isArray(value) && value.every((item) => typeof item === "string") && holdsGames(value);
 
 class LineReader {
-  /** The line on which it began. */
+  /** The line on which an unclosed comment began, or 0. */
   openComment = 0;
   mainLine = new MainLine();
   #notation;
@@ -192,7 +196,10 @@ class LineReader {
     }));
   }
 
-  /** A line that may hold links, positions or moves. @param {string} line @param {number} number */
+  /**
+   * Read a line that may hold links, positions or moves.
+   * @param {string} line @param {number} number
+   */
   #ofRecord(line, number) {
     const links = this.#ofLinks(line, number);
     const found = links.length ? links : this.#ofDiagrams(line, number);
@@ -263,7 +270,7 @@ export function linkCheck(content) {
 }
 
 /**
- * What stands beside a position or a link is passed over, but no move without a word.
+ * Add a note if a move stands beside a position or a link. Other text there is ignored.
  * @param {string} beside @param {Piece[]} records
  */
 function notingMoves(beside, records) {

@@ -15,7 +15,7 @@ const MOST_VERDICTS = 3000;
 
 export class Review {
   #marks;
-  /** By digits, the oldest first. */
+  /** Each position's verdict by its digits, the oldest first. */
   #verdicts;
   /** @type {WeakMap<State, string>} */
   #digits = new WeakMap();
@@ -26,7 +26,10 @@ export class Review {
     this.#verdicts = new Map(earlier);
   }
 
-  /** Throws if they are not verdicts. @param {any[]} stored @returns {Entry[]} */
+  /**
+   * Return stored verdicts, or throw if they are damaged.
+   * @param {any[]} stored @returns {Entry[]}
+   */
   static checked(stored) {
     const isSound = (/** @type {any} */ [, { chances, best }]) =>
       chances.length === 3 && chances.every(Number.isFinite) && best in NAMES;
@@ -34,7 +37,10 @@ export class Review {
     throw new Error("the review is damaged");
   }
 
-  /** The newest of these and its own, to be stored. @param {Entry[]} others */
+  /**
+   * Merge other verdicts with this review's, and return the newest for storing.
+   * @param {Entry[]} others
+   */
   entriesWith(others) {
     return [...new Map([...others, ...this.#verdicts])].slice(-MOST_VERDICTS);
   }
@@ -44,7 +50,10 @@ export class Review {
     return state.isOver() ? finalAnalysis(state) : this.#verdicts.get(this.#keyOf(state));
   }
 
-  /** Only the first one counts. @param {State} state @param {Analysis} analysis */
+  /**
+   * Record a position's verdict, unless it has one already.
+   * @param {State} state @param {Analysis} analysis
+   */
   note(state, { chances, lines }) {
     if (this.verdict(state)) return;
     const rounded = /** @type {Chances} */ (chances.map((chance) => Number(chance.toFixed(4))));
@@ -52,7 +61,7 @@ export class Review {
   }
 
   /**
-   * If the move gives away enough of the expected score to earn a mark.
+   * Return a move's slip, if it gives away enough of the expected score to earn a mark.
    * @param {State} before @param {number} move @param {State} after @returns {Slip | undefined}
    */
   slip(before, move, after) {
@@ -64,7 +73,7 @@ export class Review {
     return mark ? { mark, cost, move, best: was.best } : undefined;
   }
 
-  /** The costliest first. @param {Game} game @returns {NumberedSlip[]} */
+  /** Return a game's slips, the costliest first. @param {Game} game @returns {NumberedSlip[]} */
   slips({ states, moves }) {
     const slips = moves.flatMap((move, i) => {
       const slip = this.slip(states[i], move, states[i + 1]);

@@ -31,16 +31,16 @@ export const COMPLETES_LINE = tableByMask((mask) => maskOf((bit) => HAS_LINE[mas
 export class State {
   /** The cells that each side holds, at `9 * side + board`. */
   marks = new Int16Array(18);
-  /** By side: the boards that it has won. */
+  /** The boards that each side has won. */
   won = [0, 0];
-  /** By side: the boards that it can no longer win. */
+  /** The boards that each side can no longer win. */
   blocked = [0, 0];
   closed = 0;
   forced = ANY_BOARD;
   side = X;
   result = RUNNING;
   ply = 0;
-  /** End the game once neither side can make a line of boards. */
+  /** Whether the game ends once neither side can make a line of boards. */
   callsDeadDraws = false;
 
   /** @param {Rules} rules */
@@ -132,7 +132,7 @@ export class State {
     return moves;
   }
 
-  /** 0 for an empty cell, 1 for X, 2 for O. @param {number} move */
+  /** Return 0 for an empty cell, 1 for X, or 2 for O. @param {number} move */
   markAt(move) {
     const [board, cell] = [boardOf(move), move % 9];
     return ((this.marks[board] >> cell) & 1) + 2 * ((this.marks[9 + board] >> cell) & 1);
@@ -144,7 +144,7 @@ export class State {
     return (this.won[X] >> board) & 1 ? X_WON : (this.won[O] >> board) & 1 ? O_WON : DRAWN;
   }
 
-  /** False only if it is certain. @param {number} side */
+  /** Return false only if the side certainly cannot win. @param {number} side */
   mayStillWin(side) {
     return this.mostBoardsWins || HAS_LINE[FULL ^ this.blocked[side]] === 1;
   }
@@ -157,7 +157,7 @@ export class State {
     return this.result !== RUNNING || this.isDead();
   }
 
-  /** A finished game as 1, 0 or -1, for the side to move. */
+  /** Return a finished game's result as 1, 0 or -1, for the side to move. */
   outcome() {
     return this.result === DRAWN ? 0 : this.result === X_WON + this.side ? 1 : -1;
   }

@@ -45,7 +45,7 @@ export function setUp(cells, boards, side, forced, rules) {
 }
 
 /**
- * The marks and the boards that they close, with nothing checked.
+ * Return a state with these marks and the boards that they close, without checking it.
  * @param {number[]} cells @param {number} side @param {import("./rules.js").Rules} rules
  */
 export function sketchOf(cells, side, rules) {
@@ -61,7 +61,8 @@ export function sketchOf(cells, side, rules) {
 }
 
 /**
- * Empty if nothing shows that it is. Only a search could prove that a game reaches it.
+ * Return why no game could reach a position, or "" if no reason is found. Only a search could
+ * prove that a game does reach it.
  * @param {State} state
  */
 export function whyUnreachable(state, side = state.side, forced = state.forced) {
@@ -69,7 +70,7 @@ export function whyUnreachable(state, side = state.side, forced = state.forced) 
 }
 
 /**
- * The marks of a real game with the wrong side or forced board are a slip, not a puzzle.
+ * Throw if the marks fit a game but the side or forced board does not, as that suggests a typo.
  * @param {State} state
  */
 export function refuseWrongTurn(state) {

@@ -7,7 +7,10 @@ import { digitsOf } from "./notation.js";
 
 /** @typedef {{match: string, title: string, players: string[]}} Source a game that was played here */
 
-/** @typedef {{lines: string[], source: Source | null, path: string}} Deletion how things stood before one */
+/**
+ * @typedef {{lines: string[], source: Source | null, path: string}} Deletion
+ *   the study as it was before a deletion
+ */
 
 const MOST_DELETIONS = 10;
 
@@ -15,7 +18,7 @@ const MOST_DELETIONS = 10;
 export class Study {
   /** The id is empty until the study is stored. */
   id = "";
-  /** What Undo can bring back, the latest last. @type {Deletion[]} */
+  /** The deletions that can be undone, the latest last. @type {Deletion[]} */
   deletions = [];
 
   /** @param {GameTree} tree @param {number[]} path @param {Source | null} source */
@@ -54,7 +57,7 @@ export class Study {
     return this.line.states[this.path.length];
   }
 
-  /** How many of the path's moves are on the main line. */
+  /** The number of the path's moves that are on the main line. */
   get branchPoint() {
     return sharedLength(this.path, this.tree.main.moves);
   }

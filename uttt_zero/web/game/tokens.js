@@ -6,7 +6,7 @@
  * @typedef {{kind: string, text: string}} Token a move, a number, a side or a result
  */
 
-/** Or in row-col, two cells. */
+/** The results of a won game. In row-col notation the same texts name two cells. */
 export const WINS = ["1-0", "0-1"];
 export const POINT = "(?:[ns][we]?|[wce])";
 export const BOARD_AND_CELL = "([a-c])([1-3])([a-c])([1-3])";
@@ -56,9 +56,15 @@ const TOKEN = new RegExp(
 const rewritten = (text, rules) =>
   rules.reduce((all, [old, plain]) => all.replace(old, plain), text);
 
-/** In lower case, with the plain form of each space, dash, quote and line ending. @param {string} text */
+/**
+ * Return a text in lower case, with the plain form of each space, dash, quote and line ending.
+ * @param {string} text
+ */
 export const normalised = (text) => rewritten(text.normalize("NFKC").toLowerCase(), LOOK_ALIKES);
-/** The layouts of UTN say nothing of how moves are written. @param {Notation} notation */
+/**
+ * Return the notation for moves, which is "auto" if a layout of UTN was named.
+ * @param {Notation} notation
+ */
 export const forMoves = (notation) => (notation.startsWith("utn") ? "auto" : notation);
 /** @param {Token} token */
 export const isNumeric = ({ kind, text }) => kind === "move" && /^\d/.test(text);
@@ -66,14 +72,14 @@ export const isNumeric = ({ kind, text }) => kind === "move" && /^\d/.test(text)
 export const numberIn = ({ text }) => Number.parseInt(text.slice(0, 9), 10);
 
 /**
- * What is not known to be something else is a move, and so is refused when it is played.
+ * Cut a line into tokens. Anything unknown counts as a move, and so is refused when it is played.
  * @param {string} written @param {Notation} notation @returns {Token[]}
  */
 export function tokensOf(written, notation) {
   let line = rewritten(written, REWRITES);
   if (notation !== "index" && notation !== "openspiel") line = line.replace(DOTTED_PAIR, "$1-$2");
   const row = line.match(TABLE_ROW);
-  // The rest is other columns.
+  // The rest of the row holds other columns.
   if (row && !LETTERED_MOVE.test(row[2]) && !/\b[xo]\b/.test(row[2])) line = row[1];
   const found = [...line.matchAll(TOKEN)].flatMap(({ groups = {} }) =>
     Object.entries(groups).flatMap(([kind, text]) => (text ? [{ kind, text }] : [])),
@@ -91,7 +97,7 @@ export function tokensOf(written, notation) {
 }
 
 /**
- * A move number without its dot is known by what follows it.
+ * Return whether a token is a move number without its dot, judging by what follows it.
  * @param {Token[]} found @param {number} i @param {Notation} notation
  */
 function isBareNumber(found, i, notation) {

@@ -11,20 +11,24 @@ import { normalised, tokensOf } from "./tokens.js";
 /** @import { Game } from "./game.js" */
 /** @import { Branch } from "./game-tree.js" */
 /** @import { State } from "./rules.js" */
-/** @typedef {{text: string, replaces: string}} Variation in place of the move of that name */
+/** @typedef {{text: string, replaces: string}} Variation `replaces` is the name of a move */
 /** @typedef {{sign: string, comment: string}} Remark */
 
 const COMMENT = /\{[^{}]*\}/g;
 const SIGNS =
   /\{[^{}]*\}|(?<opening>\(\s*\d+\.+(?=[\sa-z]))|[()]|(?<name>(?<![a-z])[a-i][1-9]\b)/gi;
 
-/** Typed digits with the wrong turn are taken for a slip, and a link's are not. @param {State} state */
+/**
+ * Return whether a position must be written as a link. Typed digits with the wrong turn are refused
+ * as a typo, but a link's are accepted.
+ * @param {State} state
+ */
 const needsLink = (state) => attempt(() => refuseWrongTurn(state)) instanceof InputError;
 
 /** @param {State} state */
 export const positionText = (state) => `${needsLink(state) ? "?state=" : ""}${digitsOf(state)}`;
 
-/** @param {GameTree} tree @param {Map<number, Remark>} remarks by number, on the main line */
+/** @param {GameTree} tree @param {Map<number, Remark>} remarks by main-line move number */
 export function treeText({ state, children }, remarks = new Map()) {
   const parts = [
     state.mostBoardsWins && '[Rules "codingame"]',
@@ -48,7 +52,7 @@ function movesText([main, ...others], number, remarks) {
   return [[move, ...variations].join(" "), rest].join(remark ? "\n" : " ").trimEnd();
 }
 
-/** A text without its outermost variations, and those. @param {string} text */
+/** Split a text into its main line and its outermost variations. @param {string} text */
 export function withoutVariations(text) {
   /** @type {Variation[]} */
   const variations = [];

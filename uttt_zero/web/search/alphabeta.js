@@ -8,7 +8,7 @@ export const MATE = 30_000;
 const OUT_OF_NODES = MATE + 1;
 const [EXACT, AT_LEAST, AT_MOST] = [0, 1, 2];
 const ENTRIES = 2 ** 20;
-const CLOCK_NODES = 512; // between looks at the clock
+const CLOCK_NODES = 512; // nodes between looks at the clock
 const RANK_STEP = 2 ** 40; // a move's rank outweighs any history
 
 export class AlphaBeta {
@@ -19,7 +19,7 @@ export class AlphaBeta {
   #moves = this.#states.map(() => new Uint8Array(MOVES));
   #promise = this.#states.map(() => new Float64Array(MOVES));
   #code = new Int32Array(CODE_LENGTH);
-  /** At `81 * side + move`: the history heuristic. */
+  /** The history heuristic's counts, at `81 * side + move`. */
   #cutoffs = new Float64Array(2 * MOVES);
   #keys = new Float64Array(ENTRIES);
   #scores = new Int16Array(ENTRIES);
@@ -33,8 +33,8 @@ export class AlphaBeta {
   }
 
   /**
-   * The score for the side to move, or null if the nodes or the time ran out. The table keeps what
-   * was found, so another call gets further.
+   * Return the score for the side to move, or null if the nodes or the time ran out. The table
+   * keeps what was found, so another call gets further.
    * @param {State} state
    * @param {number} window 1 asks only who wins, and `MATE` also how soon
    * @param {number} nodes
@@ -106,7 +106,7 @@ export class AlphaBeta {
   }
 
   /**
-   * The most promising untried move. Most nodes end before a full sort would pay.
+   * Return the most promising untried move. Most nodes end before a full sort would pay.
    * @param {number} height @param {number} tried @param {number} count
    */
   #takeMove(height, tried, count) {
@@ -120,7 +120,7 @@ export class AlphaBeta {
     return move;
   }
 
-  /** 53 bits, from two hashes of the encoding. @param {State} state */
+  /** Return a 53-bit key, made from two hashes of the encoding. @param {State} state */
   #key(state) {
     const code = encode(state, this.#code);
     let low = 1 + Number(state.mostBoardsWins);

@@ -56,20 +56,26 @@ export function analysisOf({ tree, root }, calibration) {
   return { chances, proof: tree.proof[ROOT], lines, simulations: tree.visits[ROOT] - 1 };
 }
 
-/** Of a game that is over, or a dead draw. @param {State} state @returns {Analysis} */
+/**
+ * Return the analysis of a finished game or a dead draw.
+ * @param {State} state @returns {Analysis}
+ */
 export function finalAnalysis(state) {
   const proof = state.isDead() ? DRAW : state.outcome();
   const chances = chancesOf(proof, Number(proof === DRAW), state.side);
   return { chances, proof, lines: [], simulations: 0 };
 }
 
-/** A win counts 1, and a draw a half. @param {Chances} chances @param {number} side */
+/**
+ * Return a side's expected score, in which a win counts 1 and a draw a half.
+ * @param {Chances} chances @param {number} side
+ */
 export function expectedScore([x, draw, o], side) {
   return (side === X ? x : o) + draw / 2;
 }
 
 /**
- * The mark that a move earns by the expected score that it gives away, if any.
+ * Return the mark that a move earns by the expected score that it gives away, if any.
  * @param {number} move @param {number} side
  * @param {Analysis} before @param {Analysis} after
  * @param {Mark[]} marks the worst first

@@ -53,7 +53,8 @@ export class Endgame {
   }
 
   /**
-   * Of a solved root. The moves take turns, so that a hard one does not hold up the easy ones.
+   * Prove the other moves of a solved root. They take turns, so that a hard one does not hold up
+   * the easy ones.
    * @param {State} root @param {Limits} limits
    */
   async proveOtherMoves(root, { simulations, deadline, mayGoOn }) {
@@ -70,7 +71,7 @@ export class Endgame {
   }
 
   /**
-   * First who wins after each move, which is cheap; then how soon, after the best ones.
+   * Find who wins after each move, which is cheap, and then how soon after the best moves.
    * @param {State} root @param {Limits} limits @param {number} giveUp @param {number} lastNode
    */
   async #solve(root, limits, giveUp, lastNode) {
@@ -113,14 +114,14 @@ export class Endgame {
     this.#tree.proveFromChildren(ROOT);
   }
 
-  /** The most promising first. */
+  /** Return the root's children, the most promising first. */
   #children() {
     const { visits, prior } = this.#tree;
     return this.#tree.children(ROOT).sort((a, b) => visits[b] - visits[a] || prior[b] - prior[a]);
   }
 }
 
-/** In the open boards. @param {State} state */
+/** Count the empty cells in the open boards. @param {State} state */
 export function emptyCellsLeft(state) {
   return bitsOf(FULL ^ state.closed).reduce((sum, one) => sum + COUNT[state.emptyCells(one)], 0);
 }

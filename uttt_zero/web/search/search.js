@@ -8,7 +8,10 @@ import { Endgame } from "./endgame.js";
 import { NO_NODE, ROOT, Tree, UNPROVEN, WIN } from "./tree.js";
 
 /** @typedef {{logits: Float32Array, wdl: Float32Array}} Prediction */
-/** @typedef {(codes: Int32Array) => Prediction | Promise<Prediction>} Net up to `MOST_LEAVES` */
+/**
+ * @typedef {(codes: Int32Array) => Prediction | Promise<Prediction>} Net
+ *   evaluates up to `MOST_LEAVES` positions
+ */
 /**
  * @typedef {Record<"exploration" | "explorationGrowth" | "deepExploration" | "firstPlayReduction"
  *   | "policyTemperature" | "caution", number>} SearchSettings as `docs/tuning.md` explains them
@@ -20,7 +23,7 @@ export const MOST_LEAVES = 32;
 // A small tree takes its leaves one by one, as every virtual loss would distort it.
 const VISITS_PER_LEAF = 32;
 const BATCH_VISITS = 256; // from here on it takes at least half of `MOST_LEAVES`
-const DEEP_VISITS = 19_652; // AlphaZero's
+const DEEP_VISITS = 19_652; // AlphaZero's value
 const MOST_DESCENTS = 128; // for one batch, as proven leaves do not fill it
 const POOL_NODES = 3_000_000; // 87 MB when it is full, which ends a search
 
@@ -49,10 +52,10 @@ export class Search {
   }
 
   /**
-   * Search a running game. Returns the new simulations: fewer than asked after a proof.
+   * Search a running game, and return the number of new simulations. A proof ends the search early.
    * @param {State} state
    * @param {Budget} budget
-   * @param {() => Promise<boolean>} mayGoOn asked between batches
+   * @param {() => Promise<boolean>} mayGoOn is asked between batches
    */
   async think(state, { simulations = Infinity, seconds = Infinity }, mayGoOn = async () => true) {
     const { tree } = this;
@@ -71,7 +74,7 @@ export class Search {
   }
 
   /**
-   * Think; and if that solves the position, spend what is left on proving its other moves.
+   * Search a position. If that solves it, spend the rest of the budget on proving its other moves.
    * @param {State} state @param {Budget} budget @param {() => Promise<boolean>} mayGoOn
    */
   async study(state, budget, mayGoOn = async () => true) {
@@ -86,7 +89,10 @@ export class Search {
     return this.tree.move[this.tree.rankedChildren(ROOT)[0]];
   }
 
-  /** Keep what is known of a state up to two moves after the last one. @param {State} state */
+  /**
+   * Move the root to a state, and keep its subtree if it is at most two moves further on.
+   * @param {State} state
+   */
   #moveRoot(state) {
     const plies = state.ply - this.root.ply;
     const isNear = this.#hasRoot && plies >= 0 && plies <= 2;
@@ -105,7 +111,7 @@ export class Search {
     return child === undefined ? NO_NODE : this.#find(child, state.after(move[child]), target);
   }
 
-  /** One batch, of at most this many descents. @param {number} most */
+  /** Run one batch of at most `most` descents. @param {number} most */
   async #simulate(most) {
     const { tree } = this;
     const waiting = this.#gather(batchSize(tree.visits[ROOT]), Math.min(most, MOST_DESCENTS));
@@ -120,7 +126,10 @@ export class Search {
     this.#hasRoot = true;
   }
 
-  /** Returns how many leaves wait for the net. @param {number} wanted @param {number} descents */
+  /**
+   * Descend to leaves, and return how many of them wait for the net.
+   * @param {number} wanted @param {number} descents
+   */
   #gather(wanted, descents) {
     const { tree } = this;
     let waiting = 0;
@@ -144,7 +153,11 @@ export class Search {
     return waiting;
   }
 
-  /** Each pending visit counts as a loss. NO_NODE if every choice waits. @param {number} node */
+  /**
+   * Return the child that PUCT selects, counting each pending visit as a loss. Return NO_NODE if
+   * every choice waits for the net.
+   * @param {number} node
+   */
   #select(node) {
     const { visits, pending, value, prior, proof, firstChild, childCount } = this.tree;
     const total = visits[node] + pending[node];
@@ -173,7 +186,7 @@ export class Search {
   }
 }
 
-/** @param {number} visits the root's */
+/** @param {number} visits the root's visit count */
 function batchSize(visits) {
   if (visits < BATCH_VISITS) return 1 + Math.floor(visits / VISITS_PER_LEAF);
   return visits >= MOST_LEAVES * VISITS_PER_LEAF ? MOST_LEAVES : MOST_LEAVES / 2;

@@ -28,11 +28,11 @@ export class Tree {
     this.parent = new Int32Array(capacity);
     this.firstChild = new Int32Array(capacity);
     this.childCount = new Uint8Array(capacity);
-    /** Leaves below that wait for the net. */
+    /** The number of leaves below each node that wait for the net. */
     this.pending = new Int8Array(capacity);
     this.move = new Uint8Array(capacity);
     this.proof = new Int8Array(capacity);
-    /** Plies to the end of the game, once proven. */
+    /** The number of plies from a proven node to the end of the game. */
     this.distance = new Int8Array(capacity);
   }
 
@@ -109,13 +109,19 @@ export class Tree {
     this.draw[node] = Number(proof === DRAW);
   }
 
-  /** A leaf whose game is over, or won in one move. @param {number} node @param {State} state */
+  /**
+   * Prove a leaf if its game is over, or can be won in one move.
+   * @param {number} node @param {State} state
+   */
   proveOnSight(node, state) {
     if (state.result !== RUNNING) this.prove(node, state.outcome(), 0);
     else if (state.canWinAtOnce()) this.prove(node, WIN, 1);
   }
 
-  /** If they settle it: by the shortest win, or else the longest line. @param {number} node */
+  /**
+   * Prove a node if its children settle it, by the shortest win or else the longest line.
+   * @param {number} node
+   */
   proveFromChildren(node) {
     let [best, distance, isSettled] = [LOSS, 0, true];
     const end = this.firstChild[node] + this.childCount[node];
@@ -158,14 +164,21 @@ export class Tree {
     if (this.childCount[ROOT] > 0) this.proveFromChildren(ROOT);
   }
 
-  /** Of all of one node's children, before the search softened them. @param {number[]} children */
+  /**
+   * Return the priors of all of one node's children, as they were before the policy temperature.
+   * @param {number[]} children
+   */
   netPriors(children) {
     const priors = children.map((child) => this.prior[child] ** this.temperature);
     const total = priors.reduce((sum, prior) => sum + prior, 0);
     return priors.map((prior) => prior / total);
   }
 
-  /** Wins by distance, the surest move, the rest by visits, then losses. @param {number} node */
+  /**
+   * Return a node's children in order: wins by distance, the surest move, the rest by visits, and
+   * then losses.
+   * @param {number} node
+   */
   rankedChildren(node) {
     const { proof, distance, visits, value, prior } = this;
     /** @param {number} child */

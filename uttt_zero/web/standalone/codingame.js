@@ -8,10 +8,11 @@ import { Search } from "../search/search.js";
 import { NET, SETTINGS } from "./embedded.js";
 import { plainMove } from "./plain.js";
 
-// When thinking ends: of the 1,000 ms from the process's start, and of each later turn's 100 ms.
+// The search stops at these times. The first turn has 1,000 ms from the process's start, and each
+// later turn has 100 ms.
 const FIRST_TURN_MS = 700;
 const TURN_MS = 70;
-// As `export/javascript.py` writes the net.
+// These must match how `export/javascript.py` encodes the net.
 const FIRST_CHARACTER = 0x4e00;
 const BITS = 14;
 
@@ -53,7 +54,10 @@ function lineOf(move) {
   return `${Math.floor(MOVE_AT[move] / 9)} ${MOVE_AT[move] % 9}`;
 }
 
-/** Read a count and that many moves, and return those in rising order. @param {AsyncGenerator<string>} lines */
+/**
+ * Read a count and that many moves, and return those in rising order.
+ * @param {AsyncGenerator<string>} lines
+ */
 async function readMoves(lines) {
   const next = async () => {
     const { value, done } = await lines.next();

@@ -59,7 +59,7 @@ async function open() {
   };
 }
 
-/** There is one tree, so each task waits for those before it. */
+/** Return a function that runs tasks one after another, because they share one search tree. */
 function queue() {
   /** @type {Promise<unknown>} */
   let last = Promise.resolve();
@@ -79,7 +79,7 @@ function queue() {
       signal?.throwIfAborted();
       return value;
     });
-    last = answer.catch(() => {}); // its caller hears of it
+    last = answer.catch(() => {}); // the task's own caller gets the error
     return answer;
   };
 }

@@ -28,10 +28,16 @@ export function plainMove(moves, legal) {
 /** @param {number} mine @param {number} theirs */
 const open = (mine, theirs) => bitsOf(FULL & ~(mine | theirs));
 
-/** By both sides' marks. @type {Map<number, number>} */
+/**
+ * The value of each position solved so far, keyed by both sides' marks.
+ * @type {Map<number, number>}
+ */
 const VALUES = new Map();
 
-/** Return 1, 0 or -1 for the side to move. @param {number} mine @param {number} theirs @returns {number} */
+/**
+ * Return 1, 0 or -1 for the side to move.
+ * @param {number} mine @param {number} theirs @returns {number}
+ */
 function value(mine, theirs) {
   if (HAS_LINE[theirs]) return -1;
   if ((mine | theirs) === FULL) return 0;

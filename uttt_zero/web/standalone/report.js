@@ -36,7 +36,10 @@ export function reportOf({ digits, side, result, isDeadDraw }, analysis) {
   };
 }
 
-/** Runtimes differ in the last bit of a power. @param {number} chance */
+/**
+ * Round a chance to six decimals, because runtimes differ in the last bit of a power.
+ * @param {number} chance
+ */
 const rounded = (chance) => Math.round(chance * 1e6) / 1e6;
 
 /** @param {number} proof @param {number} distance */

@@ -28,7 +28,7 @@ export class Address {
     this.#timer = setTimeout(() => this.flush(), PAUSE_MS);
   }
 
-  /** For when the history has moved on by itself. */
+  /** Cancel any pending change of address, as when the history has moved to another entry. */
   drop() {
     clearTimeout(this.#timer);
     [this.#timer, this.#waiting] = [0, null];

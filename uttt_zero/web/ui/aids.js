@@ -6,7 +6,11 @@ import { browserStore } from "./storage.js";
 
 /** @import { Level } from "../search/levels.js" */
 
-/** The other levels would lose their steps. @param {Level | undefined} level */
+/**
+ * Return whether a level may use the aids. Only one on a clock may, because they would upset the
+ * steps in strength between the others.
+ * @param {Level | undefined} level
+ */
 const takesAids = (level) => level?.kind === "search" && level.budget.seconds !== undefined;
 
 export class Aids {
@@ -22,13 +26,13 @@ export class Aids {
     this.#useBook.checked = stored?.book !== false;
     this.#ponder.checked = stored?.ponder === true;
     find("#aids").onchange = (event) => {
-      event.stopPropagation(); // they are no part of the lineup
+      event.stopPropagation(); // the aids are not part of the lineup
       browserStore.keep("aids", { book: this.#useBook.checked, ponder: this.#ponder.checked });
       onChange();
     };
   }
 
-  /** @param {(Level | undefined)[]} levels those that play now, or are chosen to */
+  /** @param {(Level | undefined)[]} levels the levels of this game and of the next */
   offerTo(levels) {
     find("#aids").hidden = !levels.some(takesAids);
   }

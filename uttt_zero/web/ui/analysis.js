@@ -28,8 +28,9 @@ import {
 /** @import { Slip } from "../game/review.js" */
 /** @import { Study } from "../game/study.js" */
 /**
- * @typedef {object} Ways out of this view, or into it afresh
- * @property {(take: () => void) => void} analyse what `take` puts on the desk, as a step of history
+ * @typedef {object} Ways the ways to leave this view, or to enter it afresh
+ * @property {(take: () => void) => void} analyse shows what `take` puts on the desk, as a new
+ *   entry in the history
  * @property {(draft: import("../game/draft.js").Draft, isInPlace?: boolean) => void} edit
  */
 
@@ -41,7 +42,7 @@ const KEYS = {
   End: (study) => study.step(Infinity),
   Escape: (study) => study.backToMain(),
 };
-/** Elsewhere these scroll. @type {typeof KEYS} */
+/** These keys work only in the move list. Elsewhere they scroll. @type {typeof KEYS} */
 const LIST_KEYS = {
   ArrowUp: (study) => study.stepAside(-1),
   ArrowDown: (study) => study.stepAside(1),
@@ -131,7 +132,7 @@ export class AnalysisView {
     this.#analyst.study(state, [...tree.main.states, ...line.states]);
   }
 
-  /** @param {boolean} isCurrent whether its entry in the history still is */
+  /** @param {boolean} isCurrent whether the history is still at this view's entry */
   close(isCurrent) {
     if (isCurrent) this.#address.flush();
     this.#address.drop();
@@ -163,7 +164,7 @@ export class AnalysisView {
     notify(sentences([`this link is cut short or damaged (${fault})`, kept]));
   }
 
-  /** @param {Study} study @param {boolean} setsAddress not while it holds a damaged link */
+  /** @param {Study} study @param {boolean} setsAddress false while it holds a damaged link */
   #go(study, setsAddress = true) {
     this.#desk.update(study);
     if (setsAddress) this.#address.follow(this.#study);

@@ -1,4 +1,4 @@
-// What to analyse next: a glance at the position on show, then at the rest of the game, and then
+// Choose what to analyse next: a glance at the position on show, then at the rest of the game, then
 // a long look at the position on show. The glances make the review, which is kept across a reload.
 
 import { digitsOf } from "../game/notation.js";
@@ -17,11 +17,14 @@ const LONG_LOOK = { simulations: 200_000, seconds: 20 };
 export class Analyst {
   #engine;
   #onChange;
-  /** The deepest answer, by digits. @type {Map<string, {analysis: Analysis, isDeep: boolean}>} */
+  /**
+   * The deepest analysis of each position, by its digits.
+   * @type {Map<string, {analysis: Analysis, isDeep: boolean}>}
+   */
   #known = new Map();
   /** The position on show, and then the others. @type {State[]} */
   #wanted = [];
-  /** What the engine is thinking about, if anything. */
+  /** The search that the engine is running, or "" if it is idle. */
   #job = "";
   #entry;
   #net;
@@ -92,7 +95,10 @@ export class Analyst {
 
   /** @param {State} state @param {Analysis} found @param {boolean} isDeep */
   #note(state, found, isDeep) {
-    /** Of two proofs, the one that settles more moves. @param {Analysis} analysis */
+    /**
+     * Rank an analysis by its simulations, or a proof by the moves that it settles.
+     * @param {Analysis} analysis
+     */
     const depth = ({ proof, simulations, lines }) =>
       proof === UNPROVEN ? simulations : 1e9 + lines.filter(({ chances }) => chances).length;
     const before = this.about(state);

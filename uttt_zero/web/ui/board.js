@@ -15,7 +15,7 @@ import { MARK_SIGNS, worth } from "./words.js";
  * @property {boolean} [isOpen] whether a person may move now
  * @property {boolean} [isUnsettled] whether it is not yet known where the next move must be
  * @property {Line[]} [lines] the moves' values, best first
- * @property {import("../game/review.js").Slip} [slip] if the last move was one
+ * @property {import("../game/review.js").Slip} [slip] the last move's slip, if it was one
  */
 
 const CENTRE = 40;
@@ -33,7 +33,7 @@ const STEPS = {
 };
 
 export class Board {
-  /** By move. @type {HTMLElement[]} */
+  /** The cells' buttons, indexed by move. @type {HTMLElement[]} */
   #cells = [];
   #tiles = NINE.map(() => html("div", { class: "tile" }));
   #owners = NINE.map(() => html("div", { class: "owner" }));
@@ -45,7 +45,7 @@ export class Board {
   #playable = [];
   #isEditor;
   #lastPick = { move: -1, time: -Infinity, hasSteered: true };
-  /** When a finger came down on a cell, if the last press was a finger's. */
+  /** The time at which a finger came down on a cell, or Infinity if no finger did. */
   #touchedAt = Infinity;
 
   /**
@@ -153,7 +153,7 @@ export class Board {
       this.#touchedAt = pointerType === "mouse" || this.#isEditor ? Infinity : timeStamp;
     };
     cell.onclick = ({ detail, timeStamp }) => {
-      // A finger that is held only looks ahead.
+      // A long press only previews the move.
       const isHeld = timeStamp - this.#touchedAt > LONG_PRESS_MS;
       this.#touchedAt = Infinity;
       if (isHeld && detail > 0) return;
@@ -177,7 +177,8 @@ export class Board {
   }
 
   /**
-   * A second click falls on the cell just taken, and a second Enter wherever the focus has gone.
+   * Return whether a press is the second half of a double press. A second click falls on the cell
+   * just taken, and a second Enter falls wherever the focus has gone.
    * @param {number} move @param {boolean} isByPointer @param {number} now
    */
   #isDoublePress(move, isByPointer, now) {
@@ -186,7 +187,10 @@ export class Board {
     return isByPointer ? move === picked && !this.#playable.includes(move) : !hasSteered;
   }
 
-  /** The board is one stop for the Tab key. @param {number} move @param {boolean} focus */
+  /**
+   * Make a cell the board's one stop for the Tab key.
+   * @param {number} move @param {boolean} focus
+   */
   #makeCurrent(move, focus) {
     for (const cell of this.#cells) cell.tabIndex = cell === this.#cells[move] ? 0 : -1;
     if (focus) this.#cells[move].focus({ preventScroll: true });
@@ -204,7 +208,7 @@ export class Board {
 /** @param {number} index */
 const within = (index) => Math.min(8, Math.max(0, index));
 
-/** Left alone if it is unchanged, so that only a new mark is animated. */
+/** Draw a mark or text in a node unless it is there already, so that only a new mark animates. */
 function draw(/** @type {HTMLElement} */ node, /** @type {string} */ mark, text = "") {
   if (node.dataset.shows === mark + text) return;
   node.dataset.shows = mark + text;

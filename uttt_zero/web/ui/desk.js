@@ -1,4 +1,4 @@
-// Which study is being analysed, and how another takes its place. The one that leaves is shelved.
+// The desk holds the study that is being analysed. A study that is replaced stays on the shelf.
 
 import { GameTree } from "../game/game-tree.js";
 import { readLink } from "../game/link.js";
@@ -26,7 +26,7 @@ export class Desk {
     this.#entry = `place ${rules}`;
     const place = tabStore.recall(this.#entry, ({ path, time }) => ({ path: [...path], time }));
     if (place) this.#shelf.update(this.study.at(place.path));
-    /** When it was last looked at. */
+    /** The time at which the study was last looked at. */
     this.time = Number(place?.time ?? this.#shelf.used);
   }
 
@@ -81,7 +81,10 @@ export class Desk {
     this.take(this.#blank);
   }
 
-  /** Open a game, with the variations of its earlier analysis. @param {import("../game/match.js").Match} match */
+  /**
+   * Open a game, with the variations of its earlier analysis.
+   * @param {import("../game/match.js").Match} match
+   */
   takeMatch(match) {
     const players = [0, 1].map((side) => playerNames(match, side));
     const source = { match: match.id, title: matchTitle(match), players };
@@ -96,10 +99,13 @@ export class Desk {
     this.update(resumed.withId(this.study.id));
   }
 
-  /** Returns whether it names a study that is still kept. @param {any} state of the history */
+  /**
+   * Open the study that a history entry names, and return whether it is still kept.
+   * @param {any} state the history entry's state
+   */
   resume(state) {
     if (typeof state?.start === "string") {
-      // As the first release wrote it.
+      // The first release wrote its history entries in this form.
       const { study } = readLink(state.start, this.#rules);
       this.take(study.step(state.shown));
       return true;

@@ -34,24 +34,27 @@ export function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-/** Only if it differs, so that a screen reader does not hear it again. */
+/** Set a node's text only if it differs, so that a screen reader does not repeat it. */
 export function setText(/** @type {Element} */ node, /** @type {string} */ text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
-/** Unlike `disabled`, this lets a button keep the keyboard's focus. */
+/** Enable or disable a button. Unlike `disabled`, this lets it keep the keyboard's focus. */
 export function setEnabled(/** @type {string} */ selector, /** @type {boolean} */ isEnabled) {
   find(selector).ariaDisabled = String(!isEnabled);
 }
 
-/** One of the page's sprites. @param {string} name */
+/** Return an icon from the page's sprites. @param {string} name */
 export const icon = (name) =>
   svg("svg", { class: "icon", "aria-hidden": "true" }, svg("use", { href: `#icon-${name}` }));
 
-/** A group of radio buttons is a part of its form. @param {string} selector */
+/** Find a form, whose groups of radio buttons can then be read by name. @param {string} selector */
 export const findForm = (selector) => /** @type {HTMLFormElement} */ (find(selector));
 
-/** Move the focus on if its holder has gone. @param {HTMLElement} heir @param {() => void} change */
+/**
+ * Make a change, and focus `heir` if the change hides or removes the focused element.
+ * @param {HTMLElement} heir @param {() => void} change
+ */
 export function keepingFocus(heir, change) {
   const holder = /** @type {HTMLElement} */ (document.activeElement);
   change();

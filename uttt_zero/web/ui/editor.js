@@ -33,7 +33,7 @@ export class EditorView {
       tabStore.recall(this.#entry, this.#revive) ?? this.#unfinished ?? new Draft(rules);
     find("#forced .boards").append(...BOARD_NAMES.map(boardChoice));
     find("#side").onchange = () => this.#change(this.#draft.withSide(+this.#form.side.value));
-    // A click, so that the board which was worked out can be chosen too.
+    // Listen for clicks, not changes, so that the board which is already checked can be chosen.
     for (const input of all("#forced input")) {
       input.onclick = () => this.#change(this.#draft.withForced(+this.#form.forced.value));
     }
@@ -77,7 +77,10 @@ export class EditorView {
     return browserStore.recall(this.#entry, this.#revive);
   }
 
-  /** The brush that a cell has already takes it off again. @param {number} move */
+  /**
+   * Apply the brush to a cell, or clear the cell if it already has the brush's mark.
+   * @param {number} move
+   */
   #tap(move) {
     const [old, brush] = [this.#draft.cells[move], find("#brush :checked").getAttribute("value")];
     const mark = brush === "cycle" ? (old + 1) % 3 : Number(brush) === old ? 0 : Number(brush);

@@ -44,13 +44,19 @@ export function drawGraph(root, chances, slips, shown) {
   root.replaceChildren(plot, ...keys, ...flags.reverse());
 }
 
-/** The position under a click. @param {HTMLElement} root @param {MouseEvent} event @param {number} moves */
+/**
+ * Return the index of the position under a click.
+ * @param {HTMLElement} root @param {MouseEvent} event @param {number} moves
+ */
 export function positionAt(root, event, moves) {
   const { left, width } = root.getBoundingClientRect();
   return Math.max(0, Math.round(((event.clientX - left) / width) * moves));
 }
 
-/** The runs of positions that have been analysed. @param {(Chances | undefined)[]} chances */
+/**
+ * Return the runs of consecutive positions that have been analysed.
+ * @param {(Chances | undefined)[]} chances
+ */
 function stretchesOf(chances) {
   /** @type {{index: number, at: Chances}[][]} */
   const stretches = [];

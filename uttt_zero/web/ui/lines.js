@@ -13,7 +13,7 @@ const MOVES_OF_A_LINE = 12;
 const BY_SHARE =
   "The search's choice, then the rest by their share of the search. Proven losses come last.";
 const DRAW_FIRST = "The proven draw comes first, as the rest look no better. They follow by share.";
-/** Of a solved position, by its proof. */
+/** The note on the order of a solved position's moves, for each result. */
 const BY_PROOF = {
   [WIN]: "The quickest proven win comes first, and losses last. A move with no proof has no score.",
   [DRAW]: "A proven draw comes first, and losses last. A move with no proof has no score.",
@@ -83,7 +83,10 @@ export function showLines({ side }, analysis, onPick) {
   });
 }
 
-/** A small share keeps a digit, so that it still explains the order. @param {number} share */
+/**
+ * Format a share as a percentage. A small one keeps a digit, so that it explains the order.
+ * @param {number} share
+ */
 function percent(share) {
   if (share > 0.99 && share < 1) return ">99%";
   return `${share < 0.01 ? Number((100 * share).toPrecision(1)) : Math.round(100 * share)}%`;

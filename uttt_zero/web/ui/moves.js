@@ -15,12 +15,17 @@ export class MoveList {
   #onPick;
   /** @type {GameTree | null} */
   #tree = null;
-  /** By path. @type {Map<string, {node: HTMLElement, parent: Node, branch: Branch, number: number}>} */
+  /**
+   * Each move's element and its place in the tree, by path.
+   * @type {Map<string, {node: HTMLElement, parent: Node, branch: Branch, number: number}>}
+   */
   #moves = new Map();
   /** @type {HTMLElement | undefined} */
   #current;
 
-  /** @param {HTMLElement} root @param {(path: number[]) => void} [onPick] makes each a button */
+  /**
+   * @param {HTMLElement} root @param {(path: number[]) => void} [onPick] makes each move a button
+   */
   constructor(root, onPick) {
     this.#root = root;
     this.#onPick = onPick;

@@ -26,7 +26,7 @@ import {
 
 const MOST_GAMES = 50;
 const LEAST_REPLY_MS = 350; // an instant reply is hard to follow
-const OTHER_TAB_MS = 3000; // in which another tab that holds this game will have replied
+const OTHER_TAB_MS = 3000; // the time allowed for another tab with this game to reply
 
 export class PlayView {
   root = find("#play");
@@ -109,7 +109,7 @@ export class PlayView {
     return this.#shelf.held;
   }
 
-  /** The game before "New game", which Undo brings back. */
+  /** The game that "New game" replaced, which Undo brings back. */
   get #abandoned() {
     return this.#shelf.find(tabStore.recall("abandoned", ({ id }) => String(id)) ?? "");
   }
@@ -127,7 +127,7 @@ export class PlayView {
     return seat === BOTH ? undefined : this.#site.levels.find(({ name }) => name === level);
   }
 
-  /** The first release kept one game, with the settings, under a name of its own. */
+  /** Move the first release's one game, which was stored with its settings, onto the shelf. */
   #adoptLoneGame() {
     const { rules } = this.#site;
     const match = browserStore.recall(`game ${rules}`, (stored) =>
@@ -187,7 +187,7 @@ export class PlayView {
     this.open();
   }
 
-  /** On a phone the board is above the lists, and out of sight. */
+  /** Scroll to the board, which on a phone is above the lists and out of sight. */
   #showBoard() {
     this.root.scrollIntoView();
     this.root.focus({ preventScroll: true });

@@ -12,7 +12,7 @@ export function onPress(selector, action) {
 }
 
 /**
- * For an action after which the same press would mean something else.
+ * Wrap an action to ignore a quick second press, which would mean something else by then.
  * @template {unknown[]} A
  * @param {(...values: A) => unknown} action
  * @returns {(...values: A) => void}
@@ -38,7 +38,7 @@ function ignoreHeldEnter() {
   });
 }
 
-/** The first half of a double click may move something else under the pointer. */
+/** Ignore the second half of a double click if the first moved another control under it. */
 function ignoreStrayClicks() {
   let first = { control: /** @type {Element | null} */ (null), x: 0, y: 0 };
   /** @param {MouseEvent} event */
@@ -53,6 +53,9 @@ function ignoreStrayClicks() {
   addEventListener("click", check, { capture: true });
 }
 
-/** Neither used already, nor one of the browser's own. @param {KeyboardEvent} event */
+/**
+ * Return whether a key press is neither handled already nor a browser shortcut.
+ * @param {KeyboardEvent} event
+ */
 export const isPlainKey = (event) =>
   !(event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey);

@@ -6,10 +6,10 @@ import { clearNotices } from "./notices.js";
 
 /**
  * @typedef {object} View
- * @property {HTMLElement} root whose id is the view's name in the address
+ * @property {HTMLElement} root its id is the view's name in the address
  * @property {() => void} [open]
- * @property {() => void} [refresh] after the engine has failed
- * @property {(isCurrent: boolean) => void} [close] told whether the history is still at its entry
+ * @property {() => void} [refresh] is called after the engine has failed
+ * @property {(isCurrent: boolean) => void} [close] is told if the history is still at its entry
  */
 
 export class Router {
@@ -20,7 +20,7 @@ export class Router {
 
   /**
    * @param {View[]} views the first is shown by default
-   * @param {(name: string) => void} onLink before a bare link to a view is followed
+   * @param {(name: string) => void} onLink is called before a bare link to a view is followed
    */
   constructor(views, onLink) {
     this.#views = views;
@@ -44,7 +44,10 @@ export class Router {
     this.#arrive();
   }
 
-  /** As a new step of the history. @param {string} name @param {() => void} [prepare] */
+  /**
+   * Show a view as a new entry in the history.
+   * @param {string} name @param {() => void} [prepare]
+   */
   go(name, prepare) {
     const isInNav = document.activeElement?.closest("nav");
     this.#shown?.close?.(true);
@@ -55,7 +58,10 @@ export class Router {
     if (!isInNav) this.#shown?.root.focus({ preventScroll: true });
   }
 
-  /** In place of the view on show, with the rest of its address. @param {string} name */
+  /**
+   * Show a view in place of the current one, and keep the rest of the address.
+   * @param {string} name
+   */
   replace(name) {
     this.#shown?.close?.(false);
     history.replaceState(null, "", name);

@@ -6,7 +6,10 @@ import { browserStore, tabStore } from "./storage.js";
 
 const COPIED = "Another tab has changed this one too. Both are in the list of recent ones.";
 
-/** An id begins with the time at which it was first stored. @param {{id: string}} item */
+/**
+ * Return the date when an item was first stored, with which its id begins.
+ * @param {{id: string}} item
+ */
 export const dateOf = ({ id }) => new Date(Number.parseInt(id, 10));
 const newId = () => `${Date.now()}-${Math.random().toString(36).slice(2, 8)}`;
 
@@ -21,7 +24,7 @@ export class Shelf {
 
   /**
    * @param {string} name
-   * @param {number} most beyond which the one longest unused is dropped
+   * @param {number} most how many items to keep: beyond that, the least recently used is dropped
    * @param {(stored: any) => T} revive
    * @param {T} blank
    */
@@ -34,12 +37,12 @@ export class Shelf {
     });
     const own = tabStore.recall(name, this.#revive) ?? this.#entries()[0];
     this.held = own?.item ?? blank;
-    /** When this tab last held one that was not blank. */
+    /** The time at which this tab last held an item that was not blank. */
     this.used = own?.used ?? 0;
     this.follow();
   }
 
-  /** Take up another tab's changes to the one held, and return whether there were any. */
+  /** Take up another tab's changes to the held item, and return whether there were any. */
   follow() {
     const stored = browserStore.recall(`${this.#name} ${this.held.id}`, this.#revive);
     if (!stored || !this.#isOvertaken()) return false;
@@ -54,7 +57,7 @@ export class Shelf {
     browserStore.forget(`${this.#name} ${item.id}`);
   }
 
-  /** Put back one that was removed. @param {T} item */
+  /** Put back an item that was removed. @param {T} item */
   restore(item) {
     this.#store(item);
   }
@@ -76,7 +79,7 @@ export class Shelf {
     return browserStore.recall(`${this.#name} ${id}`, this.#revive)?.item;
   }
 
-  /** Hold a later form of the same one. @param {T} next */
+  /** Hold a later version of the held item. @param {T} next */
   update(next) {
     if (next.id === this.held.id && isAlike(next, this.held)) {
       this.held = next;
@@ -89,7 +92,7 @@ export class Shelf {
     }
   }
 
-  /** Hold another one. Returns whether it is stored. @param {T} item */
+  /** Hold a different item, and return whether it is stored. @param {T} item */
   open(item) {
     const isSame = item.id === this.held.id && isAlike(item, this.held);
     if (!this.#isOvertaken()) return this.#hold(item);
@@ -115,7 +118,7 @@ export class Shelf {
     const isKept = browserStore.keep(`${this.#name} ${id}`, { id, used: Date.now(), ...content });
     const keys = new Set([key]);
     for (const { item } of this.#entries().filter(({ item }) => item.id !== id)) {
-      // A copy is dropped only once what stands for it is safe.
+      // A duplicate is dropped only once the item that replaces it is safely stored.
       const isSpare = (isKept && keys.has(item.key)) || keys.size >= this.#most;
       if (isSpare) browserStore.forget(`${this.#name} ${item.id}`);
       else keys.add(item.key);

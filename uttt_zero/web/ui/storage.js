@@ -59,7 +59,10 @@ class Store {
     return value;
   }
 
-  /** Store an entry, and return whether the browser took it. @param {string} name @param {object} content */
+  /**
+   * Store an entry, and return whether the browser took it.
+   * @param {string} name @param {object} content
+   */
   keep(name, content) {
     const text = JSON.stringify({ version: VERSION, ...content });
     if (name.startsWith(REVIEW)) return this.#write(name, text);
@@ -101,7 +104,7 @@ class Store {
   }
 
   /**
-   * Return null if the browser refuses. Even naming its storage throws if that is turned off.
+   * Use the storage, or return null if the browser refuses. Even naming it throws if it is off.
    * @template T @param {(area: Storage) => T} use
    */
   #try(use) {
@@ -117,7 +120,9 @@ class Store {
 export const tabStore = new Store("sessionStorage");
 export const browserStore = new Store("localStorage", tabStore);
 
-/** Call back when another tab may have stored something. A frozen tab hears nothing until it wakes. */
+/**
+ * Call back when another tab may have stored something. A frozen tab hears nothing until it wakes.
+ */
 export function onOtherTab(/** @type {() => void} */ callback) {
   for (const event of ["storage", "pageshow", "visibilitychange"])
     addEventListener(event, callback);

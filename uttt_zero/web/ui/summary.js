@@ -14,7 +14,7 @@ export class Summary {
   #moves = [];
 
   /**
-   * @param {(path: number[]) => void} onPoint of the graph
+   * @param {(path: number[]) => void} onPoint is called when a point of the graph is picked
    * @param {(path: number[]) => void} onSlip
    */
   constructor(onPoint, onSlip) {

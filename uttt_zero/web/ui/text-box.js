@@ -22,7 +22,7 @@ export class TextBox {
   #rules;
   #onLoad;
   #study;
-  /** The box holds the reader's own text, which nothing but loading replaces. */
+  /** Whether the box holds the user's own text, which a change to the game must not replace. */
   #isOwn = false;
 
   /**
@@ -57,7 +57,10 @@ export class TextBox {
     addEventListener("resize", () => this.#fit());
   }
 
-  /** Bring back the reader's own text, if it was left beside this study. @param {Study} study */
+  /**
+   * Show a study, or the user's own text if that was left beside this study.
+   * @param {Study} study
+   */
   open(study) {
     this.#study = study;
     const left = tabStore.recall("text", (one) => ({ text: String(one.text), id: one.study }));
@@ -170,7 +173,10 @@ export class TextBox {
   }
 }
 
-/** Return the game with its marks, and a remark if some may be missing. @param {GameTree} tree @param {Review} review */
+/**
+ * Return the game with its marks, and a remark if some may be missing.
+ * @param {GameTree} tree @param {Review} review
+ */
 function reviewText(tree, review) {
   const { main } = tree;
   const slips = review.slips(main);

@@ -24,11 +24,14 @@ export const counted = (count, noun) =>
 /** @param {string[]} notes */
 export const sentences = (notes) => notes.map((note) => `${capitalised(note)}.`).join(" ");
 
-/** As the list has it, such as 13. e4?? @param {number} number @param {number} move */
+/**
+ * Return a move as the move list shows it, such as "13. e4??".
+ * @param {number} number @param {number} move
+ */
 export const moveLabel = (number, move, mark = "") =>
   `${number}. ${NAMES[move]}${MARK_SIGNS[mark] ?? ""}`;
 
-/** Out of 100, as scores are. @param {Slip} slip */
+/** Return a slip's cost out of 100, the scale of the scores. @param {Slip} slip */
 export const costOf = ({ cost }) => Math.round(100 * cost);
 
 /** @param {Slip} slip */
@@ -46,7 +49,7 @@ export function whereToPlay({ forced }) {
   return forced === ANY_BOARD ? "in any open board" : `in the ${BOARD_NAMES[forced]} board`;
 }
 
-/** A headline and its reason, for a game that is over. @param {State} state */
+/** Return a headline and its reason, for a game that is over. @param {State} state */
 export function ending(state) {
   if (state.result === RUNNING) return ["Draw", "Neither side can make a line of boards."];
   if (state.result === DRAWN) return ["Draw", "Every board is closed, with no line."];
@@ -67,7 +70,10 @@ function playerName(lineup, side) {
   return isPerson(lineup, side) ? "You" : levelName(lineup.level);
 }
 
-/** Return who made a side's moves, in turn, and who is to make the rest. @param {Match} match @param {number} side */
+/**
+ * Return who made a side's moves, in turn, and who is to make the rest.
+ * @param {Match} match @param {number} side
+ */
 export function moversOf(match, side) {
   const { moves, state } = match.game;
   const lineups = moves.flatMap((_, i) => (i % 2 === side ? match.lineupAt(i) : []));
@@ -113,7 +119,7 @@ export function levelNote(level) {
 }
 
 /**
- * A move's worth for the side that makes it: short for the board, and in full.
+ * Return a move's worth for the side that makes it, in a short form for the board and in full.
  * @param {Line} line @param {number} side
  */
 export function worth({ proof, distance, chances }, side) {
@@ -129,7 +135,7 @@ export function worth({ proof, distance, chances }, side) {
   return { short: letter + distance, full, score };
 }
 
-/** Whole percentages that add up to 100. @param {number[]} chances */
+/** Return the chances as whole percentages that add up to 100. @param {number[]} chances */
 export function percentages(chances) {
   const [x, , o] = chances.map((chance) => Math.round(100 * chance));
   return [x, Math.max(0, 100 - x - o), Math.min(o, 100 - x)];
