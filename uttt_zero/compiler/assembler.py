@@ -26,9 +26,9 @@ class Header(NamedTuple, Generic[Word]):
     kind: Word
     items: Word
     arity: Word
-    width: Word  # an item's results; or its last operands, if those are gradients
+    width: Word  # the number of an item's results, or of its last operands if those are gradients
     results: Word
-    matrix: Word  # its address among the weights, or among their gradients
+    matrix: Word  # the matrix's address among the weights, or among their gradients
     stride: Word  # from one row of the matrix to the next
     last_row: Word
 
@@ -48,7 +48,8 @@ class Memory:
 
     def __init__(self, table_size: int) -> None:
         self.table_size = self.size = table_size
-        self.matrices: list[tuple[int, Array, Kind]] = []  # each with its start and its reader
+        # Each matrix is listed with its start, and the kind of operation that reads it.
+        self.matrices: list[tuple[int, Array, Kind]] = []
         self._starts: dict[object, int] = {}
 
     def address(self, matrix: Array, kind: Kind) -> int:
@@ -59,7 +60,7 @@ class Memory:
         return WORD * self._starts[key]
 
     def places(self) -> Array:
-        """Return the place in the pool of each float after the table. Padding has the last."""
+        """Return the pool index of each float after the table. Padding has -1, the last index."""
         places = np.full(self.size, -1)
         for start, matrix, _ in self.matrices:
             places[start : start + matrix.size] = matrix.ravel()
@@ -67,7 +68,7 @@ class Memory:
 
 
 class Assembler:
-    """Assembles graphs that share one memory of weights, and one of gradients."""
+    """An assembler for graphs that share one memory of weights, and one of gradients."""
 
     def __init__(self, lanes: int, table_columns: int) -> None:
         self.lanes, self.table_stride = lanes, padded(table_columns, CACHE_LINE)

@@ -14,7 +14,7 @@ from uttt_zero.game.constants import FORCED, PATTERNS
 
 
 class CompiledForward:
-    """Stands in for a net's `forward` on the CPU, with as many threads as torch has.
+    """A compiled replacement for a net's `forward` on the CPU, with as many threads as torch has.
 
     It reads the net's weights at each call. A symmetric layer's gradient is right once each
     orbit has been averaged.
@@ -32,8 +32,8 @@ class CompiledForward:
             if own.any() and self._state[name].requires_grad
         }
         self.native = NativeNet(trace.net, self._trained, torch.get_num_threads())
-        self._sums: list[Array] = []  # of gradients, for each thread
-        self._program: object = None  # that those are laid out for
+        self._sums: list[Array] = []  # each thread's summed gradients
+        self._program: object = None  # the program that `_sums` is laid out for
 
     def __call__(self, position: Tensor) -> tuple[Any, ...]:
         joined = _Operation.apply(self, position.numpy(), *self._trained.values())

@@ -15,7 +15,7 @@ from uttt_zero.game.constants import CELL_IMAGE
 
 # The kinds that share a block.
 _BLOCKS = (["1"], ["x", "y"], ["xy"], ["x²-y²"], ["xy(x²-y²)"])
-# [symmetry, 2, 2], from where each sends the cells at (1, 0) and (0, 1).
+# Each symmetry's matrix, as [symmetry, 2, 2], found from where it sends (1, 0) and (0, 1).
 _MATRICES = np.stack([CELL_IMAGE[:, [5, 7]] % 3 - 1, CELL_IMAGE[:, [5, 7]] // 3 - 1], axis=1)
 
 
@@ -40,7 +40,7 @@ _ORBITS = (
 
 
 class Basis(NamedTuple):
-    """A transform in place, so a part of the spectrum takes the place of a unit."""
+    """An in-place Fourier transform, in which each part of the spectrum replaces one unit."""
 
     fours: Array  # [n, 4] of units
     pairs: Array  # [n, 2]

@@ -22,7 +22,7 @@ NO_MATRIX = np.zeros((0, 0), np.int64)
 
 
 class UnsupportedError(Exception):
-    """The net does something that no graph can. The message is a noun phrase."""
+    """The net does something that a graph cannot express. The message is a noun phrase."""
 
 
 class Kind(IntEnum):
@@ -59,8 +59,8 @@ class Kind(IntEnum):
 class Operation(NamedTuple):
     kind: Kind
     operands: Array  # [item, arity] of values
-    results: Array  # [item, width] of values, numbered in a row
-    matrix: Array  # of places in the pool. All items share it.
+    results: Array  # [item, width] of values, numbered consecutively
+    matrix: Array  # indices into the pool, which all items share
 
 
 class Symmetry(NamedTuple):
@@ -114,7 +114,7 @@ class TracedNet(NamedTuple):
 
 
 class Builder:
-    """Makes a graph, and merges equal items and equal operations (common subexpressions)."""
+    """A graph builder that merges equal items and operations (common subexpression elimination)."""
 
     def __init__(self, inputs: int) -> None:
         self.inputs = FIRST_INPUT + np.arange(inputs)

@@ -1,4 +1,4 @@
-"""A traced net as text, for a checkpoint to carry. Reading one checks it, index by index.
+"""Write a traced net as text for a checkpoint, and read it back, validating every index.
 
 The text is JSON. Its `integers` are the constants' bits, each symmetry's layouts, each operation's
 operands and matrix, and the outputs: as differences, which zlib compresses well, in base64.
@@ -82,7 +82,7 @@ def graph_text(net: TracedNet) -> str:
     return json.dumps(outline, separators=(",", ":"))
 
 
-@lru_cache(maxsize=4)  # a run's checkpoints all carry the same one
+@lru_cache(maxsize=4)  # a run's checkpoints all carry the same program
 def read_graph(text: str) -> TracedNet:
     try:
         fields = dict(json.loads(text))
@@ -117,7 +117,7 @@ def _checked(outline: _Outline, arrays: list[Array]) -> TracedNet:
     constants = next(parts).astype(np.int32).view(np.float32)
     symmetries = [Symmetry(name, next(parts), next(parts)) for name in outline.symmetric]
     for layout in (layout for one in symmetries for layout in one[1:]):
-        basis_of(layout)  # which refuses one whose orbits do not cover each unit once
+        basis_of(layout)  # this refuses a layout whose orbits do not cover each unit once
     pool = Pool(outline.weights, constants, symmetries)
     _require(pool.size <= 2 * MOST_INDICES, "it has too many weights")
     operations, values, places = [], FIRST_INPUT + FORCED + 1, pool.size

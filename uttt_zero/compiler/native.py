@@ -31,7 +31,7 @@ def _interpret(_: Any, *arguments: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         from uttt_zero.compiler.back import kernels, llvm
 
-        assert _SOURCES  # by naming them, this function puts them into its cache key
+        assert _SOURCES  # naming the sources puts them into this function's cache key
         machine = llvm.LlvmMachine(builder.module, LANES // 2)
         kernels.write_interpreter(machine)
         *arrays, count = (builder.extract_value(values[0], i) for i in range(len(kinds)))
@@ -71,7 +71,7 @@ class NativeNet:
         return self._program
 
     def load(self, weights: Mapping[str, Array], patterns: Array | None = None) -> None:
-        """Take new weights, and work out the table's rows for these patterns, or else for all."""
+        """Load new weights, and compute the table's rows for `patterns`, or by default for all."""
         values, symmetric = self.sources.numbers(weights)
         if self._program is None or symmetric != self._program.symmetric:
             self._program = Program(self._net, self.sources, symmetric, LANES, self._trained)

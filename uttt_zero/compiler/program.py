@@ -1,4 +1,4 @@
-"""From a traced net and its weights to code: the order of the passes, and the weights' layout."""
+"""Turn a traced net and its weights into code: run the passes in order, and lay the weights out."""
 
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -19,11 +19,11 @@ class Numbers(NamedTuple):
     """A net's weights, as a program's matrices refer to them."""
 
     values: Array  # the pool, the passes' constants, the transformed matrices, and one for padding
-    symmetric: tuple[bool, ...]  # for each layer that claims to be
+    symmetric: tuple[bool, ...]  # whether each layer that claims to be symmetric really is
 
 
 class Sources:
-    """Works out `Numbers` from a net's weights, and takes their gradients back to the weights."""
+    """The mapping from a net's weights to `Numbers`, and from their gradients back to weights."""
 
     def __init__(self, pool: Pool) -> None:
         self.pool, self.layers = pool, list[SymmetricLayer]()
@@ -67,7 +67,7 @@ class Stages(NamedTuple):
 
 
 class Program:
-    """A net's code for one number of lanes. It serves any weights that are as symmetric."""
+    """A net's code for one number of lanes. It serves any weights with the same symmetries."""
 
     def __init__(
         self,

@@ -36,7 +36,7 @@ class Spectrum:
         return _load(numbers, places, matrix, *self._butterflies, self._twins) <= MOST_ASYMMETRY
 
     def add_gradient(self, numbers: Array, places: Array, matrix: Array) -> None:
-        """Do the reverse of `load`, which uses `matrix` up."""
+        """Transform the gradient `matrix` back, overwriting it, and add it to `numbers[places]`."""
         _add_gradient(numbers, places, matrix, *self._reversed)
 
     def by_blocks(self, function: Callable[[Array], Array], matrices: Array) -> None:
@@ -59,7 +59,7 @@ def _butterflies(basis: Basis) -> Array:
 
 
 def spectrum_of(inputs: Array, outputs: Array) -> Spectrum:
-    """Return the same object for the same layouts."""
+    """Return the cached `Spectrum` for these layouts."""
     if (key := (inputs.tobytes(), outputs.tobytes())) not in _spectra:
         _spectra[key] = Spectrum(inputs, outputs)
     return _spectra[key]
@@ -69,7 +69,10 @@ def spectrum_of(inputs: Array, outputs: Array) -> Spectrum:
 def _load(
     numbers: Array, places: Array, matrix: Array, down: Array, across: Array, twins: Array
 ) -> float:
-    """Return the share of the matrix's norm that lies outside the blocks, or between twins."""
+    """Fill `matrix` with the transformed weights, average its twin blocks, and return the error.
+
+    The error is the share of the norm that lies outside the blocks, or in differences of twins.
+    """
     for i in range(matrix.size):
         put(matrix, i, get(numbers, get(places, i)))
     _transform(down, across, matrix)

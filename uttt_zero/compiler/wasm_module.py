@@ -13,7 +13,7 @@ from uttt_zero.compiler.graph import LOGITS, MOVES, Kind, TracedNet
 from uttt_zero.compiler.program import Program, Sources
 from uttt_zero.game.constants import FORCED, PATTERNS
 
-CAPACITY = 32  # positions a call
+CAPACITY = 32  # positions per call
 _LANES, _VECTOR = 2 * WasmMachine.width, WORD * WasmMachine.width
 _INPUTS = FORCED + 1
 _PAGE, _CACHE_LINE = 65_536, 64
@@ -21,7 +21,10 @@ _LOADS = {1: "i32.load8_s f32.convert_i32_s", 2: "i32.load16_s f32.convert_i32_s
 
 
 class WasmModule:
-    """The packed data is the code, as differences, and then each matrix, quantized line by line."""
+    """A program as WebAssembly text and packed data.
+
+    The packed data is the code, delta-encoded, and then each matrix, quantized line by line.
+    """
 
     def __init__(self, net: TracedNet, weights: Mapping[str, Array], weight_bytes: int) -> None:
         sources = Sources(net.pool)
@@ -78,12 +81,15 @@ class WasmModule:
                 with m.range(0, PATTERNS) as pattern:
                     m.do("f32.convert_i32_s f32.store", pattern * WORD + at["inputs"], pattern)
                 code = packed + self._codes[0].words.nbytes
-                table = at["weights"]  # which the weights begin with
+                table = at["weights"]  # the table is at the start of the weights
                 m.call("run", code, at["rows"], at["weights"], at["inputs"], table, PATTERNS)
 
 
 def _quantized(lines: Array, size: int) -> tuple[Array, Array]:
-    """Return a scale for each line, and levels of `size` bytes. Small whole numbers take one."""
+    """Quantize to levels of `size` bytes, and return a scale for each line and the levels.
+
+    A matrix of small integers is stored exactly, in one byte each.
+    """
     ones, tops = np.ones(len(lines), "<f4"), np.abs(lines).max(1)
     if tops.max() < 2**7 and (lines == lines.round()).all():
         return ones, lines.astype("<i1")
@@ -94,7 +100,7 @@ def _quantized(lines: Array, size: int) -> tuple[Array, Array]:
 
 
 def _write_spread(m: WasmMachine, size: int) -> None:
-    """Write the function that turns one matrix's scales and levels into floats."""
+    """Write the function that dequantizes one matrix: its scales and levels become floats."""
     with m.function(f"spread_{size}", 6) as parameters:
         scales, target, lines, length, line_stride, stride = parameters
         with m.range(0, lines) as line, m.range(0, length) as i:

@@ -1,1 +1,1 @@
-"""A net for other frontends: ONNX, a torch program, plain weights, or a web site."""
+"""Export a net for other frontends: as ONNX, a torch program, plain weights, or a web site."""

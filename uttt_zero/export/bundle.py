@@ -22,13 +22,16 @@ _OTHER = re.compile(r"^(?:import\b|export\b(?! \{[\w, ]+\};\n\Z)).*|import\.meta
 
 
 def bundle(entry: str, embedded: Mapping[str, object]) -> str:
-    """`entry` is in `web/standalone/`, and `embedded` has the constants of `embedded.js` there."""
+    """Return the module `entry` of `web/standalone/` and its imports as one script.
+
+    `embedded` has the constants that `embedded.js` in that folder exports.
+    """
     literals = {name: json.dumps(value, ensure_ascii=False) for name, value in embedded.items()}
     constants = (f"export const {name} = {literal};\n" for name, literal in literals.items())
     parts: dict[Path, str] = {}
 
     def linked(path: Path) -> str:
-        """A module's text without its imports, each of which is first added to `parts`."""
+        """Return a module's text with its imports linked, adding each of them to `parts` first."""
 
         def link(match: re.Match[str]) -> str:
             if (other := (path.parent / match[2]).resolve()) not in parts:
@@ -49,7 +52,7 @@ def _scoped(path: Path, text: str) -> str:
 
 
 def _without_module_syntax(name: str, text: str) -> str:
-    """But for a list of exports on its last line."""
+    """Return `text`, but refuse any import or export left in it, except a last line of exports."""
     if match := _OTHER.search(text):
         raise NotImplementedError(f"{name} has a form that cannot be bundled: {match[0]}")
     return text

@@ -34,8 +34,8 @@ _CASES = {
 
 
 class Checked(NamedTuple):
-    path: Path  # of the file that holds the net. Its examples lie beside it.
-    difference: float  # the largest from torch, in any probability
+    path: Path  # the file that holds the net, with its examples beside it
+    difference: float  # the largest difference from torch in any probability
     is_rounded: bool = False  # whether its weights are quantized
 
 
@@ -61,7 +61,8 @@ def checked_wasm(checkpoint: Checkpoint, precision: Precision) -> tuple[bytes, f
     """Return a program's file for JavaScript, and its largest difference from the net."""
     module = WasmNet(content := net_bytes(checkpoint, precision))
 
-    def predict(codes: Array) -> Prediction:  # a small batch has no mean to speak of
+    def predict(codes: Array) -> Prediction:
+        # The batches are joined, as the mean error of a small one says little.
         answers = map(module.predict, np.split(codes, _BATCH_STARTS))
         return Prediction(*map(np.concatenate, zip(*answers, strict=True)))
 

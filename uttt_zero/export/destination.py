@@ -1,6 +1,6 @@
-"""Where an export goes, and what the name of a file says of its format.
+"""Where an export goes, and which format a file's name implies.
 
-It is built aside, so that one that fails its check replaces nothing.
+An export is built in a temporary folder, so that one that fails its check replaces nothing.
 """
 
 import mimetypes
@@ -15,7 +15,8 @@ from uttt_zero.export.page import is_site
 
 Target = Literal["onnx", "pt2", "safetensors", "web", "js", "codingame"]
 
-# The usual one first. Node takes a .js file for a module only where a package.json says so.
+# Each format's usual ending comes first. Node treats a .js file as a module only where a
+# package.json says so.
 ENDINGS: dict[Target, tuple[str, ...]] = {
     "onnx": (".onnx",),
     "pt2": (".pt2",),
@@ -45,7 +46,11 @@ def target_for(file: Path, to: Target | None) -> Target:
 
 
 def _misleads(ending: str, to: Target) -> bool:
-    """Binary formats also go by names such as `model.bin` or `net-1.2`, and sites by domains."""
+    """Return whether a file ending suggests another format than `to`.
+
+    Unknown endings may pass: binary files have names like `model.bin` or `net-1.2`, and sites are
+    named after domains.
+    """
     if to == "web":
         return ending in (".html", ".htm", ".py", ".zip")
     if to in ("js", "codingame"):
@@ -54,7 +59,7 @@ def _misleads(ending: str, to: Target) -> bool:
     return kind not in (None, "application/octet-stream") or ending in _OTHERS
 
 
-# Programs and nets that Python's table lacks.
+# These are endings of programs and nets that Python's table of MIME types lacks.
 _OTHERS = {".cpp", ".cc", ".cs", ".go", ".java", ".rs", ".ts", ".tflite", ".mlmodel", ".npz"}
 
 
@@ -63,7 +68,7 @@ def examples_path(net_file: Path) -> Path:
 
 
 def types_path(module: Path) -> Path:
-    """Where TypeScript looks for them."""
+    """Return the path at which TypeScript looks for a module's type declarations."""
     return module.with_suffix(".d.mts" if module.suffix.lower() == ".mjs" else ".d.ts")
 
 
@@ -85,7 +90,7 @@ def check_free(out: Path, source: Path, to: Target, overwrite: bool) -> None:
 
 @contextmanager
 def staged(folder: Path) -> Iterator[Path]:
-    """An empty folder, whose files move into `folder` if the block ends well."""
+    """Yield an empty temporary folder, whose files move into `folder` if the block succeeds."""
     is_new = not folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""From an `export` command to its files."""
+"""Turn an `export` command into its files."""
 
 import os
 from pathlib import Path
@@ -35,7 +35,7 @@ class ExportRequest(NamedTuple):
 
 
 def export_net(checkpoint: str | os.PathLike[str] = "net", **keys: Any) -> dict[str, Any]:
-    """`uttt-zero export`, with its keys. Returns what its JSON holds."""
+    """Run `uttt-zero export`, with its keys. Return what its JSON holds."""
     job = compose_job("export").with_keys({"checkpoint": checkpoint, **keys})
     return write_export(export_request(job))
 
@@ -66,7 +66,7 @@ def export_request(job: Job) -> ExportRequest:
 
 
 def write_export(request: ExportRequest) -> dict[str, Any]:
-    # Here, so that a mistyped setting does not wait for torch.
+    # These are imported here, so that a mistyped setting is reported without waiting for torch.
     from uttt_zero.export.checked import BATCH_SIZES, write_checked
     from uttt_zero.export.javascript import site_book, write_bot, write_module, write_site
     from uttt_zero.model.checkpoint import Checkpoint, load_for_rules
@@ -75,7 +75,7 @@ def write_export(request: ExportRequest) -> dict[str, Any]:
     rules = config.rules
     checkpoint = load_for_rules(config.checkpoint, rules) if rules else Checkpoint.load(source)
     book = site_book(config.book, config.checkpoint, checkpoint.rules) if to == "web" else None
-    # Again, as a sweep's earlier job may have been here.
+    # Check again, since an earlier job of a sweep may have written here.
     destination.check_free(out, source, to, config.overwrite)
     home, earlier = (out, site_files(out)) if to == "web" else (out.parent, set())
     has_earlier = earlier or destination.examples_path(out).exists()

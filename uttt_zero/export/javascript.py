@@ -1,4 +1,4 @@
-"""A net with the JavaScript engine: as a static site, an ES module, or a bot for CodinGame."""
+"""Export a net with the JavaScript engine: as a static site, an ES module, or a CodinGame bot."""
 
 import base64
 import math
@@ -36,7 +36,7 @@ _COMMENT_OR_INDENT = re.compile(r"^\s*(?://.*\n|/\*\*(?:(?!\*/)[\s\S])*\*/\n)?",
 
 
 def write_site(checkpoint: Checkpoint, folder: Path, cdn: bool, book: Book | None) -> Checked:
-    """Fill an empty folder."""
+    """Write a static site into an empty folder."""
     net = _write_kernel(checkpoint, folder / KERNEL_FILE)
     net = net or write_checked(checkpoint, "web", folder / ONNX_FILE)
     lines = by_name(book.with_images()) if book else None
@@ -45,12 +45,12 @@ def write_site(checkpoint: Checkpoint, folder: Path, cdn: bool, book: Book | Non
 
 
 def site_book(source: str | bool | None, checkpoint: str, rules: Rules) -> Book | None:
-    """Unless it is named, the shipped book goes only with the net that made it."""
+    """Return a site's opening book. By default only the net that made the shipped book gets it."""
     return open_book(checkpoint in ("net", f"net-{rules}") if source is None else source, rules)
 
 
 def _write_kernel(checkpoint: Checkpoint, path: Path) -> Checked | None:
-    """None for a net that needs ONNX Runtime."""
+    """Write the net as WebAssembly, or return None if it needs ONNX Runtime instead."""
     try:
         content, difference = checked_wasm(with_program(checkpoint), FINE)
     except (UnsupportedError, RunError) as error:
@@ -111,7 +111,7 @@ def _heading(checkpoint: Checkpoint, to: str) -> str:
 
 
 def _packed(content: bytes) -> str:
-    """Compressed, and padded to a whole number of characters. A digit first counts the padding."""
+    """Return `content` compressed into CJK characters, after a digit that counts padding bytes."""
     content = zlib.compress(content, 9)
     padding = -len(content) % (_BITS // 2)
     bits = np.unpackbits(np.frombuffer(content + bytes(padding), np.uint8)).reshape(-1, _BITS)
@@ -120,7 +120,7 @@ def _packed(content: bytes) -> str:
 
 
 def engine_settings(checkpoint: Checkpoint) -> dict[str, Any]:
-    """`Settings`, in `web/engine/site.js`."""
+    """Return the engine's settings, in the form of `Settings` in `web/engine/site.js`."""
     calibration = calibration_of(checkpoint.origin)
     is_forecast = isinstance(calibration, Forecast)
     return {

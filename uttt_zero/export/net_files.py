@@ -78,10 +78,10 @@ def write_onnx(checkpoint: Checkpoint, path: Path, forecast: Forecast | None) ->
 def write_pt2(checkpoint: Checkpoint, path: Path, forecast: Forecast | None) -> Predict:
     with _tracing("torch.export"):
         program = _trace(checkpoint.build().for_inference(), forecast)
-    program.example_inputs = None  # they would be stored as a pickle
+    program.example_inputs = None  # the example inputs would be stored as a pickle
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)
-    # In memory first, for torch's own writer aborts the process if the disk is full.
+    # Save to memory first, because torch's own writer aborts the process if the disk is full.
     torch.export.save(program, archive := io.BytesIO(), extra_files=metadata(checkpoint))
     path.write_bytes(archive.getvalue())
     with path.open("rb") as written, _tracing("torch.export"):
@@ -91,7 +91,7 @@ def write_pt2(checkpoint: Checkpoint, path: Path, forecast: Forecast | None) -> 
 
 
 def write_safetensors(checkpoint: Checkpoint, path: Path, forecast: Forecast | None) -> Predict:
-    with suppress(UnsupportedError):  # it then needs its code, as it did
+    with suppress(UnsupportedError):  # without a program, the file still needs the net's code
         checkpoint = with_program(checkpoint)
     checkpoint.save(path, metadata(checkpoint))
     return reference_of(Checkpoint.load(path))
@@ -117,7 +117,8 @@ class _Exported(nn.Module):
 
 
 def _trace(net: Net, forecast: Forecast | None) -> torch.export.ExportedProgram:
-    example = torch.zeros((2, CODE_LENGTH), dtype=torch.int64)  # a batch of 1 would be frozen
+    # torch.export would fix a batch size of 1 as a constant.
+    example = torch.zeros((2, CODE_LENGTH), dtype=torch.int64)
     shapes = ({0: torch.export.Dim("batch")},)
     return torch.export.export(_Exported(net, forecast).eval(), (example,), dynamic_shapes=shapes)
 
@@ -139,7 +140,7 @@ def forecast_of(checkpoint: Checkpoint) -> Forecast:
 
 
 class ForecastHead(nn.Module):
-    """`Forecast.chances` at one visit, where only the first three rows of weights count."""
+    """`Forecast.chances` in torch, for one visit, where only the first three weight rows count."""
 
     empty_cells: Tensor
     weights: Tensor

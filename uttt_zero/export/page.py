@@ -38,7 +38,7 @@ def write_page(net: Path, settings: dict[str, Any], cdn: bool) -> None:
     for source in set(WEB.rglob("*.*")) - set(STANDALONE.iterdir()):
         target = folder / source.relative_to(WEB)
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, target)  # without the modes of a read-only install
+        shutil.copyfile(source, target)  # copy no modes, as an install may be read-only
 
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     manifest = {
@@ -81,7 +81,10 @@ def _plain_file(path: Path) -> Path:
 
 
 def _stamp(service_worker: Path, paths: list[Path]) -> None:
-    """A browser renews its offline copy only when this one file changes."""
+    """Append a hash of the site's files to the service worker.
+
+    A browser renews its offline copy only when that one file changes.
+    """
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
     with service_worker.open("a") as file:
         file.write(f"// {digest}\n")
@@ -104,13 +107,13 @@ def _runtime(folder: Path, cdn: bool) -> dict[str, Any]:
 
 
 def is_site(folder: Path) -> bool:
-    """Other tools' projects have a site.json too."""
+    """Return whether a folder is an exported site. Other tools have a site.json, but no net."""
     has_net = any((folder / name).is_file() for name in (KERNEL_FILE, ONNX_FILE))
     return has_net and (folder / SITE_MANIFEST).is_file()
 
 
 def site_files(folder: Path) -> set[Path]:
-    """Without whatever its owner has put beside them."""
+    """Return the files of an exported site, without any that its owner has put beside them."""
     if not is_site(folder):
         return set()
     manifest = {}
@@ -121,7 +124,7 @@ def site_files(folder: Path) -> set[Path]:
 
 
 def remove_leftovers(folder: Path, earlier: set[Path]) -> None:
-    """Of the `earlier` site's files, those that the present one does not have."""
+    """Delete the `earlier` site's files that the present site does not have."""
     for path in earlier - site_files(folder):
         path.unlink()
         if path.parent != folder and not any(path.parent.iterdir()):

@@ -11,7 +11,8 @@ from typing import Any
 from uttt_zero.base.errors import InputError
 
 LOOPBACK = "127.0.0.1"
-# With any port, for it may be forwarded. Another name is a web page's own, pointed at this machine.
+# Any port is accepted, since it may be forwarded. Any other host name would be a web page's own,
+# pointed at this machine (DNS rebinding).
 _OUR_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 
 
@@ -50,7 +51,10 @@ class _Handler(SimpleHTTPRequestHandler):
 
 
 def open_server(folder: Path, port: int) -> ThreadingHTTPServer:
-    """Port 0 is any free one. Every file is served, so the folder must be one that we filled."""
+    """Return a server for a folder on the loopback address. Port 0 takes any free port.
+
+    Every file is served, so the folder must be one that we filled.
+    """
     try:
         return ThreadingHTTPServer((LOOPBACK, port), partial(_Handler, directory=str(folder)))
     except OSError as error:

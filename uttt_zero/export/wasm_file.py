@@ -19,8 +19,9 @@ KIND, VERSION = "wasm", 1
 
 class Precision(NamedTuple):
     weight_bytes: int
-    # Rounding moves a rare position far more than the rest, which would hide a fault. So the mean
-    # over positions of the largest difference in a probability is what is held to this.
+    # This bounds the mean, over positions, of the largest difference in a probability. Quantization
+    # moves a rare position far more than the rest, so a bound on the maximum would be loose enough
+    # to hide a fault.
     tolerance: float
 
 
@@ -39,11 +40,11 @@ def net_bytes(checkpoint: Checkpoint, precision: Precision) -> bytes:
 
 
 class WasmNet:
-    """Runs a file's module as JavaScript would."""
+    """A runner for an exported file's WebAssembly module, which calls it as JavaScript would."""
 
     def __init__(self, content: bytes) -> None:
         parts = {name: part.tobytes() for name, part in safetensors.numpy.load(content).items()}
-        # By default it reserves over 4 GB of addresses, which `ulimit -v` may forbid.
+        # By default wasmtime reserves over 4 GB of addresses, which `ulimit -v` may forbid.
         config = wasmtime.Config()
         config.memory_reservation = config.memory_reservation_for_growth = 0
         config.memory_guard_size, config.parallel_compilation = 2**16, False

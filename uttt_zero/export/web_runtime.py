@@ -35,7 +35,7 @@ _OR_CDN = "With cdn=true the page loads it from a public CDN instead."
 
 
 def runtime_tarball() -> bytes | None:
-    """None if it is not in the cache, and there is no npm to fetch it."""
+    """Return the runtime's npm tarball, or None if it is not cached and there is no npm."""
     cached = user_cache_path("uttt-zero") / f"{PACKAGE}.tgz"
     if cached.is_file() and _is_genuine(content := cached.read_bytes()):
         return content

@@ -10,11 +10,14 @@ from uttt_zero.model.checkpoint import Checkpoint
 
 
 class Channel(ABC):
-    """Carries one batch at a time, for one thread. A result is valid until the next submit."""
+    """One thread's inference queue, for one batch at a time.
+
+    A result is valid until the next submit.
+    """
 
     @abstractmethod
     def submit(self, positions: Array) -> None:
-        """Start on encoded positions, int16 [n, 10]. A GPU returns before it is done."""
+        """Start inference on encoded positions, int16 [n, 10]. On a GPU this returns at once."""
 
     @abstractmethod
     def result(self) -> Prediction:
@@ -26,7 +29,7 @@ class Channel(ABC):
 
 
 class DirectChannel(Channel):
-    """Does the work as it is submitted."""
+    """A channel that runs inference synchronously, in `submit`."""
 
     def __init__(self, predict: Callable[[Array], Prediction]) -> None:
         self._predict = predict
@@ -49,7 +52,7 @@ class Backend(ABC):
 
     @abstractmethod
     def channel(self, capacity: int) -> Channel:
-        """A new channel for batches of up to `capacity` positions."""
+        """Return a new channel for batches of up to `capacity` positions."""
 
 
 def empty_prediction(count: int) -> Prediction:

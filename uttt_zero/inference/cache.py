@@ -1,4 +1,4 @@
-"""Remember a net's answers. A third of self-play's positions have been seen just before."""
+"""An inference cache. A third of self-play's positions have been seen shortly before."""
 
 import numpy as np
 
@@ -9,11 +9,12 @@ from uttt_zero.game.encoding import code_key, playable_boards
 from uttt_zero.game.rules import COUNT, MOVES, NTH_BIT
 from uttt_zero.inference.backend import Channel, empty_prediction
 
-# One cache line, for one board's logits. A free move takes a run of them, with rising keys.
+# An entry is one cache line, with one board's logits. A free move takes several entries, with
+# consecutive keys.
 ENTRY = np.dtype(
     {"names": ["key", "wdl", "logits"], "formats": ["u8", "3f4", "9f4"], "itemsize": 64}, align=True
 )
-ENTRIES_PER_POSITION = 512  # of a batch
+ENTRIES_PER_POSITION = 512  # table entries for each position of a batch
 
 
 def cache_bytes(capacity: int) -> int:
@@ -30,7 +31,7 @@ class CachedChannel(Channel):
         self._salt = 1 << 32
 
     def forget(self) -> None:
-        """For when the weights change. Every position gets another key."""
+        """Invalidate the cache after the weights change, by giving every position another key."""
         self._salt += 1 << 32
 
     def submit(self, positions: Array) -> None:
@@ -48,7 +49,7 @@ class CachedChannel(Channel):
 def _recall(
     table: Array, salt: int, positions: Array, keys: Array, missed: Array, out: Prediction
 ) -> int:
-    """Fill in the rows that are known. Returns how many others there are, listed in `missed`."""
+    """Fill in the cached rows of `out`. List the other rows in `missed`, and return their count."""
     for row in range(len(positions)):
         keys[row] = code_key(positions[row], np.uint64(salt))
         prefetch(table, np.int64(keys[row] & np.uint64(len(table) - 1)))

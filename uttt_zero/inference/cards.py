@@ -21,8 +21,8 @@ _BUILDS = {
     "cu129": (12, (7, 5), (99, 0)),
 }
 _DEVICE_FILES = Path("/dev")
-_STUB_LIBRARY, _NO_DEVICE = 34, 100  # of CUresult
-_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76  # of CUdevice_attribute
+_STUB_LIBRARY, _NO_DEVICE = 34, 100  # values of CUresult
+_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76  # values of CUdevice_attribute
 
 
 class Card(NamedTuple):
@@ -72,7 +72,7 @@ def choose_build(driver: Driver) -> tuple[str, str]:
 
 @cache
 def _find_driver(visible: str | None) -> Driver:
-    """Ask in another process, because CUDA reads the variable only once in each."""
+    """Query the driver in a subprocess, as CUDA reads CUDA_VISIBLE_DEVICES only once a process."""
     if visible == "":
         return Driver()
     try:
@@ -105,7 +105,8 @@ def _ask_driver() -> tuple[int, list[tuple[str, int, int]]]:
         check(library[function](ctypes.byref(value := ctypes.c_int()), *arguments))
         return value.value
 
-    if (result := library.cuInit(0)) == _STUB_LIBRARY:  # which the toolkit has, for linking
+    # The CUDA toolkit ships a stub library for linking.
+    if (result := library.cuInit(0)) == _STUB_LIBRARY:
         return 0, []
     cuda, cards = number("cuDriverGetVersion") // 1000, list[tuple[str, int, int]]()
     if result == _NO_DEVICE:

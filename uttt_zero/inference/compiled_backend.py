@@ -20,9 +20,9 @@ class Workspace(NamedTuple):
     """All that one thread needs to run a net."""
 
     code: Array
-    weights: Array  # which threads share
+    weights: Array  # shared between threads
     rows: Array
-    inputs: Array  # of one group of positions
+    inputs: Array  # the inputs of one group of positions
     outputs: Array
 
 

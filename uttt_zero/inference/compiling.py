@@ -1,4 +1,4 @@
-"""Compile a torch module, and hold the program to torch before anything uses it."""
+"""Compile a torch module, and check the program against torch before anything uses it."""
 
 import copy
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from uttt_zero.game.random_play import running_games
 from uttt_zero.model.equivariance import SharedWeights, symmetric_layers
 from uttt_zero.model.net import Net
 
-_POSITIONS = 67  # no whole number of groups
+_POSITIONS = 67  # deliberately not a whole number of groups
 # These are relative. A gradient jumps where rounding puts a unit on the other side of a ReLU, and
 # a layer may be slightly off its symmetry.
 _OUTPUT_TOLERANCE, _GRADIENT_TOLERANCE = 1e-3, 3e-2
@@ -29,7 +29,7 @@ def program_of(net: Net) -> str:
 
 
 def checked_trace(net: Net, is_training: bool) -> Trace:
-    """Trace a copy of the net, and compare outputs with torch's, and in training gradients too."""
+    """Trace a copy of the net, and check its outputs, and in training its gradients, with torch."""
     net = copy.deepcopy(net).train(is_training)
     symmetries = [Symmetry(n, one.inputs, one.outputs) for n, one in symmetric_layers(net).items()]
     positions = torch.tensor(encode_all(running_games(_POSITIONS).states)).long()
@@ -67,7 +67,7 @@ def _results(
 
 
 def _are_close(found: Tensor, expected: Tensor) -> bool:
-    """Compare element by element, or a mask's -1e9 would hide all else."""
+    """Compare outputs element by element, since a mask's -1e9 would dominate a norm."""
     if found.shape != expected.shape:
         return False
     scale = expected.abs() + expected.abs().clamp(max=1e3).mean()
@@ -75,7 +75,8 @@ def _are_close(found: Tensor, expected: Tensor) -> bool:
 
 
 def _gradients_agree(found: list[Tensor], expected: list[Tensor]) -> bool:
-    # One that should be zero, such as that of a key's bias, holds only the others' rounding.
+    # A gradient that should be zero, such as that of an attention key's bias, holds only rounding
+    # error from the others.
     floor = 1e-3 * max((one.norm().item() for one in expected), default=0)
     pairs = zip(found, expected, strict=True)
     return all((a - b).norm() <= _GRADIENT_TOLERANCE * (b.norm() + floor) for a, b in pairs)

@@ -19,7 +19,7 @@ from uttt_zero.inference.cards import (
 
 
 def resolve_device(device: Device, backend: BackendName = "auto") -> Device:
-    """`auto` becomes the best device here that the back end runs on. A missing one is refused."""
+    """Return the device to use, which for `auto` is the best one here. Refuse a missing device."""
     if backend == "compiled" and device not in ("auto", "cpu"):
         raise InputError(f"backend={backend} runs only on the CPU, not on device={device}")
     if backend == "compiled" or device == "cpu":
@@ -51,7 +51,7 @@ def usable_cards() -> list[str]:
 
 
 def cards_hidden() -> AbstractContextManager[None]:
-    """Keep torch off the cards, which it would open even for an optimizer's step on the CPU.
+    """Hide the GPUs from torch, which would open them even for an optimizer's step on the CPU.
 
     If CUDA starts in this block, the process never sees a card again.
     """
@@ -115,7 +115,10 @@ def _fix(card: Card, driver_cuda: int) -> str:
 
 
 def _runs_on(architecture: str, major: int, minor: int) -> bool:
-    """Machine code (`sm_`) serves later cards of its generation, and PTX (`compute_`) all later."""
+    """Return whether code built for `architecture` runs on a card of this compute capability.
+
+    Machine code (`sm_`) serves later cards of its generation, and PTX (`compute_`) all later ones.
+    """
     kind, its_major, its_minor, only = re.findall(r"(\w+)_(\d+)(\d)(\w?)", architecture)[0]
     built_for = int(its_major), int(its_minor)
     if only == "a":

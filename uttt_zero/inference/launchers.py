@@ -10,17 +10,17 @@ Copy = tuple[Tensor, Tensor]  # a target and its source
 
 
 class Launcher:
-    """For the CPU. The work keeps its inputs and outputs in tensors that stay where they are."""
+    """The launcher for the CPU. The work must keep its inputs and outputs in fixed tensors."""
 
     needs_fixed_shapes = False
-    warm_up_launches = 0  # during which no other thread may use the device
+    warm_up_launches = 0  # no other thread may use the device during these
 
     def __init__(self, work: Callable[[], None]) -> None:
         self._work = work
 
     @staticmethod
     def staged(tensor: Tensor) -> Tensor:
-        """In host memory that the device can read and write while the CPU goes on."""
+        """Return the tensor in host memory that the device can read and write asynchronously."""
         return tensor
 
     def launch(self, *copies: Copy) -> None:
@@ -29,7 +29,7 @@ class Launcher:
         self._work()
 
     def wait(self) -> None:
-        """Until all that was launched is done."""
+        """Block until all launched work is done."""
 
 
 class MpsLauncher(Launcher):
@@ -40,7 +40,7 @@ class MpsLauncher(Launcher):
 
 
 class CudaLauncher(Launcher):
-    """Replays the work as one graph: for nets this small, launches are most of the time."""
+    """A launcher that replays a CUDA graph, since launch overhead dominates for nets this small."""
 
     needs_fixed_shapes = True
     # Optimizers and libraries set themselves up first, which a graph cannot record.
@@ -59,10 +59,10 @@ class CudaLauncher(Launcher):
     def launch(self, *copies: Copy) -> None:
         self._launches += 1
         if self._launches == self.warm_up_launches:
-            gc.collect()  # to free an old graph in the middle of a recording would spoil it
+            gc.collect()  # freeing an old graph during the capture would spoil it
             with torch.cuda.graph(self._graph, stream=self._stream):
                 self._work()
-        self._stream.wait_stream(torch.cuda.current_stream())  # for new weights, above all
+        self._stream.wait_stream(torch.cuda.current_stream())  # above all, wait for new weights
         with torch.cuda.stream(self._stream):
             _copy(copies)
             (self._work if self._launches < self.warm_up_launches else self._graph.replay)()

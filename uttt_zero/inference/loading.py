@@ -1,4 +1,4 @@
-"""From a checkpoint or a file to a back end. A program on the CPU needs no torch."""
+"""Create an inference back end from a checkpoint or a file. A compiled program needs no torch."""
 
 import warnings
 from dataclasses import replace
@@ -47,7 +47,7 @@ def with_program(net: Checkpoint) -> Checkpoint:
 
 
 def reference_of(net: Checkpoint) -> Predict:
-    """Return the net in float32 torch, or its program if its code is not here."""
+    """Return a reference predictor: the net in float32 torch, or without its code, its program."""
     try:
         return partial(torch_prediction, net.build())
     except UnreadableHereError:
@@ -58,7 +58,10 @@ def reference_of(net: Checkpoint) -> Predict:
 
 
 def fall_back(net: Checkpoint, error: UnsupportedError, backend: BackendName, work: str) -> None:
-    """Say that `work`, a verb, is left to torch, or refuse that under `backend=compiled`."""
+    """Warn that the net falls back to torch, or refuse that under `backend=compiled`.
+
+    `work` is the message's verb, such as "plays".
+    """
     cause = f"model {model_name(net.model)} cannot be compiled, because it uses {error}"
     if backend == "compiled":
         raise InputError(f"backend=compiled, but {cause}")

@@ -19,7 +19,7 @@ from uttt_zero.model.checkpoint import Checkpoint
 EXPORT_VERSION = 1
 INPUT = "position"
 OUTPUTS = ["policy_logits", "wdl"]
-_FATAL_ONLY = 4  # its errors reach us as exceptions
+_FATAL_ONLY = 4  # ONNX Runtime's log level: its errors reach us as exceptions anyway
 
 
 class OnnxBackend(Backend):
@@ -29,7 +29,7 @@ class OnnxBackend(Backend):
         content = path.read_bytes()
         try:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
-        except Exception as error:  # its exceptions share no base class
+        except Exception as error:  # ONNX Runtime's exceptions share no base class
             raise InputError(f"{path} is damaged, or not an ONNX file ({error})") from None
         metadata = self._session.get_modelmeta().custom_metadata_map
         version = metadata.get("uttt_zero_export", "")
@@ -59,5 +59,5 @@ class OnnxBackend(Backend):
         return Prediction(*self.outputs(positions, OUTPUTS))
 
     def outputs(self, positions: Array, names: list[str] | None = None) -> list[Array]:
-        """Without `names`, all that the file has."""
+        """Run the file, and return the outputs in `names`, or by default all of them."""
         return self._session.run(names, {INPUT: positions.astype(np.int64)})

@@ -1,4 +1,4 @@
-"""Hold one implementation of a net to another."""
+"""Check that two implementations of a net agree."""
 
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from uttt_zero.model.net import Net
 
 Predict = Callable[[Array], Prediction]
-# What a position's largest difference in a probability may be, by device or back end. On 4,096
-# positions the shipped nets reach 5e-6 in float32. A program reaches 5e-4 where training has left
-# shared weights slightly apart, for it takes their mean. The GPUs' are untried.
+# The largest allowed difference in any probability, by device or back end. On 4,096 positions the
+# shipped nets reach 5e-6 in float32. A compiled program reaches 5e-4 where training has left shared
+# weights slightly apart, because it takes their mean. The GPUs' tolerances are untested.
 TOLERANCE = {"cpu": 2e-5, "compiled": 1e-3, "mps": 1e-3, "cuda": 3e-2}
 
 
@@ -55,7 +55,11 @@ def check_parity(
     tolerance: float = TOLERANCE["cpu"],
     on_average: bool = False,
 ) -> float:
-    """Return the largest difference in a legal move's probability or a chance, on one batch."""
+    """Return the largest difference between two predictors' probabilities on one batch.
+
+    It covers legal moves and win/draw/loss. Raise RunError if it exceeds `tolerance`, or with
+    `on_average` if the mean of each position's largest difference does.
+    """
     codes, legal = encode_all(states), legal_masks(states)
 
     def probabilities(logits: Array, wdl: Array) -> Array:

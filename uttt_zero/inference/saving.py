@@ -23,7 +23,7 @@ from uttt_zero.model.net import Net
 
 
 def save_net(net: Net, path: str | os.PathLike[str], *, rules: Rules = "standard") -> None:
-    """Write a net as a checkpoint, with its program if it has one. `rules` are those it learned."""
+    """Save a net as a checkpoint, with its program if it compiles, and the `rules` it learned."""
     check_rules(rules)
     if not isinstance(net, Net):
         raise InputError(f"save_net takes a uttt_zero.Net, not a {type(net).__name__}")

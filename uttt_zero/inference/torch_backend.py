@@ -19,7 +19,7 @@ class TorchBackend(Backend):
         self._net = net.build().for_inference().to(device, self._processor.playing_type)
 
     def load(self, net: Checkpoint) -> None:
-        # In place, for recorded work reads the weights where they were.
+        # Load in place, because a captured CUDA graph reads the weights at their old addresses.
         self._net.load_state_dict(net.build().for_inference().state_dict())
 
     def channel(self, capacity: int) -> Channel:
@@ -27,7 +27,10 @@ class TorchBackend(Backend):
 
 
 class _TorchChannel(Channel):
-    """One launch is the copy in, the net and the copies out. Old rows pad a batch that must be."""
+    """A channel whose launch copies the batch in, runs the net and copies the results out.
+
+    Where the device needs a fixed shape, rows left from earlier batches pad the batch.
+    """
 
     def __init__(self, net: Net, processor: Processor, capacity: int) -> None:
         self._net, self._device = net, processor.device

@@ -15,9 +15,10 @@ def evaluate(
     rules: Rules | None = None,
     device: Device = "cpu",
 ) -> dict[str, Any]:
-    """Return a net's `value_error` and `policy_agreement`, in all and under `phases`.
+    """Return a net's `value_error` and `policy_agreement`, overall and under `phases`.
 
-    `rules` choose the test set, and which net `net` is. By default they are the net's own.
+    `rules` selects the test set, and which shipped net the name `net` means. By default it is the
+    rules that the net learned.
     """
     check_rules(rules or "standard")
     net = open_net(find_checkpoint(checkpoint, rules or "standard"), device)

@@ -97,7 +97,7 @@ class _Labeller:
                 yield self._by_playing_out(position, seed)
 
     def _by_playing_out(self, position: Position, seed: int) -> Label:
-        """Such a player gives only moves, so the value is the result of its game against itself."""
+        """Label a position by the result of a game against itself, for a player without values."""
         try:
             opening = moves_to(position)
         except InputError as error:
@@ -111,7 +111,7 @@ class _Labeller:
 
 
 def _by_search(player: SearchPlayer, position: Position) -> Label:
-    """The chances are the search's own, as in self-play, and not an analysis's forecast."""
+    """Label a position by search, with its raw chances as in self-play, and not a forecast."""
     search = player.search
     search.forget()
     search.think(position, player.budget)

@@ -119,7 +119,10 @@ class Ladder:
             yield from map(self._tournament.add, pairs)
 
     def report(self) -> dict[str, Any]:
-        """The weakest has an Elo of 0. Each interval is that of a lead over their mean."""
+        """Write the plot, and return the ratings and the matches.
+
+        The weakest checkpoint has an Elo of 0. Each interval is for the lead over the mean rating.
+        """
         matches = self._tournament.matches()
         results = [MatchResult(m["a"], m["b"], m["independent"], m["score"]) for m in matches]
         ratings = fit_ratings(results, {}, MISFIT_ELO)

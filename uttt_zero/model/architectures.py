@@ -1,4 +1,4 @@
-"""From a model config to a net."""
+"""Build a net from a model config."""
 
 from typing import Any
 
@@ -26,12 +26,12 @@ def net_class(model: dict[str, Any]) -> type[Net] | None:
 
 
 def model_hashes(model: dict[str, Any]) -> dict[str, str]:
-    """Return the hashes of a user's net's code. Ours has none."""
+    """Return the code hashes of a user's net. A built-in net has none."""
     return code_hashes([getattr(net_class(model), "__module__", "")])
 
 
 def build_net(model: dict[str, Any]) -> Net:
-    """`_target_` or `architecture` names the class, and the other keys are its arguments."""
+    """Build the class that `_target_` or `architecture` names, with the other keys as arguments."""
     key, name = TARGET if TARGET in model else "architecture", model_name(model)
     arguments = {k: value for k, value in model.items() if k != key}
     if any(targets_in(arguments)):  # a checkpoint could then have any known function called

@@ -1,4 +1,4 @@
-"""What an analysis reports in place of a search's own chances."""
+"""Calibration of a search's win/draw/loss chances, for an analysis to report."""
 
 from typing import Annotated, Any, TypeAlias
 
@@ -9,18 +9,18 @@ from uttt_zero.base.arrays import Array
 from uttt_zero.base.settings import Settings, naming_bad_keys
 from uttt_zero.model.forecast import Forecast
 
-# In a net's origin.
+# A checkpoint's `origin` stores a calibration under one of these keys.
 FORECAST_KEY, DRAW_KEY = "forecast", "draw_calibration"
 
 
 class DrawCalibration(Settings):
-    """For a net with no forecast: a line in the log-odds of a draw. The default changes nothing."""
+    """A linear map of a draw's log-odds, for a net with no forecast. The default does nothing."""
 
     slope: Annotated[float, Field(gt=0, le=10)] = 1.0
     shift: Annotated[float, Field(ge=-10, le=10)] = 0.0
 
     def chances(self, wdl: Array, empty_cells: Any, visits: Any) -> Array:
-        """The odds of a win against a loss stay the same."""
+        """Return the calibrated win/draw/loss chances. The odds of win to loss stay the same."""
         win, draw, loss = wdl
         if win + loss <= 0:
             return wdl
@@ -33,7 +33,7 @@ Calibration: TypeAlias = Forecast | DrawCalibration
 
 
 def calibration_of(origin: dict[str, Any]) -> Calibration:
-    """The one that a net carries."""
+    """Return the calibration that is stored in a checkpoint's `origin`."""
     key = FORECAST_KEY if FORECAST_KEY in origin else DRAW_KEY
     with naming_bad_keys(key):
         kind = Forecast if key == FORECAST_KEY else DrawCalibration

@@ -79,7 +79,7 @@ class Checkpoint:
         return replace(self, program=program, origin=origin)
 
     def build(self) -> "Net":
-        """A float32 net on the CPU, in evaluation mode."""
+        """Build the torch module, in float32 on the CPU and in evaluation mode."""
         import torch
 
         from uttt_zero.model.architectures import build_net
@@ -117,7 +117,10 @@ class Checkpoint:
         weights: dict[str, Array],
         program: str | None = None,
     ) -> "Checkpoint":
-        """Return what was read at `path`. With a program, the check needs none of its code."""
+        """Validate what was read from `path`, and return it as a checkpoint.
+
+        If there is a program, the check does not need the net's code.
+        """
         try:
             with naming_bad_keys():
                 header = _Header(**fields)
@@ -140,7 +143,7 @@ def model_name(model: dict[str, Any]) -> str:
 
 
 def shipped_program(model: dict[str, Any]) -> str | None:
-    """Return a preset's program, for a file that is older than programs. It saves a trace."""
+    """Return a preset's shipped program, so that an old checkpoint without one needs no trace."""
     entries = map(json.loads, SHIPPED_PROGRAMS.read_text().splitlines())
     return next((entry["program"] for entry in entries if entry["model"] == model), None)
 
@@ -150,14 +153,14 @@ def _shapes(weights: dict[str, Array]) -> dict[str, tuple[int, ...]]:
 
 
 def _read_by(program: str, weights: dict[str, Array]) -> dict[str, Array]:
-    """Return blanks for the weights that a program reads. It has no use for a net's integers."""
+    """Return placeholders for the weights that a program reads, with the net's integer buffers."""
     shapes = read_graph(program).pool.shapes
     blanks = {name: np.broadcast_to(np.float32(0), shape) for name, shape in shapes.items()}
     return {name: one for name, one in weights.items() if one.dtype.kind != "f"} | blanks
 
 
 def _blank_weights(model: dict[str, Any]) -> dict[str, Array]:
-    """Return a model's shapes and types. They take no memory, for its sizes may be absurd."""
+    """Return placeholders for a model's weights, using no memory, as its sizes may be absurd."""
     import torch
 
     from uttt_zero.model.architectures import build_net
@@ -171,17 +174,20 @@ def _blank_weights(model: dict[str, Any]) -> dict[str, Array]:
 
 
 def _as_type_of(expected: Array, weight: Array, path: Path) -> Array:
-    """A net may have been saved in half or double precision."""
+    """Cast a weight to the expected dtype, since a net may be saved in half or double precision."""
     if expected.dtype.kind != "f":
         return weight
     if weight.dtype.kind != "f":
         raise InputError(f"{path} holds weights of type {weight.dtype}, which should be floats")
-    with np.errstate(over="ignore"):  # what becomes infinite is refused as such
+    with np.errstate(over="ignore"):  # a weight that overflows is refused later, as not finite
         return weight.astype(expected.dtype, copy=False)
 
 
 def load_for_rules(source: str, rules: Rules | None) -> Checkpoint:
-    """`rules` choose which net `net` is, and any other must have learned them."""
+    """Load a checkpoint, and refuse it if it learned other rules.
+
+    `rules` also selects which shipped net the name `net` means.
+    """
     checkpoint = Checkpoint.load(find_checkpoint(source, rules or "standard"))
     if rules not in (None, checkpoint.rules):
         raise InputError(f"checkpoint={source} learned rules={checkpoint.rules}, not {rules}")
@@ -189,10 +195,10 @@ def load_for_rules(source: str, rules: Rules | None) -> Checkpoint:
 
 
 def load_net(source: str | os.PathLike[str] = "net", *, rules: Rules = "standard") -> "Net":
-    """A shipped net, a checkpoint file or a run folder's champion, as a torch module.
+    """Load a shipped net, a checkpoint file or a run folder's champion, as a torch module.
 
-    It maps int64 [n, 10] to policy logits [n, 81] and win/draw/loss logits [n, 3]. `rules`
-    only choose which net `net` is.
+    It maps int64 [n, 10] to policy logits [n, 81] and win/draw/loss logits [n, 3]. `rules` only
+    selects which shipped net the name `net` means.
     """
     check_rules(rules)
     return Checkpoint.load(find_checkpoint(source, rules)).build()

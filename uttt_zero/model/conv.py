@@ -11,7 +11,8 @@ from uttt_zero.game.notation import MOVE_AT
 from uttt_zero.layers import board_inputs
 from uttt_zero.model.net import Net
 
-# The mover's marks, the opponent's, boards won, lost and drawn, and the boards allowed.
+# The input planes are the mover's marks, the opponent's, the boards won, lost and drawn, and the
+# boards allowed.
 PLANES = 6
 
 
@@ -61,7 +62,7 @@ class ConvNet(Net):
         return self.policy(trunk), self.value(trunk)
 
     def planes(self, position: Tensor) -> Tensor:
-        """[n, 6, row, column]."""
+        """Return the input planes, as [n, 6, row, column]."""
         inputs = board_inputs(position[:, :FORCED]).to(next(self.parameters()).dtype)
         marks, closed = inputs.split((18, 3), dim=2)
         forced = position[:, FORCED, None]

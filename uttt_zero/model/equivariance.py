@@ -18,7 +18,7 @@ class Orbits:
     """The sets of a parameter's elements that the symmetries map onto each other."""
 
     def __init__(self, images: Array, device: torch.device) -> None:
-        """`images` is [8, elements]: the flat index of each element under each symmetry."""
+        """Find the orbits. `images` [8, elements] has each element's index under each symmetry."""
         firsts, numbers = np.unique(images.min(0), return_inverse=True)
         self._members = torch.tensor(images[:, firsts].ravel(), dtype=torch.int32, device=device)
         self._numbers = torch.tensor(numbers, dtype=torch.int32, device=device)
@@ -32,10 +32,10 @@ class Orbits:
 
 
 class SharedWeights:
-    """Equal weights get equal gradients, and are made equal again after each step.
+    """Weight tying for symmetric layers: gradients, and then weights, are averaged over orbits.
 
-    AdamW works element by element, and Muon commutes with the symmetries. But rounding would part
-    them, above all in bfloat16, and so might a user's optimizer.
+    AdamW works element by element, and Muon commutes with the symmetries. But rounding would pull
+    tied weights apart, above all in bfloat16, and so might a user's optimizer.
     """
 
     @torch.no_grad()
@@ -46,7 +46,7 @@ class SharedWeights:
             for weight, images in layer.images().items()
         }
         self._tied = []
-        for weight, orbits in self.orbits.items():  # a net from `init=` may have parted them
+        for weight, orbits in self.orbits.items():  # a net from `init=` may have untied weights
             orbits.fill(tied := torch.empty_like(weight), orbits.means(weight))
             if weight.requires_grad and (tied - weight).norm() <= MOST_ASYMMETRY * weight.norm():
                 self._tied.append(weight)

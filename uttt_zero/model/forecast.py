@@ -23,25 +23,32 @@ _Row = Annotated[
 class Forecast(Settings):
     """Dirichlet calibration (Kull et al., 2019), with more terms, which vary with a context."""
 
-    simulations: Annotated[Simulations, Field(ge=2)]  # of the players, and the most that count
+    # The strong players searched with this many simulations. More visits count as this many.
+    simulations: Annotated[Simulations, Field(ge=2)]
     weights: Annotated[list[_Row], Field(min_length=1, max_length=CONTEXTS)]
 
     def matrix(self) -> Array:
-        """[context, term]. A weight that is left out is 0."""
+        """Return the weights as [context, term]. A weight that is left out is 0."""
         matrix = np.zeros((CONTEXTS, TERMS))
         for row, weights in zip(matrix, self.weights, strict=False):
             row[: len(weights)] = weights
         return matrix
 
     def chances(self, wdl: Array, empty_cells: Any, visits: Any) -> Array:
-        """The mover's [..., 3], from those of a search of `visits`: 1 is the net alone."""
+        """Return the mover's forecast [..., 3], from the `wdl` of a search with `visits` visits.
+
+        One visit means the net alone.
+        """
         logits = inputs_of(wdl, empty_cells, visits, self.simulations) @ self.matrix().ravel()
         odds = np.exp(logits - logits.max(-1, keepdims=True))
         return odds / odds.sum(-1, keepdims=True)
 
 
 def inputs_of(wdl: Array, empty_cells: Any, visits: Any, simulations: int) -> Array:
-    """[..., outcome, weight]. A loss is the other side's win, and a draw's logit is 0."""
+    """Return the regression's features, as [..., outcome, weight].
+
+    A loss is modelled as the other side's win, and a draw's logit is 0.
+    """
     room = np.asarray(empty_cells) / 81
     depth = np.log(np.clip(visits, 1, simulations)) / np.log(simulations)
     context = np.stack([room**i * by for by in (1, depth, depth > 0) for i in range(3)], -1)
@@ -51,6 +58,6 @@ def inputs_of(wdl: Array, empty_cells: Any, visits: Any, simulations: int) -> Ar
 
 
 def _terms(wdl: Array, turn: int) -> Array:
-    """Of one side's win. `turn` is there because estimates tend to flatter the mover."""
+    """Return the terms of one side's win logit. `turn` is there as estimates flatter the mover."""
     ones = np.ones_like(wdl[..., :1])
     return np.concatenate([np.log(wdl + FLOOR), ones, wdl[..., ::2], turn * ones], -1)

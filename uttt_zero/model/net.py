@@ -1,4 +1,4 @@
-"""What every model is: ten integers in, 81 policy logits and 3 value logits out."""
+"""The base class of every net: ten integers in, 81 policy logits and 3 value logits out."""
 
 import copy
 from typing import Any, Self
@@ -9,7 +9,8 @@ from uttt_zero.layers import BoardEncoder
 
 
 class Net(nn.Module):
-    built_with: tuple[tuple[Any, ...], dict[str, Any]]  # its arguments, for `save_net`
+    # The constructor's arguments, for `save_net`.
+    built_with: tuple[tuple[Any, ...], dict[str, Any]]
 
     def __new__(cls, *arguments: Any, **keys: Any) -> Self:
         net = super().__new__(cls)
@@ -17,7 +18,7 @@ class Net(nn.Module):
         return net
 
     def forward(self, position: Tensor) -> tuple[Tensor, Tensor]:
-        """int64 [n, 10] -> policy logits [n, 81], and win/draw/loss logits [n, 3] for the mover.
+        """Map int64 [n, 10] to policy logits [n, 81] and the mover's win/draw/loss logits [n, 3].
 
         Illegal moves are not masked here, and their logits may be anything. A net may return a
         dict of tensors third, for losses of the user's own. Nothing else reads it.
@@ -25,7 +26,7 @@ class Net(nn.Module):
         raise NotImplementedError
 
     def for_inference(self) -> "Net":
-        """Return a net with the same outputs that torch may run faster, and need not train."""
+        """Return a copy with the same outputs that may run faster, but need not be trainable."""
         net = copy.deepcopy(self).eval()
         for encoder in [part for part in net.modules() if isinstance(part, BoardEncoder)]:
             encoder.fold()

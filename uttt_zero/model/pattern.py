@@ -18,7 +18,7 @@ Terms = Annotated[int, Field(ge=0, le=16)]
 
 
 class PatternNet(Net):
-    """`configs/model/gated.yaml` explains the arguments."""
+    """A board encoder and a residual MLP. `configs/model/gated.yaml` explains the arguments."""
 
     @validate_call
     def __init__(
@@ -46,13 +46,15 @@ class PatternNet(Net):
 
         board = joined(GRID, fixed(features - 9)) if features >= 9 else fixed(features)
         weights = [GRID] * links
-        # For each board: its features, its links' weights, a plain policy term and the scaled ones.
+        # The encoder gives each board its features, its links' weights, a plain policy term and the
+        # scaled terms.
         encoded = units(board, *weights, *[GRID] * (1 + self.terms))
         self.encoder = layers.BoardEncoder(
             [*[units(hidden(encoder_width))] * encoder_depth, encoded]
         )
         trunk = units(*weights, *weights, hidden(width - 18 * links))
-        # Nine boards, the forced board once more with its links, and which board that is.
+        # The stem reads nine boards, the forced board again with its links, and which board that
+        # is.
         inputs = units(crossed(GRID, board), board, *weights, GRID, fixed(1))
         self.stem = layers.linear(inputs, trunk)
         self.links = nn.ModuleList(
@@ -60,7 +62,8 @@ class PatternNet(Net):
         )
         block = layers.GatedBlock if gated else layers.Block
         self.blocks = nn.Sequential(*(block(trunk) for _ in range(blocks)))
-        # Nine scales for each term, a logit for each destination and each board, and win/draw/loss.
+        # The head gives nine scales for each term, a logit for each destination and each board, and
+        # win/draw/loss.
         self.head = layers.linear(trunk, units(*[GRID] * (self.terms + 2), fixed(3)))
 
     def forward(self, position: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""An opening book: a move for each of some lines from the empty board, and for their images."""
+"""An opening book: a reply to each of some lines from the empty board, and to their symmetries."""
 
 import json
 from dataclasses import dataclass
@@ -32,11 +32,11 @@ class _Stored(Settings):
 @dataclass(frozen=True)
 class Book:
     rules: Rules
-    player: str  # whose search chose the moves
+    player: str  # the player whose search chose the moves
     moves: dict[Line, int]
 
     def with_images(self) -> dict[Line, int]:
-        """Where a line is its own image, the move stays as it is written."""
+        """Return the book under all 8 symmetries. A symmetric line keeps its move as written."""
         return {
             tuple(image[move] for move in line): image[reply]
             for image in reversed(MOVE_IMAGE.tolist())
@@ -53,7 +53,7 @@ def by_name(moves: dict[Line, int]) -> dict[str, str]:
 
 
 def open_book(source: str | bool, rules: Rules) -> Book | None:
-    """A file; or the shipped book for these rules, if `source` is true."""
+    """Open the book at a path, or the shipped book if `source` is True. False gives None."""
     if source is False:
         return None
     path = shipped("checkpoints") / f"book-{rules}.json" if source is True else user_path(source)

@@ -16,8 +16,8 @@ from uttt_zero.search.rollout import grow, most_visited_move
 from uttt_zero.search.timed import POOL_NODES
 from uttt_zero.search.tree import NODE, UNPROVEN
 
-MOST_DEPTH = 16  # each ply costs about three times the last, and this one minutes
-_EARLY_PLIES = 24  # until then, a deeper search ends only if it finds a quick win
+MOST_DEPTH = 16  # each ply costs about three times the last, and this depth takes minutes
+_EARLY_PLIES = 24  # before this ply, a search beyond MOST_DEPTH ends only if it finds a quick win
 _QUICK_WIN_NODES = 5_000_000
 _VARIETY_DEPTH = 4
 _NEAR_EQUAL = 60  # in the heuristic's units
@@ -59,7 +59,7 @@ class MinimaxPlayer(Player):
         return move
 
     def varied_move(self, position: Position) -> int:
-        """Only for the opening, where no move ends the game."""
+        """Return a random near-best move. This suits only openings, where no move ends the game."""
         losses = {}
         for move in position.legal_moves:
             reply = self._alphabeta.search(states_of(position.play(move)), _VARIETY_DEPTH - 1)

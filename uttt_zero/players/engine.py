@@ -34,7 +34,7 @@ FIRST_TURN_SECONDS = 1.0
 TURN_SECONDS = 0.1
 
 _COORDINATES = {int(move): f"{row} {column}" for (row, column), move in np.ndenumerate(MOVE_AT)}
-_EXIT_SECONDS = 0.2  # to end by itself once its input is closed
+_EXIT_SECONDS = 0.2  # how long an engine gets to exit by itself once its input is closed
 _LONGEST_LINE = 65_536
 
 
@@ -83,7 +83,8 @@ class EngineConfig(Settings):
 def answer_turns(
     lines: Iterator[str], player: Player, book: Mapping[Line, int], config: EngineConfig
 ) -> Iterator[str]:
-    position, seconds = Position(config.rules), TURN_SECONDS  # loading has spent the longer clock
+    # Loading has used up the first turn's longer clock.
+    position, seconds = Position(config.rules), TURN_SECONDS
     while True:
         with _pondering(player, position) if config.ponder and position.moves else nullcontext():
             if (first_line := next(lines, None)) is None:
@@ -99,7 +100,8 @@ def answer_turns(
                 f"side={config.side}, but the referee asks for a move of {position.side}"
             )
         listed, legal = set(turn.legal_moves), set(position.legal_moves)
-        if listed != legal and not (len(listed) == 1 and listed < legal):  # one is an opening's
+        # A single listed move forces an opening.
+        if listed != legal and not (len(listed) == 1 and listed < legal):
             raise InputError("the referee's legal moves are not those of the game so far")
         if (move := book.get(position.moves or ()) if listed == legal else listed.pop()) is None:
             move = player.move(position, config.clock_share * seconds)
@@ -120,7 +122,7 @@ def _pondering(player: Player, position: Position) -> Iterator[None]:
 
 
 class EngineLimits(Settings):
-    """When an engine counts as hung. These are not its clocks, which are its own to keep."""
+    """The timeouts after which an engine counts as hung. It must keep its own move clock itself."""
 
     first_turn_seconds: PositiveFloat = 20.0
     turn_seconds: PositiveFloat = 2.0
@@ -167,7 +169,7 @@ class EnginePlayer(Player):
         atexit.unregister(self.close)
 
     def kill(self) -> None:
-        """At once, with whatever it has started. This is safe in a signal handler."""
+        """Kill the engine and all that it started, at once. This is safe in a signal handler."""
         if self._process is not None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)

@@ -29,9 +29,10 @@ from uttt_zero.search.tree import UNPROVEN
 _NEAR_VALUE = 0.03
 _NEAR_VISIT_SHARE = 0.02
 _NEAR_PRIOR_SHARE = 0.6
-_THREAD_SLICE, _LONGEST_SLICE = 1024, 16_384  # simulations, which pay for waking the threads
+# A slice has enough simulations to pay for waking the threads.
+_THREAD_SLICE, _LONGEST_SLICE = 1024, 16_384
 _PONDER_NODES = 1_500_000  # pruning a larger tree would eat into the next turn
-_VISITS_PER_THREAD = 512  # in a smaller tree, their virtual losses would crowd it
+_VISITS_PER_THREAD = 512  # in a smaller tree, the threads' virtual losses would crowd the search
 
 
 class SearchPlayer(Player):
@@ -47,7 +48,7 @@ class SearchPlayer(Player):
         self.search.forget()
 
     def use_threads(self, count: int | None) -> None:
-        """None is as many as pay: one a core for a program, and one for any other net."""
+        """Search on `count` threads. None means one per core for a compiled net, and else one."""
         is_compiled = isinstance(self.net.backend, CompiledBackend)
         if (count := count or (usable_cpus() if is_compiled else 1)) == 1:
             return
@@ -89,7 +90,7 @@ class SearchPlayer(Player):
 
 
 class RulePlayer(Player):
-    """Searches as self-play does: by a root rule, in a new tree for each move, with no solver."""
+    """A player that searches as self-play does: by a root rule, in a new tree, with no solver."""
 
     def __init__(self, backend: Backend, config: SearchConfig, dead_draws: bool) -> None:
         super().__init__()
@@ -104,14 +105,14 @@ class RulePlayer(Player):
 
 
 class PolicyPlayer(Player):
-    """No look-ahead. Temperature 0 takes the policy's favourite; a higher one is more random."""
+    """A player that samples the raw policy, with no search. Temperature 0 takes the top move."""
 
     def __init__(self, backend: Backend, temperature: float) -> None:
         super().__init__()
         self._channel, self._temperature = backend.channel(1), temperature
 
     def opinion(self, position: Position) -> tuple[Array, Array]:
-        """The log of each legal move's prior, and the mover's win, draw and loss chances."""
+        """Return each legal move's log prior, and the mover's win, draw and loss chances."""
         logits, wdl = self._channel(encode_all(states_of(position)))
         legal = logits[0, list(position.legal_moves)].astype(float)
         return legal - np.logaddexp.reduce(legal), wdl[0].copy()
@@ -134,7 +135,7 @@ def timed_search(backend: Backend, dead_draws: bool, settings: PlaySettings) -> 
 
 
 def fastest_simulator(backend: Backend) -> Simulate:
-    """A net's program runs in one compiled loop with the search, with no Python between them."""
+    """Return the fastest simulator: for a compiled net, one loop with no Python in it."""
     if not isinstance(backend, CompiledBackend):
         return simulator(backend.channel(MOST_LEAVES))
     work, out = backend.workspace(), empty_prediction(MOST_LEAVES)
@@ -142,7 +143,7 @@ def fastest_simulator(backend: Backend) -> Simulate:
 
 
 def _on_threads(backend: Backend, threads: int) -> Simulate:
-    """Compiled simulators, which grow one tree together."""
+    """Return a simulator that grows one tree with compiled simulators on several threads."""
     simulators = [fastest_simulator(backend) for _ in range(threads)]
     pool, batches = ThreadPoolExecutor(len(simulators)), [new_batch() for _ in simulators]
 

@@ -23,7 +23,10 @@ def import_pyspiel() -> ModuleType:
 
 
 def state_after(game: Any, moves: Iterable[int]) -> Any:
-    """In OpenSpiel a free move is two actions by one player: the board, then the cell."""
+    """Return OpenSpiel's state after these moves.
+
+    In OpenSpiel a free move is two actions by one player: the board, then the cell.
+    """
     state = game.new_initial_state()
     for move in moves:
         board, cell = divmod(int(move), 9)
@@ -49,7 +52,10 @@ def rollout_bot(game: Any, budget: Budget, seed: int) -> Any:
 
 
 class OpenSpielPlayer(Player):
-    """On a free move it spends its count twice, once on each action, but shares out its time."""
+    """OpenSpiel's MCTS bot as a player.
+
+    A free move is two searches. Each gets the full count of simulations, but half of the time.
+    """
 
     def __init__(self, budget: Budget) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""What a player is, the simplest one, and a user's own object as one."""
+"""The player interfaces, the random player, and a wrapper for a user's own object."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -21,13 +21,13 @@ class Player(ABC):
         self._rng = np.random.default_rng(seed)
 
     def move(self, position: Position, seconds: float | None = None) -> int:
-        """This player's move. `seconds` cuts its thinking short."""
+        """Return this player's move. `seconds` limits its thinking time."""
         if position.result is not None:
             raise InputError("the game is over")
         return self._move(position, seconds)
 
     def varied_move(self, position: Position) -> int:
-        """A random one of the moves that are nearly as good as the best."""
+        """Return a random move among those that are nearly as good as the best."""
         return self.move(position)
 
     def ponder(self, position: Position, is_due: Callable[[], bool]) -> None:  # noqa: B027
@@ -41,14 +41,14 @@ class Player(ABC):
 
 
 class BatchPlayer(ABC):
-    """Moves in many games at once, which is how a run's evaluator keeps a net busy."""
+    """A player that moves in many games at once, so that a run's evaluator can batch inference."""
 
-    # So far: a measure of cost that, unlike time, repeats exactly.
+    # The simulations run so far. Unlike time, this measure of cost is reproducible.
     simulations = 0
 
     @abstractmethod
     def choose(self, states: Array) -> Array:
-        """A legal move for each of `states`, which are `rules.STATE` [n] and not over."""
+        """Return a legal move for each of `states`, which are `rules.STATE` [n] and not over."""
 
 
 class RandomPlayer(Player, BatchPlayer):
@@ -61,7 +61,10 @@ class RandomPlayer(Player, BatchPlayer):
 
 
 class OwnPlayer(Player):
-    """It has `move(position)`, or is itself such a function. `new_game(seed)` is optional."""
+    """A wrapper that makes a player of a user's function, or of an object with `move(position)`.
+
+    The object may also have `new_game(seed)`.
+    """
 
     def __init__(self, held: Any) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""From text such as `uct@1000`, `net@200:exploration=1.2` or `level:expert` to a player."""
+"""Create a player from a spec such as `uct@1000`, `net@200:exploration=1.2` or `level:expert`."""
 
 import math
 import re
@@ -35,7 +35,8 @@ from uttt_zero.search.play_settings import LONGEST_SECONDS, PLAYING, Budget, Pla
 
 Keys = dict[str, Any]  # a player's own search settings
 _RULE_KEYS = ("root", "select", "exploration", "first_play_reduction", *chain(*RULE_KEYS.values()))
-# The least, the default and the most. OpenSpiel's first simulation only evaluates the root.
+# Each player's least, default and greatest budget. OpenSpiel's first simulation only evaluates the
+# root.
 _COUNTS = {
     "minimax": (1, 6, 81),
     "uct": (1, 10_000, MOST_SIMULATIONS),
@@ -52,7 +53,7 @@ class Level(Settings):
 
 @cache
 def levels() -> dict[str, Level]:
-    """From the weakest up."""
+    """Return the difficulty levels by name, from the weakest up."""
     entries: Any = OmegaConf.to_container(OmegaConf.load(shipped("configs") / "levels.yaml"))
     return {name: Level(**entry) for name, entry in entries.items()}
 
@@ -81,7 +82,7 @@ def load_player(
     device: Device = "cpu",
     dead_draws: bool = True,
 ) -> Player:
-    """The player `NAME`, `NAME@BUDGET`, `level:LEVEL` or `engine:COMMAND`, ready for a game.
+    """Load the player `NAME`, `NAME@BUDGET`, `level:LEVEL` or `engine:COMMAND`, ready for a game.
 
     A name is `random`, `minimax`, `uct`, `openspiel`, a shipped net such as `net`, or the path of
     a checkpoint, ONNX file or run folder. A budget is simulations, minimax's depth, or a time such
@@ -192,7 +193,7 @@ def _budget(spec: str, text: str | None, least: int, default: int, most: int) ->
 
 
 def split_settings(spec: str) -> tuple[str, Keys]:
-    """The player without them, and their values."""
+    """Split a spec into the bare player and its `:key=value` search settings."""
     found = re.search(r"(:\s*[\w.]+\s*=[^:/=]*)+$", spec)
     if not found or find_checkpoint(spec).exists():
         return spec, {}

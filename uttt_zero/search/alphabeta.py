@@ -18,7 +18,7 @@ from uttt_zero.search.play_settings import is_past
 
 MATE = 30_000
 DECISIVE = MATE - 100  # any score beyond this is a proven result
-TO_THE_END = 127  # as a depth
+TO_THE_END = 127  # the depth that means a search to the end of the game
 
 _UNKNOWN = MATE + 1
 _NO_MOVE = -1
@@ -45,14 +45,14 @@ ENTRY = np.dtype(
     align=True,
 )
 _TABLE_ENTRIES = 2**19  # 8 MB
-_NODES_BETWEEN_LOOKS = 5000  # under a millisecond
+_NODES_BETWEEN_LOOKS = 5000  # nodes between checks of the clock: under a millisecond
 
 
 class Stack(NamedTuple):
     frames: Array  # FRAME [height]
     states: Array  # STATE [height]
     height: Array  # int64 [1], or -1 once the search is done
-    table: Array  # ENTRY [a power of two]
+    table: Array  # ENTRY [a power of two]: the transposition table
     cutoffs: Array  # int64 [side, move]: the history heuristic
     code: Array  # scratch for the encoding
     chances: Array  # scratch for the heuristic
@@ -60,7 +60,7 @@ class Stack(NamedTuple):
 
 @kernel
 def begin(stack: Stack, depth: int, alpha: int, beta: int) -> None:
-    """Start on `states[0]`, a running game."""
+    """Start a search of `states[0]`, which must be a running game."""
     encode(stack.states[0], stack.code)
     stack.frames[0].key = _key(stack.states[0], stack.code)
     _open(stack, 0, depth, alpha, beta)
@@ -69,7 +69,10 @@ def begin(stack: Stack, depth: int, alpha: int, beta: int) -> None:
 
 @kernel
 def resume(stack: Stack, node_limit: int) -> int:
-    """Search on, and return the nodes visited. At the end `frames[0]` has the score and move."""
+    """Continue the search for up to `node_limit` nodes, and return how many were visited.
+
+    When the search ends, `frames[0]` has the score and the move.
+    """
     frames, height, nodes = stack.frames, stack.height[0], 0
     while height >= 0 and nodes < node_limit:
         frame = frames[height]
@@ -95,7 +98,7 @@ def resume(stack: Stack, node_limit: int) -> int:
 
 @inline
 def _settle(stack: Stack, height: int, depth: int, alpha: int, beta: int) -> int:
-    """A node's score, if that is known without trying its moves."""
+    """Return a node's score if that is known without trying its moves, or else `_UNKNOWN`."""
     state = stack.states[height]
     if state.result != game.RUNNING:
         return game.outcome_for(state.result, state.side) * (MATE - state.ply)
@@ -136,7 +139,7 @@ def _open(stack: Stack, height: int, depth: int, alpha: int, beta: int) -> None:
 
 @inline
 def _rank(state: Record, board: int, cell: int) -> int:
-    """Taking a board is good. Giving away a free move, or a board to take, is bad."""
+    """Rank a move for ordering: up for taking a board, down for giving a free move or a board."""
     takes = game.COMPLETES_LINE[state.marks[state.side, board]] >> cell & 1
     if state.closed >> cell & 1:
         return 2 * takes - 2
@@ -178,7 +181,10 @@ def _close(stack: Stack, frame: Record, state: Record) -> None:
 
 @inline
 def _shifted(score: int, plies: int) -> int:
-    """The table counts a result's plies from its position, which games reach at different plies."""
+    """Shift a win's or a loss's score by `plies`, to or from the transposition table's form.
+
+    The table counts plies from its own position, which different games reach at different plies.
+    """
     return score + plies if score > DECISIVE else score - plies if score < -DECISIVE else score
 
 
@@ -208,7 +214,7 @@ class AlphaBeta:
             code=np.zeros(CODE_LENGTH, np.int16),
             chances=np.zeros((2, 9), np.float32),
         )
-        self.nodes = 0  # visited so far
+        self.nodes = 0  # nodes visited so far
 
     def forget(self) -> None:
         self._stack.table.view(np.uint8).fill(0)
@@ -222,7 +228,7 @@ class AlphaBeta:
         deadline: float = math.inf,
         last_node: float = math.inf,
     ) -> Line | None:
-        """Search a running game, STATE [1]. None if the deadline or `nodes == last_node` came."""
+        """Search a running game, STATE [1]. Return None at the deadline or at `last_node`."""
         stack = self._stack
         stack.states[:1] = state
         begin(stack, depth, *window)

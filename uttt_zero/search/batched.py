@@ -14,12 +14,12 @@ from uttt_zero.search.config import RULE_KEYS, SearchConfig
 from uttt_zero.search.forest import Parameters, SearchResult, new_forest
 from uttt_zero.search.rules import for_kernels, root_rule, select_rule
 
-# From encoded positions, int16 [n, 10].
+# An evaluator maps encoded positions, int16 [n, 10], to the net's prediction.
 Evaluate: TypeAlias = Callable[[Array], Prediction]
 
 
 class BatchedSearch:
-    """Searches up to `capacity` positions together, in memory that it reuses."""
+    """A search of up to `capacity` positions together, in memory that it reuses."""
 
     def __init__(self, config: SearchConfig, capacity: int, rng: np.random.Generator) -> None:
         self.config, self.capacity, self.rng = config, capacity, rng
@@ -32,7 +32,8 @@ class BatchedSearch:
         parts = {"search.root": config.root, "search.select": config.select}
         if own := {key: name_of(part) for key, part in parts.items() if isinstance(part, dict)}:
             with blaming(" or ".join(own), " or ".join(own.values())):
-                self.run(new_states(1, "standard"), even_prediction)  # before any clock runs
+                # Compile the user's rules before any clock runs.
+                self.run(new_states(1, "standard"), even_prediction)
 
     def run(self, states: Array, evaluate: Evaluate) -> SearchResult:
         """Search each of `states`, which are `rules.STATE` [n] and not over."""
@@ -48,7 +49,7 @@ class BatchedSearch:
     def steps(
         self, states: Array, fast: bool = False
     ) -> Generator[Array, Prediction, SearchResult]:
-        """The same search inside out: it yields each batch and is sent the net's answer.
+        """Search as a generator, which yields each batch and is sent the net's prediction.
 
         That lets a caller work on other trees while a GPU is busy. A `fast` search is the small
         one of playout-cap randomisation, and has no noise.

@@ -17,7 +17,7 @@ RULE_KEYS = {
 
 
 class SearchConfig(Settings):
-    """The defaults are for playing: PUCT, no noise, always the best move."""
+    """The settings of a batched search. The defaults suit play: PUCT, no noise, the best move."""
 
     root: Annotated[Part | str, part_or(*RULE_KEYS)] = "puct"
     select: Annotated[Part | str, part_or("puct", "gumbel")] = "puct"

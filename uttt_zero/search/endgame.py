@@ -21,7 +21,7 @@ _LINE_NODES = 200_000
 
 
 def reach(nodes: float) -> float:
-    """The most empty cells in open boards with which this many nodes often solve a position."""
+    """Return the most empty cells in open boards that this many solver nodes can often handle."""
     return 2 * math.log2(max(nodes, 1)) - 2
 
 
@@ -52,7 +52,7 @@ class Endgame:
                 self._find_distances(deadline, self._alphabeta.nodes + nodes)
 
     def finish_line(self, state: Array) -> list[int]:
-        """The moves to the end of a game that is won or lost by force, as far as is quick."""
+        """Return the moves to the end of a forced win or loss, as far as a quick search finds."""
         state = state.copy()
         moves: list[int] = []
         last_node = self._alphabeta.nodes + _LINE_NODES
@@ -68,7 +68,7 @@ class Endgame:
         return moves
 
     def _find_results(self, give_up: float, deadline: float, last_node: float) -> bool:
-        """Solve the root, and then each move as far as the limits allow. Return if the root was."""
+        """Solve the root, then each move within the limits. Return whether the root is solved."""
         root, nodes = self._tree.root, self._tree.nodes
         if (solution := self._solver.solve(root, give_up, last_node)) is None:
             return nodes["proof"][0] != UNPROVEN
@@ -84,7 +84,8 @@ class Endgame:
                 prove_move(self._tree, child, -solution.result, longest * abs(solution.result))
             elif other := self._solver.solve(state, deadline, last_node):
                 prove_move(self._tree, child, other.result, longest * abs(other.result))
-        if solution.result == DRAW:  # which the children alone show only once all are solved
+        # The children would prove a draw only once all of them are solved.
+        if solution.result == DRAW:
             prove_move(self._tree, 0, DRAW, 1)
         return True
 
@@ -109,12 +110,12 @@ class Endgame:
         return next(child for child in self._children() if self._tree.nodes["move"][child] == move)
 
     def _prove(self, child: int, score: int) -> None:
-        """`score` is the child's own."""
+        """Record a child's alpha-beta score, which is from the child's side, as a proof."""
         plies = MATE - abs(score) - int(self._tree.root["ply"][0]) - 1 if score else 0
         prove_move(self._tree, child, WIN if score > 0 else LOSS if score < 0 else DRAW, plies)
 
     def _children(self) -> list[int]:
-        """The most promising first."""
+        """Return the root's children, the most promising first."""
         nodes = self._tree.nodes
         first = int(nodes["first_child"][0])
         children = nodes[first : first + int(nodes["children"][0])]

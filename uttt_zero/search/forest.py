@@ -24,7 +24,7 @@ TREE = np.dtype(
 
 
 class Forest(NamedTuple):
-    """Tree `t` has node `t` for its root.
+    """The trees of a batch of searches. The root of tree `t` is node `t`.
 
     The trees start and end together, so they share one pool of nodes and fill it from the front.
     The pool is sized for the worst case; the part that is never reached takes no memory.
@@ -37,7 +37,7 @@ class Forest(NamedTuple):
     leaves: Array  # STATE [trees]: the position at each tree's leaf
     waiting: Array  # int32 [trees]: the tree behind each row of the batch
     batch: Array  # int16 [trees, 10]: the encoded leaves
-    # By node, for the roots' children, which come first in the pool.
+    # These four are indexed by node, and cover the roots' children, which come first in the pool.
     noise: Array  # float32
     scores: Array  # float32
     ranking: Array  # int32
@@ -52,7 +52,7 @@ class Parameters(NamedTuple):
 
 
 class Root(NamedTuple):
-    """What a root rule sees of one tree. The arrays but `nodes` have an element for each move."""
+    """What a root rule sees of one tree. Each array except `nodes` has an element for each move."""
 
     node: Record  # NODE
     moves: Array  # NODE: the root's children, whose values are from the opponent's side
@@ -74,7 +74,7 @@ def root_of(forest: Forest, tree: int, parameters: Parameters) -> Root:
 
 
 class SearchResult(NamedTuple):
-    """A row for each root, from the side of its player to move."""
+    """The results of a batch of searches: a row for each root, from its mover's side."""
 
     moves: Annotated[Array, np.int64]
     policy: Annotated[Array, np.float32, MOVES]  # the improved policy, a target for the net

@@ -17,7 +17,10 @@ VISIT_OFFSET = 50  # the paper's c_visit
 
 
 class Gumbel(NamedTuple):
-    """It adds the logits to `root.noise`, and keeps the moves best first in `root.ranking`."""
+    """The Gumbel root rule.
+
+    It adds the logits to `root.noise`, and keeps the moves best first in `root.ranking`.
+    """
 
     considered_moves: int
     value_scale: np.float32
@@ -39,7 +42,7 @@ class Gumbel(NamedTuple):
         _start_round(self, root, count, keep)
 
     def select(self, root: Root) -> int:
-        """The candidates take turns, and are halved after each round."""
+        """Return the candidate to visit. Candidates take turns, and are halved after each round."""
         state, visits = root.state, root.node.visits
         if visits >= state.round_end:
             keep = min(state.candidates, max(2, state.candidates // 2))
@@ -53,7 +56,7 @@ class Gumbel(NamedTuple):
         return choice
 
     def conclude(self, root: Root, policy: Array) -> int:
-        """The move is the one that won the halving."""
+        """Write the improved policy, and return the move that won the sequential halving."""
         _rank(self, root, root.state.candidates)
         if not is_playable(root.node, root.moves[root.ranking[0]]):
             _rank(self, root, len(root.moves))
@@ -71,7 +74,8 @@ class GumbelSelect(NamedTuple):
     value_scale: np.float32
 
     def select(self, node: Record, moves: Array) -> int:
-        net_value = node.value * node.visits  # is the sum of that and all the results below
+        # Recover the net's value by taking the children's results out of the node's total.
+        net_value = node.value * node.visits
         for i in range(len(moves)):
             net_value += moves[i].value * moves[i].visits
         mixed, scale = _completion(self.value_scale, moves, min(max(net_value, -1.0), 1.0))
@@ -121,7 +125,7 @@ def _rank(rule: Gumbel, root: Root, among: int) -> None:
 
 @inline
 def _score(rule: Gumbel, root: Root) -> None:
-    """A move's score is its noise, its logit and its scaled value."""
+    """Score each move as the sum of its Gumbel noise, its logit and its scaled value."""
     mixed, scale = _completion(rule.value_scale, root.moves, root.state.net_value)
     for i in range(len(root.moves)):
         score = root.noise[i] + scale * _completed(root.moves[i], mixed)

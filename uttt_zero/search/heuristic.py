@@ -14,15 +14,18 @@ from uttt_zero.game.constants import ANY_BOARD, PATTERN_CELLS, PATTERNS
 from uttt_zero.game.encoding import BOARD_LOST, BOARD_WON
 
 SCALE = 4000
-FREE_MOVE = 0.12  # as a share of all that the open lines are worth
-CAPTURE = 0.6  # of the way to owning a board that the mover can take now
-BOARD_LEAD = 0.15  # for each board, where most boards wins
+FREE_MOVE = 0.12  # a free move's worth, as a share of all that the open lines are worth
+CAPTURE = 0.6  # a board that the mover can take now counts as this share of the way to being won
+BOARD_LEAD = 0.15  # the worth of each board of lead, under rules where most boards wins
 
 _LINE_BOARDS = game.NTH_BIT[list(game.LINES), :3].copy()
 
 
 def _chances() -> Array:
-    """[pattern, 2]: the mover's and the opponent's, if coin tosses gave out the empty cells."""
+    """Return the mover's and the opponent's chances of taking a board, as [pattern, 2].
+
+    They assume that coin tosses give out the empty cells.
+    """
     chances = np.zeros((PATTERNS, 2), np.float32)
     masks = [(mark == PATTERN_CELLS) @ (1 << np.arange(9)) for mark in (1, 2)]
     has_line = game.HAS_LINE[np.stack(masks, 1)]
@@ -41,7 +44,7 @@ _CHANCES = _chances()
 
 @inline
 def evaluate(state: Record, code: Array, chances: Array) -> int:
-    """For the mover, between about -SCALE and SCALE. `chances` is scratch, float32 [2, 9]."""
+    """Return the mover's score, within about ±SCALE. `chances` is scratch, float32 [2, 9]."""
     mine, theirs = chances[0], chances[1]
     for board in range(9):
         mine[board], theirs[board] = _CHANCES[code[board], 0], _CHANCES[code[board], 1]

@@ -1,4 +1,4 @@
-"""The limits and constants of the search in play, which owe nothing to those of training."""
+"""The limits and constants of the search in play, which are independent of those in training."""
 
 import math
 import time
@@ -15,7 +15,7 @@ _Weight = Annotated[float, Field(ge=0, le=100)]
 
 
 class Budget(NamedTuple):
-    """The first limit to be reached ends the search. `effort` is simulations, or plies."""
+    """The limits of a search, which ends at the first one. `effort` is simulations, or plies."""
 
     effort: float = math.inf
     seconds: float = math.inf
@@ -24,7 +24,7 @@ class Budget(NamedTuple):
         return self if seconds is None else self._replace(seconds=min(self.seconds, seconds))
 
     def deadline(self) -> float:
-        """On the clock of `time.perf_counter`, if the search starts now."""
+        """Return the `time.perf_counter` time at which a search that starts now must end."""
         return time.perf_counter() + self.seconds
 
 
@@ -33,7 +33,7 @@ def is_past(deadline: float) -> bool:
 
 
 class PlaySettings(Settings):
-    """`docs/tuning.md` explains each one."""
+    """The constants of the search in play. `docs/tuning.md` explains each one."""
 
     exploration: Annotated[float, Field(ge=0.01, le=100)]
     exploration_growth: _Weight

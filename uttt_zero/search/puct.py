@@ -12,7 +12,10 @@ from uttt_zero.search.tree import WIN, is_playable
 
 @inline
 def _select(constants: Any, node: Record, moves: Array) -> int:
-    """An unproven node always has a move that is not a proven loss."""
+    """Return the move with the best PUCT score, skipping proven losses.
+
+    An unproven node always has a move that is not a proven loss.
+    """
     unvisited_value = node.value - constants.first_play_reduction
     exploration = constants.exploration * np.sqrt(np.float32(node.visits))
     best, best_score = 0, np.float32(-np.inf)
@@ -35,7 +38,7 @@ class PuctSelect(NamedTuple):
 
 
 class Puct(NamedTuple):
-    """As a root rule: with Dirichlet noise in the priors, and the visit counts for a policy."""
+    """PUCT as a root rule, with Dirichlet noise in the priors and visit counts as the policy."""
 
     dirichlet_share: np.float32
     dirichlet_alpha: float
@@ -74,7 +77,7 @@ class Puct(NamedTuple):
     def draw_moves(
         self, rng: np.random.Generator, policy: Array, plies: Array, moves: Array
     ) -> None:
-        """In proportion to visits^(1 / temperature), by the Gumbel-max trick."""
+        """Sample early moves in proportion to visits^(1 / temperature), by the Gumbel-max trick."""
         if self.temperature > 0:
             rows = plies < self.temperature_plies
             with np.errstate(divide="ignore"):

@@ -53,7 +53,7 @@ def _simulate(nodes: Array, free: int, state: Record, stream: Array) -> int:
 
 @inline
 def _select(nodes: Array, node: Record, stream: Array) -> int:
-    """UCB1, after each move has been tried once in random order."""
+    """Return the child to visit by UCB1, once each has been tried in random order."""
     log_visits = np.log(np.float32(max(1, node.visits)))
     best, best_score, untried = node.first_child, -np.inf, 0
     for index in tree.children_of(node):

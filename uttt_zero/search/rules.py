@@ -23,7 +23,9 @@ _COMPILED_METHODS = ("start", "select", "conclude", "back_up")
 
 
 class RootRule(Protocol):
-    """A NamedTuple of numbers, whose methods are compiled into the loop. It may also have:
+    """The rule at the root: a NamedTuple of numbers, whose methods are compiled into the loop.
+
+    It may also have these methods:
 
     - `start(root)`, compiled too, for when the moves have their priors and no visits;
     - `draw_noise(rng, size)`, which fills `root.noise` unless the search is a fast one;
@@ -31,15 +33,17 @@ class RootRule(Protocol):
     """
 
     def select(self, root: Root) -> int:
-        """Which of `root.moves` to visit."""
+        """Return the index in `root.moves` of the move to visit."""
 
     def conclude(self, root: Root, policy: Array) -> int:
         """Write each move's weight in the improved policy, and return the one to play."""
 
 
 class SelectRule(Protocol):
-    """A NamedTuple of numbers too. To replace the running mean, it may also have
-    `back_up(node, moves, value, draw)`, which updates the node and returns the two to pass on.
+    """The rule below the root: a NamedTuple of numbers, whose methods are compiled into the loop.
+
+    To replace the running mean, it may also have `back_up(node, moves, value, draw)`, which updates
+    the node and returns the value and the draw chance to pass on.
     """
 
     def select(self, node: Record, moves: Array) -> int:

@@ -15,8 +15,8 @@ from uttt_zero.search.forest import Forest, Parameters, SearchResult, root_of
 from uttt_zero.search.rules import RootRule, back_up, conclude_root, select, start_root
 
 NOT_FINITE = -1
-_PREFETCH_AHEAD = 2  # trees
-_PREFETCH_FREE_NODES = 32  # about what the trees before will have taken
+_PREFETCH_AHEAD = 2  # in trees
+_PREFETCH_FREE_NODES = 32  # about as many nodes as the trees before will have taken
 
 
 @kernel
@@ -36,7 +36,7 @@ def plant(forest: Forest, states: Array) -> None:
 
 @kernel
 def open_roots(forest: Forest, logits: Array, wdl: Array, parameters: Parameters) -> int:
-    """Expand the roots. Returns the number of nodes in use, or NOT_FINITE."""
+    """Expand the roots. Return the number of nodes in use, or NOT_FINITE."""
     for tree in range(len(logits)):
         if not _absorb(forest, tree, logits[tree], wdl[tree], parameters):
             return NOT_FINITE
@@ -48,7 +48,7 @@ def open_roots(forest: Forest, logits: Array, wdl: Array, parameters: Parameters
 
 @kernel
 def start(forest: Forest, count: int, rule: RootRule, parameters: Parameters) -> int:
-    """Start the rule and gather the first leaves. Returns how many wait for the net."""
+    """Start the root rule and gather the first leaves. Return how many wait for the net."""
     waiting = 0
     for tree in range(count):
         start_root(rule, root_of(forest, tree, parameters))
@@ -60,7 +60,7 @@ def start(forest: Forest, count: int, rule: RootRule, parameters: Parameters) ->
 def advance(
     forest: Forest, logits: Array, wdl: Array, rule: RootRule, parameters: Parameters
 ) -> int:
-    """Back up the batch and gather the next. Returns how many wait for the net, or NOT_FINITE."""
+    """Back up the batch and gather the next. Return how many wait for the net, or NOT_FINITE."""
     waiting = 0
     for row in range(len(logits)):
         if row + 3 * _PREFETCH_AHEAD < len(logits):
@@ -96,7 +96,7 @@ def conclude(forest: Forest, result: SearchResult, rule: RootRule, parameters: P
 def _gather_leaf(
     forest: Forest, tree: int, waiting: int, rule: RootRule, parameters: Parameters
 ) -> int:
-    """Simulate until a leaf needs the net, and add it to the batch. Returns the batch's size."""
+    """Simulate until a leaf needs the net, and add it to the batch. Return the batch's size."""
     nodes, root = forest.nodes, forest.nodes[tree]
     while root.visits <= parameters.simulations and root.proof == mcts.UNPROVEN:
         forest.leaves[tree] = forest.roots[tree]
@@ -121,7 +121,7 @@ def _gather_leaf(
 
 @helper
 def _absorb(forest: Forest, tree: int, logits: Array, wdl: Array, parameters: Parameters) -> bool:
-    """Expand a tree's leaf with the net's answer, and back it up. False if that is not finite."""
+    """Expand a tree's leaf with the net's answer and back it up. Return whether it was finite."""
     nodes, index = forest.nodes, forest.trees[tree].leaf
     forest.free[0] = mcts.expand(nodes, index, forest.leaves[tree], forest.free[0])
     is_finite = mcts.set_priors(nodes, index, logits, wdl, np.float32(1))
@@ -131,7 +131,7 @@ def _absorb(forest: Forest, tree: int, logits: Array, wdl: Array, parameters: Pa
 
 @inline
 def _prefetch_ends(forest: Forest, row: int, logits: Array) -> None:
-    """Thousands of trees do not fit in the cache, so ask early for what this one will read."""
+    """Prefetch a tree's leaf, root moves and logits, as thousands of trees do not fit the cache."""
     tree = forest.waiting[row]
     root, leaf = forest.nodes[tree], forest.trees[tree].leaf
     prefetch(forest.nodes, leaf)
@@ -143,7 +143,7 @@ def _prefetch_ends(forest: Forest, row: int, logits: Array) -> None:
 
 @inline
 def _prefetch_middle(forest: Forest, tree: int) -> None:
-    """What lies next to the ends, which have arrived by now."""
+    """Prefetch the nodes next to those from `_prefetch_ends`, which have arrived by now."""
     nodes = forest.nodes
     prefetch(nodes, nodes[forest.trees[tree].leaf].parent)
     prefetch(nodes, forest.free[0] + _PREFETCH_FREE_NODES)
@@ -174,7 +174,10 @@ def _child(node: Record, choice: int) -> int:
 
 @inline
 def _heed_proofs(nodes: Array, root: Record, weights: Array, choice: int) -> int:
-    """Whatever a rule says, a move that is proven worse is neither played nor learned."""
+    """Zero the weights of moves that are proven worse, and return the child to play.
+
+    Whatever a rule says, such a move is neither played nor learned.
+    """
     first, given, kept = mcts.children_of(root).start, 0.0, 0.0
     for i in range(len(weights)):
         if not 0 <= weights[i] < np.inf:
@@ -192,7 +195,7 @@ def _heed_proofs(nodes: Array, root: Record, weights: Array, choice: int) -> int
 
 @inline
 def _write_policy(nodes: Array, root: Record, weights: Array, policy: Array) -> float:
-    """Returns its KL divergence from the prior."""
+    """Write the normalised weights into `policy`, and return its KL divergence from the prior."""
     first, total, divergence = mcts.children_of(root).start, 0.0, 0.0
     for weight in weights:
         total += weight
@@ -206,7 +209,10 @@ def _write_policy(nodes: Array, root: Record, weights: Array, policy: Array) -> 
 
 @inline
 def _write_wdl(nodes: Array, root: Record, policy: Array, wdl: Array) -> None:
-    """The moves' results weighted by the policy. The root's own mean would count bad tries too."""
+    """Write the root's win/draw/loss chances, as its moves' results weighted by the policy.
+
+    The root's own mean would also count the bad moves that the search tried.
+    """
     weight, value, draw = 0.0, 0.0, 0.0
     for index in mcts.children_of(root):
         child = nodes[index]

@@ -14,9 +14,9 @@ from uttt_zero.search.play_settings import PlaySettings
 MOST_LEAVES = 32
 # A small tree takes its leaves one by one, as every virtual loss would distort it.
 _VISITS_PER_LEAF = 32
-BATCH_VISITS = 256  # from here on it takes at least half of `MOST_LEAVES`
-_DEEP_VISITS = np.float32(19_652)  # AlphaZero's
-_KEPT = -1  # in `pending`, while the pool is compacted
+BATCH_VISITS = 256  # from this many visits on, a batch has at least half of `MOST_LEAVES`
+_DEEP_VISITS = np.float32(19_652)  # AlphaZero's c_base
+_KEPT = -1  # marks a node in `pending`, while the pool is compacted
 
 
 class Tree(NamedTuple):
@@ -37,7 +37,7 @@ def new_tree(capacity: int, settings: PlaySettings) -> Tree:
 
 
 def new_batch() -> dict[str, Array]:
-    """The fields of a `Tree` that each thread needs for itself."""
+    """Return new arrays for the fields of a `Tree` that threads must not share."""
     return {
         "leaves": np.zeros(MOST_LEAVES, STATE),
         "leaf_nodes": np.zeros(MOST_LEAVES, np.int64),
@@ -53,7 +53,10 @@ def clear(tree: Tree) -> None:
 
 @kernel
 def gather(tree: Tree, last_visit: int) -> int:
-    """Descend until a batch is full, or the root is due this many visits. Returns its leaves."""
+    """Gather leaves until the batch is full or the root is due `last_visit` visits.
+
+    Return how many leaves wait for the net.
+    """
     nodes, root, waiting = tree.nodes, tree.nodes[0], 0
     wanted = _batch_size(root.visits)
     while waiting < wanted and root.visits + root.pending < last_visit:
@@ -81,7 +84,7 @@ def gather(tree: Tree, last_visit: int) -> int:
 
 @kernel
 def absorb(tree: Tree, waiting: int, logits: Array, wdl: Array) -> bool:
-    """Expand the waiting leaves with the net's answers. False if one is not finite."""
+    """Expand the waiting leaves with the net's answers. Return whether all were finite."""
     is_finite, sharpness = True, np.float32(1) / tree.constants.policy_temperature
     for row in range(waiting):
         index = tree.leaf_nodes[row]
@@ -122,14 +125,14 @@ def keep_subtree(tree: Tree, top: int, least_visits: int) -> None:
 
 @kernel
 def prove_move(tree: Tree, child: int, proof: int, distance: int) -> None:
-    """Record what is known from outside the tree, of the root or one of its children."""
+    """Record a proof from outside the tree, for the root or one of its children."""
     mcts.prove(tree.nodes[child], proof, distance)
     mcts.prove_from_children(tree.nodes, tree.nodes[0])
 
 
 @inline
 def _batch_size(visits: int) -> int:
-    """The larger ones fill the lanes of a compiled net."""
+    """Return how many leaves to gather. The larger sizes fill a compiled net's SIMD lanes."""
     if visits < BATCH_VISITS:
         return 1 + visits // _VISITS_PER_LEAF
     return MOST_LEAVES if visits >= MOST_LEAVES * _VISITS_PER_LEAF else MOST_LEAVES // 2
@@ -137,10 +140,10 @@ def _batch_size(visits: int) -> int:
 
 @inline
 def _select(tree: Tree, node: Record) -> int:
-    """PUCT, with each pending visit counted as a loss. NO_NODE if every choice already waits."""
+    """Return the best child by PUCT with virtual loss, or NO_NODE if all wait for the net."""
     constants, visits = tree.constants, np.float32(node.visits + node.pending)
     exploration = constants.exploration + constants.exploration_growth * np.sqrt(np.sqrt(visits))
-    if node.visits > 1000:  # below that this is nil, and a logarithm is dear
+    if node.visits > 1000:  # with fewer visits this term is negligible, and a logarithm is slow
         exploration += constants.deep_exploration * np.log1p(visits / _DEEP_VISITS)
     exploration *= np.sqrt(visits)
     unvisited_value = node.value - constants.first_play_reduction

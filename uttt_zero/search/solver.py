@@ -19,20 +19,22 @@ from uttt_zero.search.batched import Evaluate
 from uttt_zero.search.play_settings import is_past
 
 _NODES_BEFORE_NET = 1000  # about what a call of the net costs
-_LOGIT = np.float32(120)  # the promise of a unit of the net's logit
-_TABLE_BITS = 18  # 2 MB
+_LOGIT = np.float32(120)  # how much one unit of the net's logit adds to a move's promise
+_TABLE_BITS = 18  # the transposition table takes 2 MB
 _MOVE_BITS = 7
 _ONE = np.uint64(1)
 _SALTS = np.random.default_rng(0).integers(2**63, size=12, dtype=np.uint64) * np.uint64(2) + _ONE
 _MOVE_MASK = 2**_MOVE_BITS - 1
-# What a move's features add to its promise. They were fitted to make the trees small.
+# A move's *promise* decides its place in the move order. Its features add these amounts, which were
+# fitted to make the trees small.
 _TAKES_BOARD, _MAKES_THREAT, _GIVES_FREE_MOVE, _EACH_REPLY, _HISTORY = 360, 180, -200, -16, 128
 
 FRAME = np.dtype(
     [
         ("key", np.uint64),
         *((name, np.int64) for name in ("first_node", "count", "tried")),
-        ("moves", np.int32, (MOVES,)),  # each under its promise, which has the higher bits
+        # Each element has a move in the low bits, and its promise in the higher bits.
+        ("moves", np.int32, (MOVES,)),
     ],
     align=True,
 )
@@ -52,7 +54,7 @@ class Stack(NamedTuple):
 
 @kernel
 def begin(stack: Stack, attacker: int) -> None:
-    """Start on `states[0]`, a running game."""
+    """Start a search of `states[0]`, which must be a running game."""
     state, progress = stack.states[0], stack.progress[0]
     for side in range(2):
         if state.most_boards_wins:
@@ -63,7 +65,7 @@ def begin(stack: Stack, attacker: int) -> None:
     if _is_safe(stack, you, state.won[you], state.blocked[state.side]):
         result = 0
     elif _is_safe(stack, state.side, state.won[state.side], state.blocked[you]):
-        game.list_moves(state, stack.frames[0].moves)  # any will do
+        game.list_moves(state, stack.frames[0].moves)  # any move will do
         result = stack.frames[0].tried = 1
     else:
         result = _open(stack, 0, progress.nodes)
@@ -72,7 +74,7 @@ def begin(stack: Stack, attacker: int) -> None:
 
 @kernel
 def resume(stack: Stack, last_node: int) -> None:
-    """Search on. At the end the height is -1, and `has_succeeded` is the mover's result."""
+    """Continue the search. It ends with a height of -1, and the result in `has_succeeded`."""
     progress = stack.progress[0]
     height, nodes = progress.height, progress.nodes
     while height >= 0 and nodes < last_node:
@@ -96,7 +98,7 @@ def resume(stack: Stack, last_node: int) -> None:
 
 @kernel
 def reorder(stack: Stack, logits: Array) -> None:
-    """Go back to the first frame that the net has not ordered, and heed its policy there."""
+    """Go back to the first frame that the net has not ordered, and order it by the net's policy."""
     progress = stack.progress[0]
     frame = stack.frames[progress.advised]
     frame.tried -= progress.advised < progress.height  # that move was not finished
@@ -109,7 +111,7 @@ def reorder(stack: Stack, logits: Array) -> None:
 
 @inline
 def _is_safe(stack: Stack, side: int, won: int, denied: int) -> bool:
-    """Whether a side is sure of its goal, with these boards won and these denied to the other.
+    """Return whether a side is sure of its goal, with these boards won and these denied the other.
 
     With no line left to the other side, CodinGame's rules compare the boards that this one has
     with all that the other might still get.
@@ -222,7 +224,7 @@ class Solver:
 
     @property
     def nodes(self) -> int:
-        """The nodes visited so far."""
+        """The number of nodes visited so far."""
         return int(self._stack.progress["nodes"][0])
 
     def forget(self) -> None:

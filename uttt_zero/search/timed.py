@@ -15,16 +15,18 @@ from uttt_zero.search.play_settings import Budget, PlaySettings, is_past
 from uttt_zero.search.single_tree import Tree, absorb, clear, gather, keep_subtree, new_tree
 from uttt_zero.search.tree import DRAW, LOSS, UNPROVEN, WIN
 
-# Simulates towards a number of root visits. It may stop short. False if the net gave a NaN.
+# A simulator runs towards a number of root visits, and may stop short. It returns False if the net
+# gave a NaN.
 Simulate: TypeAlias = Callable[[Tree, int], bool]
 
 POOL_NODES = 6_000_000  # 192 MB when it is full
 SLICE = 128  # simulations between looks at the clock
-_CHOICE_SHARE = 0.1  # of the most visits: a move with fewer is never chosen for its value
+# A move with less than this share of the most visits is never chosen for its value.
+_CHOICE_SHARE = 0.1
 
 
 def simulator(evaluate: Evaluate) -> Simulate:
-    """For any net: one batch a call."""
+    """Return a simulator for any net, which evaluates one batch in each call."""
 
     def simulate(tree: Tree, last_visit: int) -> bool:
         waiting = gather(tree, last_visit)
@@ -37,7 +39,7 @@ class TimedSearch:
     def __init__(
         self, simulate: Simulate, evaluate: Evaluate, dead_draws: bool, settings: PlaySettings
     ) -> None:
-        """`evaluate` is the solver's, and is given one position at a time."""
+        """Set up the search. `evaluate` serves the solver, one position at a time."""
         self.simulate, self.slice, self._dead_draws = simulate, SLICE, dead_draws
         self.settings, self.tree = settings, new_tree(POOL_NODES, settings)
         self._endgame = Endgame(self.tree, evaluate)
@@ -52,7 +54,7 @@ class TimedSearch:
         self._endgame.forget()
 
     def think(self, position: Position, budget: Budget) -> int:
-        """Search a running game. Returns the new simulations: fewer than asked after a proof."""
+        """Search a running game, and return the count of new simulations. A proof ends it early."""
         deadline, root = budget.deadline(), self.tree.nodes[0]
         self._move_root(position)
         if root["children"] == 0:
@@ -66,7 +68,11 @@ class TimedSearch:
         return int(root["visits"]) - before
 
     def ranked_children(self, index: int = 0) -> Array:
-        """A node's children: wins by distance, the surest move, the rest by visits, then losses."""
+        """Return a node's children, best first.
+
+        The order is: wins by distance, the move with the best lower confidence bound, the rest by
+        visits, and then losses.
+        """
         node = self.tree.nodes[index]
         first = int(node["first_child"])
         children = self.tree.nodes[first : first + int(node["children"])]
@@ -85,7 +91,7 @@ class TimedSearch:
         return first + likely[np.lexsort((likely != surest, ~is_better))]
 
     def net_priors(self, children: Array) -> Array:
-        """Of all of one node's children, as they were before the search softened them."""
+        """Return the net's priors for all of a node's children, undoing the policy temperature."""
         priors = children["prior"].astype(float) ** self.settings.policy_temperature
         return priors / priors.sum()
 
@@ -132,7 +138,7 @@ class TimedSearch:
         self._position = position
 
     def _find(self, position: Position) -> int | None:
-        """The node of a position that follows from the last one searched."""
+        """Return the node of a position that follows from the last one searched, or None."""
         last, nodes, index = self._position, self.tree.nodes, 0
         if last is None or last.moves is None or position.moves is None:
             return None

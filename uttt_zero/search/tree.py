@@ -64,7 +64,7 @@ def moves_of(nodes: Array, node: Record) -> Array:
 
 @inline
 def expand(nodes: Array, index: int, state: Record, free: int) -> int:
-    """Give a node a child for each legal move, from `free` on. Returns the next free index."""
+    """Give a node a child for each legal move, from `free` on. Return the next free index."""
     nodes[index].first_child = free
     boards = game.allowed_boards(state)
     for i in range(game.COUNT[boards]):
@@ -142,7 +142,7 @@ def backing_up(update: Callable[..., tuple[float, float]]) -> Callable[..., None
 
     @inline
     def back_up(rule: Any, nodes: Array, index: int, value: float, draw: float) -> None:
-        """A proven node passes on its exact result instead."""
+        """Back a result up to the root. A proven node passes on its exact result instead."""
         child_is_proven = False
         while index != NO_NODE:
             node = nodes[index]
@@ -165,7 +165,7 @@ back_up = backing_up(average)
 
 @inline
 def is_playable(parent: Record, child: Record) -> bool:
-    """Whether the proofs found so far leave this move among the best."""
+    """Return whether the proofs found so far leave this move among the best."""
     if parent.proof == UNPROVEN:
         return child.proof != WIN
     if child.proof != -parent.proof:

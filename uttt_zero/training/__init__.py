@@ -1,1 +1,1 @@
-"""The four roles of a run, the driver that ties them together, and what it stores and shows."""
+"""Training: the four roles of a run, the driver that coordinates them, its store and metrics."""

@@ -31,7 +31,7 @@ from uttt_zero.search.config import SearchConfig
 
 Role = Literal["selfplay", "replay", "learner", "evaluator"]
 ROLES: tuple[Role, ...] = get_args(Role)
-Name = Annotated[str, Field(pattern=r"^[\w-]+$")]  # of a loss or a callback
+Name = Annotated[str, Field(pattern=r"^[\w-]+$")]  # the name of a loss or a callback
 
 
 def _file_or_part(value: object) -> object:
@@ -79,12 +79,12 @@ class ReplayConfig(Settings):
 
     @property
     def held_positions(self) -> float:
-        """How many the buffer holds, with those that are held out."""
+        """The number of positions in a full buffer, including the held-out ones."""
         return self.capacity * self.hold_out_every / (self.hold_out_every - 1)
 
 
 class LossConfig(Settings):
-    """Its other keys are the arguments of its target."""
+    """One term of the loss. Keys other than `weight` name its function and give the arguments."""
 
     model_config = ConfigDict(extra="allow")
     weight: NonNegativeFloat = 1.0
@@ -152,7 +152,7 @@ class OfflineConfig(Settings):
 
     @property
     def source(self) -> str:
-        """The key that names it, with its value, or nothing."""
+        """The setting that names the source, as `key=value`, or "" if there is no source."""
         return "".join(
             f"offline.{key}={getattr(self, key)}"
             for key in ("run", "file")
@@ -161,7 +161,7 @@ class OfflineConfig(Settings):
 
     @property
     def is_all(self) -> bool:
-        """Whether the run ends with the source's games."""
+        """Whether the run learns only from the source's games, with no self-play afterwards."""
         return bool(self.source) and not self.then_selfplay
 
 

@@ -15,10 +15,11 @@ _GAMES_PER_TABLE = {"cpu": 512, "mps": 1024, "cuda": 1024}
 _TYPICAL_MOVES = 10
 # What a process takes before it holds any data: docs/limits.md has the measurement.
 _DRIVER_BYTES, _ACTOR_BYTES = 600_000_000, 320_000_000
-_RAY_BYTES = 500_000_000  # its own services, and the replay buffer's process
+_RAY_BYTES = 500_000_000  # Ray's own services, and the replay buffer's process
 _CUDA_BYTES = 750_000_000  # in host memory, for each process that uses a card: an estimate
-_LEAST_SHARE = 1024  # of a batch, for a worker. With fewer samples, its fixed costs would dominate.
-_MOST_SIMULATIONS = 2048  # to which a run raises its own
+# The fewest samples of a batch for one worker. With fewer, its fixed costs would dominate.
+_LEAST_SHARE = 1024
+_MOST_SIMULATIONS = 2048  # a run never raises its own simulations above this
 
 
 class Hardware(NamedTuple):
@@ -34,9 +35,10 @@ class Hardware(NamedTuple):
         return self.cpus // (config.learner.threads or 1)
 
     def beside(self, config: TrainConfig, workers: int, of: int) -> "Hardware":
-        """Return what is left for self-play beside `workers` of the learner's `of`.
+        """Return the hardware left for self-play on a machine with `workers` learner workers.
 
-        One thread can share its core. Several must not, for they wait on each other.
+        The learner has `of` workers in all. A learner with one thread can share its core, but
+        several threads need cores of their own, because they wait on each other.
         """
         threads = 1 if self.device == "cuda" else config.learner.threads or 1
         if of * threads == 1:
@@ -48,22 +50,22 @@ class Hardware(NamedTuple):
 
 
 class Sizes(NamedTuple):
-    """What a run may change as it goes."""
+    """The sizes that a run may adjust as it goes."""
 
     selfplay_actors: int
     learner_workers: int
-    simulations: int  # a move
+    simulations: int  # per move
 
 
 @dataclass(frozen=True)
 class Plan:
     device: Device
-    games: int  # at each table
-    actors: int = 1  # of self-play
-    tree_threads: int = 1  # in each actor
-    tables: int = 1  # for each thread: two where the net runs beside the CPU, as a double buffer
+    games: int  # games at each table
+    actors: int = 1  # self-play actors
+    tree_threads: int = 1  # per actor
+    tables: int = 1  # tables per thread: two where the net runs on a GPU, for double buffering
     learner_workers: int = 1
-    learner_threads: int = 1  # in each worker
+    learner_threads: int = 1  # per worker
 
     @property
     def games_in_play(self) -> int:
@@ -78,7 +80,7 @@ def local_hardware(device: Device, gpus: int) -> Hardware:
 
 
 def most_workers(config: TrainConfig, device: Device, room: int) -> int:
-    """Return the most that a run gives its learner, if its machines have `room` for that many."""
+    """Return the most learner workers that a run may use, if its machines fit `room` of them."""
     if config.learner.workers:
         return max(1, min(config.learner.workers, room))
     if device != "cpu" or config.runtime == "inline":
@@ -89,12 +91,15 @@ def most_workers(config: TrainConfig, device: Device, room: int) -> int:
 
 
 def first_workers(config: TrainConfig, device: Device, room: int) -> int:
-    """Until speeds are measured, the learner has a third of the cores."""
+    """Return how many learner workers a run starts with: by default, up to a third of the cores."""
     return config.learner.workers or max(1, min(most_workers(config, device, room), room // 3))
 
 
 def most_simulations(config: TrainConfig, plan: Plan) -> int:
-    """Return the most that a run raises them to: its trees stay within an actor's own size."""
+    """Return the most simulations a move to which a run may raise its search by itself.
+
+    The limit keeps each thread's trees within `_ACTOR_BYTES` of memory.
+    """
     tree_bytes = plan.for_one_actor().games_in_play * _TYPICAL_MOVES * NODE.itemsize
     fitting = _ACTOR_BYTES * plan.tree_threads // tree_bytes
     return max(config.search.simulations, min(_MOST_SIMULATIONS, fitting))
@@ -133,7 +138,7 @@ def size_plan(config: TrainConfig, hardware: Hardware, is_home: bool = True) -> 
 
 
 def memory_needs(config: TrainConfig, plan: Plan, is_home: bool = True) -> dict[str, int]:
-    """In bytes, by the settings that ask for them."""
+    """Return the memory that a plan needs, in bytes, keyed by the settings that cause the need."""
     simulations = config.search.simulations
     playing = f"selfplay.games={plan.games} at search.simulations={simulations}"
     needs = {playing: plan.games_in_play * simulations * _TYPICAL_MOVES * NODE.itemsize}

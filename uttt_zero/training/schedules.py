@@ -12,7 +12,7 @@ Value = TypeVar("Value")
 
 
 def by_dotted_key(schedules: Any, prefix: str = "") -> Any:
-    """Join the keys that a command line nests, down to those that are shares of the budget."""
+    """Flatten nested schedules into dotted keys, down to the keys that are shares of the budget."""
     if not isinstance(schedules, Mapping):
         return schedules
     joined: dict[str, Any] = {}
@@ -31,7 +31,7 @@ def _is_number(key: Any) -> bool:
 
 
 def stages(config: TrainConfig) -> dict[float, TrainConfig]:
-    """Return the settings from each share of the budget on, the earliest first."""
+    """Return each stage's config, keyed by the share of the budget where it starts, in order."""
     schedules, found = {key: own for key, own in config.schedules.items() if own}, {}
     settings = config.model_dump()
     for share in sorted({0.0, *(share for points in schedules.values() for share in points)}):

@@ -1,4 +1,4 @@
-"""Simultaneous perturbation (Spall, 1992), with a pair of games for each measurement."""
+"""SPSA, or simultaneous perturbation (Spall, 1992), with a pair of games for each measurement."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -7,7 +7,8 @@ import numpy as np
 
 from uttt_zero.base.arrays import Array
 
-# In steps for each game of lead. It falls with the pairs played, whatever their total will be.
+# The learning rate is in steps per game of lead. It decays with the pairs played so far, whatever
+# their total will be.
 _RATE, _RATE_PAIRS, _RATE_POWER = 0.05, 500, 0.6
 
 
@@ -28,12 +29,12 @@ class Spsa:
         return self._named(self._moved(signs, 1))
 
     def update(self, signs: Sequence[int], lead: float) -> None:
-        """`lead` is the wins less the losses of `perturbed(signs)`, against its opposite."""
+        """Take a step. `lead` is `perturbed(signs)`'s wins minus losses against its opposite."""
         rate = _RATE / (1 + len(self.path) / _RATE_PAIRS) ** _RATE_POWER
         self.path.append(self._moved(signs, rate * lead))
 
     def estimate(self) -> dict[str, float]:
-        """The mean of the path's second half, which is steadier than its end."""
+        """Return the mean of the path's second half, which is steadier than its last point."""
         return self._named(np.mean(self.path[len(self.path) // 2 :], axis=0))
 
     def _moved(self, signs: Sequence[int], scale: float) -> Array:

@@ -31,7 +31,7 @@ from uttt_zero.search.play_settings import PlaySettings
 from uttt_zero.tuning.spsa import Knob, Spsa
 
 LOG_VERSION = 1
-_MOST_LOG_BYTES = 64 * 2**20  # twice what the most games take
+_MOST_LOG_BYTES = 64 * 2**20  # twice the size of the longest possible log
 
 
 class Outcome(Settings):
@@ -40,8 +40,8 @@ class Outcome(Settings):
 
 
 def open_log(path: Path, subject: dict[str, Any]) -> list[Outcome]:
-    """Start the log, or read it back. It is refused if it is of another `subject`."""
-    if not path.exists() or not path.stat().st_size:  # as a full disk leaves it
+    """Create the log or read it back, and return its outcomes. Refuse one of another `subject`."""
+    if not path.exists() or not path.stat().st_size:  # a full disk leaves an empty file
         heading = {"kind": "tuning", "version": LOG_VERSION, **subject}
         files.append_whole(path, f"{json.dumps(heading)}\n".encode())
     if path.stat().st_size > _MOST_LOG_BYTES:
@@ -119,7 +119,8 @@ class Tuner:
         self._log, self.picture = self.folder / "pairs.jsonl", self.folder / "tuning.png"
         self._plies, self._openings = config.opening_plies, list[tuple[int, ...]]()
         if self._plies is None and config.openings is None and self._log.is_file():
-            plies = _heading_of(self._log).get("opening_plies")  # it goes on as it began
+            # A resumed tuning keeps its first setting.
+            plies = _heading_of(self._log).get("opening_plies")
             self._plies = plies if plies in range(17) else None
         if self._plies is None:
             self._openings = read_openings(config.openings or SUITE, config.rules).move_lists()
@@ -144,7 +145,10 @@ class Tuner:
         return max(0, self._config.games // 2 - self.pairs)
 
     def play(self) -> Generator[None, None, None]:
-        """A step for each pair. Workers start pairs early, so theirs are around an older centre."""
+        """Play the remaining pairs, and take an SPSA step and yield after each.
+
+        Workers start pairs ahead of time, so a pair may be perturbed around an older centre.
+        """
         under_way: deque[list[int]] = deque()
         fixtures, specs = self._fixtures(under_way), dict.fromkeys(("plus", "minus"), self._net)
         pairs = play_fixtures(fixtures, self.pairs_left, specs, self._config, self._config.workers)

@@ -1,4 +1,4 @@
-"""The element-wise functions, as formulas for any machine. Each is good to about 2e-7."""
+"""The element-wise functions, as formulas for any machine. Each is accurate to about 2e-7."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from uttt_zero.compiler.back.machine import Machine, Vector
 from uttt_zero.compiler.graph import Kind
 
-_LARGEST_POWER = 87.0  # of e, with room to spare in a float
+_LARGEST_POWER = 87.0  # the largest power of e that fits a float32, with room to spare
 _LOG_2 = (0.693359375, -2.12194440e-4)  # in two parts, of which the first multiplies exactly
 # Abramowitz and Stegun, "Handbook of Mathematical Functions", 26.2.17.
 _TAIL_SCALE, _TAIL = 0.2316419, (0.319381530, -0.356563782, 1.781477937, -1.821255978, 1.330274429)
@@ -50,7 +50,7 @@ FUNCTIONS: dict[Kind, Callable[..., Vector]] = {
     Kind.MAXIMUM: lambda m, a, b: m.vector("max", a, b),
     Kind.GREATER: lambda m, a, b: m.vector("select", a > b, 1.0, 0.0),
     Kind.EQUAL: lambda m, a, b: m.vector("select", a.equals(b), 1.0, 0.0),
-    Kind.RELU: lambda m, x: m.vector("max", x, 0.0),  # a NaN stays, to be noticed
+    Kind.RELU: lambda m, x: m.vector("max", x, 0.0),  # a NaN passes through, so that it is noticed
     Kind.FLOOR: lambda m, x: m.vector("floor", x),
     Kind.SQRT: lambda m, x: m.vector("sqrt", x),
     Kind.EXP: _exp,

@@ -14,7 +14,7 @@ from uttt_zero.compiler.back.machine import Integer, Machine, Vector
 from uttt_zero.compiler.graph import FIRST_INPUT, ONE, Kind
 
 _HEADER_BYTES = WORD * len(Header._fields)
-_VECTORS = 2  # in a row
+_VECTORS = 2  # SIMD vectors in a row of working memory
 _LEAST_BUSY_TILE = 4  # with fewer rows of sums, each product waits for the one before
 
 
@@ -140,7 +140,7 @@ def function(kind: Kind, one: Instruction) -> None:
 
 
 def lookup(is_read: bool, one: Instruction) -> None:
-    """Bring a row of a matrix into the lanes for each position, or else the position's inputs."""
+    """Load a matrix row into the lanes for each position, or its inputs if `is_read`."""
     m = one.m
     with one.items() as (operands, results):
         for part in one.parts:
@@ -156,7 +156,7 @@ def lookup(is_read: bool, one: Instruction) -> None:
 
 
 def scatter(is_write: bool, one: Instruction) -> None:
-    """Add to the gradient of the rows that `lookup` read, or else write the position's outputs."""
+    """Add to the gradient of the rows that `lookup` read, or write the outputs if `is_write`."""
     with one.items() as (operands, _):
         index, sources = (None, operands) if is_write else (operands, operands + WORD)
         targets = [at for part in one.parts for at in _rows_named(one, one.outputs, index, part)]

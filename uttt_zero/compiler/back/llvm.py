@@ -1,4 +1,4 @@
-"""The machine that writes LLVM's code, which Numba compiles for this CPU."""
+"""The machine that emits LLVM IR, which Numba compiles for this CPU."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -109,7 +109,7 @@ class LlvmMachine(Machine):
         b.position_at_end(start)
         with self.when(condition()):
             yield
-            # Kernels unroll what pays. More would only lengthen the code and the compile.
+            # The kernels already unroll where it pays. More would only add code and compile time.
             hint = self._module.add_metadata(["llvm.loop.unroll.disable"])
             own = ir.MDValue(self._module, [hint], str(len(self._module.metadata)))
             own.operands = (own, hint)

@@ -23,11 +23,11 @@ def _operator(instruction: str, is_reflected: bool = False) -> Callable[[Any, An
 
 @dataclass(frozen=True)
 class Integer:
-    """A count, a truth or an address."""
+    """An integer in generated code: a count, a boolean or an address."""
 
     machine: "Machine"
     handle: Any
-    offset: int = 0  # not yet added, as a load or a store can do that for nothing
+    offset: int = 0  # a constant that is not yet added, since a load or a store can add it for free
 
     def __add__(self, other: "Integer | int") -> "Integer":
         if isinstance(other, int):
@@ -67,11 +67,11 @@ class Machine(ABC):
 
     @abstractmethod
     def integer(self, instruction: str, *operands: Integer | int) -> Integer:
-        """Write add, sub, mul, or, lt, ge, eq, select, load, or load_truncated (of a float)."""
+        """Emit add, sub, mul, or, lt, ge, eq, select, load, or load_truncated (of a float)."""
 
     @abstractmethod
     def vector(self, instruction: str, *operands: Vector | float) -> Vector:
-        """Write add, sub, mul, div, lt, eq, select, max, madd (a * b + c), floor or sqrt.
+        """Emit add, sub, mul, div, lt, eq, select, max, madd (a * b + c), floor or sqrt.
 
         There are also copy, exp2 (of a whole number) and logb (the binary exponent).
         """
@@ -88,15 +88,15 @@ class Machine(ABC):
 
     @abstractmethod
     def load_quads(self, addresses: Sequence[Integer]) -> Vector:
-        """Load each four lanes from an address of their own."""
+        """Load each group of four lanes from its own address."""
 
     @abstractmethod
     def store_quads(self, addresses: Sequence[Integer], vector: Vector, adds: bool) -> None:
-        """Store each four lanes at an address of their own, or add them to what is there."""
+        """Store each group of four lanes at its own address, or add it to what is there."""
 
     @abstractmethod
     def shuffle(self, a: Vector, b: Vector, picks: Sequence[int]) -> Vector:
-        """Within each four lanes, pick from those of `a` (0 to 3) and of `b` (4 to 7)."""
+        """Within each group of four lanes, pick from those of `a` (0 to 3) and `b` (4 to 7)."""
 
     @abstractmethod
     def variable(self, first: Held) -> Variable[Held]: ...

@@ -10,7 +10,7 @@ _INTEGER_NAMES = {"lt": "i32.lt_u", "ge": "i32.ge_u", "select": "select"}
 
 
 class WasmMachine(Machine):
-    """Each result gets a local of its own. The engine's compiler puts those into registers."""
+    """A WebAssembly emitter. Each result gets a local, and the engine allocates the registers."""
 
     width, tile = 4, 5
 

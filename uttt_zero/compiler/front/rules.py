@@ -59,7 +59,7 @@ def remainder(a: Scalars, b: Operand) -> Scalars:
 
 
 def bitwise_and(a: Scalars, b: Scalars | int) -> Scalars:
-    """Take the low bits of an integer, or else both of two truths."""
+    """Return `a & b`, for a mask of an integer's lowest bits or for two booleans."""
     if isinstance(b, int) and b & (b + 1):
         raise UnsupportedError("a mask of other than the lowest bits")
     return remainder(a, b + 1) if isinstance(b, int) else a * b
@@ -183,7 +183,7 @@ def attention(
     is_causal: bool = False,
     scale: float | None = None,
 ) -> Scalars:
-    """`attn_mask` is added to the scores: the tracer has seen to that."""
+    """Return scaled dot-product attention. The tracer has already made `attn_mask` additive."""
     if dropout_p:
         raise UnsupportedError("dropout")
     scores = matmul(query, key.moved(np.matrix_transpose)) * (scale or query.shape[-1] ** -0.5)

@@ -29,7 +29,9 @@ BATCH = 2
 _OWNER_BITS = np.array([1 << 32, 1 << 33])
 _OWNERS, _IN_POOL = 3 << 32, 1 << 40
 _LARGEST_EXACT = 2**24  # integers are held in floats
-_MOST_LONE_WEIGHTS = 8192  # in one operation: each takes a row, as an activation does
+# The most weights that one operation may use outside a matrix: each takes a row, as an activation
+# does.
+_MOST_LONE_WEIGHTS = 8192
 _MOST_CHOICES = 256
 
 
@@ -73,7 +75,7 @@ Operand: TypeAlias = Scalars | Tensor | Array | float
 
 
 class Tape:
-    """Records the operations on `Scalars`, and the constants that they use."""
+    """A recorder of the operations on `Scalars`, and of the constants that they use."""
 
     def __init__(self, inputs: int, weights: Mapping[str, Tensor]) -> None:
         self.builder, self.weights, self._size = Builder(inputs), dict[str, Scalars](), 0
@@ -84,7 +86,7 @@ class Tape:
                 Scalars(self, places | _IN_POOL),
                 self._size + places.size,
             )
-        self.constants = {0.0: ZERO, 1.0: ONE}  # each with its place among them
+        self.constants = {0.0: ZERO, 1.0: ONE}  # each constant's index among them
 
     def scalars(self, operand: Operand) -> Scalars:
         if isinstance(operand, Scalars):

@@ -1,4 +1,4 @@
-"""Trace a net with `torch.export`, and interpret the nodes that it gives on symbols."""
+"""Trace a net with `torch.export`, and turn its nodes into a graph by running them on symbols."""
 
 import logging
 import math
@@ -31,7 +31,8 @@ from uttt_zero.game.constants import FORCED
 
 _KEPT_WHOLE = {"linear", "layer_norm", "scaled_dot_product_attention", "detach"}
 _CASTS = {"to", "_to_copy", "type_as"}
-_INDEX_ARGUMENT = {"embedding": 1, "gather": 2, "index_select": 2}  # which may stay a tensor
+# The argument with the indices, which may stay a plain tensor.
+_INDEX_ARGUMENT = {"embedding": 1, "gather": 2, "index_select": 2}
 _ON_TRUTHS_ALONE = {"bitwise_and", "bitwise_or", "bitwise_not"}
 
 
@@ -60,7 +61,7 @@ def trace(net: nn.Module, symmetries: Sequence[Symmetry] = ()) -> Trace:
             raise UnsupportedError(f"code that torch.export cannot trace ({cause})") from None
         try:
             return _interpret(exported, net, symmetries)
-        except UnsupportedError:  # decomposing takes several times as long as tracing
+        except UnsupportedError:  # decompose only now, as it takes several times as long as tracing
             table = torch.export.default_decompositions()
             for operation in [one for one in table if _name_of(one) in _KEPT_WHOLE]:
                 table.pop(operation)
@@ -174,7 +175,7 @@ def _type_of(node: Any) -> Any:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Hush torch's notes on its own internals. The parity check is what vouches for the result."""
+    """Silence torch's logs and warnings about its internals. The parity check covers the result."""
     logging.disable(logging.CRITICAL)
     try:
         with (

@@ -10,7 +10,7 @@ from uttt_zero.compiler.spectra import Spectrum
 
 
 class SymmetricLayer(NamedTuple):
-    matrix: Array  # of places in the pool, as a LINEAR names it
+    matrix: Array  # indices into the pool, as in a LINEAR operation
     spectrum: Spectrum
     start: int  # where the transformed matrix lies, past the pool's end
 

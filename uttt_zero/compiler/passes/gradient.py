@@ -85,7 +85,7 @@ def _chain_rule(builder: Builder, one: Operation, d: Array, constants: Array) ->
         case Kind.DIVIDE:
             share = apply(Kind.DIVIDE, d, b)
             return [(a, share, ONE), (b, share, times(y, constant(-1)))]
-        case Kind.SQRT:  # at zero it is zero, as for torch's norms
+        case Kind.SQRT:  # the slope at zero is taken as zero, as in torch's norms
             slope = apply(Kind.WHERE, y, apply(Kind.DIVIDE, constant(0.5), y), ZERO)
             return [(a, d, slope)]
         case Kind.EXP:
@@ -97,4 +97,4 @@ def _chain_rule(builder: Builder, one: Operation, d: Array, constants: Array) ->
         case Kind.NORMAL_CDF:
             bell = apply(Kind.EXP, times(times(a, a), constant(-0.5)))
             return [(a, times(d, constant(CONSTANTS[-1])), bell)]
-    return []  # the rest are flat, or stop the gradient
+    return []  # the other kinds have zero slope, or stop the gradient

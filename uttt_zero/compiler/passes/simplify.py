@@ -20,7 +20,7 @@ def without_dead_code(graph: Graph) -> Graph:
 
 
 def with_fused_sums(graph: Graph) -> Graph:
-    """Write a DOT that is only added to another into that one, so that it is never stored."""
+    """Fuse each DOT that is only added to another DOT into that one, so that it is never stored."""
     operands = [one.operands.ravel() for one in graph.operations]
     uses = np.bincount(np.concatenate([graph.outputs, *operands]), minlength=graph.values)
     builder, renamed = Builder(graph.inputs), np.arange(graph.values)

@@ -21,7 +21,7 @@ def with_table(graph: Graph) -> tuple[Graph, Graph | None]:
     is_folded = boards > 0
     is_folded[: FIRST_INPUT + graph.inputs] = False
     folded = [one for one in graph.operations if is_folded[one.results].any()]
-    if all(one.kind == Kind.LOOKUP for one in folded):  # those are tables already
+    if all(one.kind == Kind.LOOKUP for one in folded):  # look-ups are tables already
         return graph, None
 
     rest, renamed = Builder(graph.inputs), np.arange(graph.values)

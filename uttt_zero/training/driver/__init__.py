@@ -1,1 +1,1 @@
-"""Keeps every role supplied with work, and alone changes a run's state."""
+"""The driver keeps every role supplied with work. Only the driver changes a run's state."""

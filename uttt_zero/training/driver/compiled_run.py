@@ -17,14 +17,16 @@ from uttt_zero.training.config import TrainConfig
 def compile_for_run(
     config: TrainConfig, net: Checkpoint, device: Device = "cpu"
 ) -> tuple[Checkpoint, Trace | None]:
-    """Return the net with its program, and the learner's trace. Either is None if torch must do.
+    """Return the checkpoint with its compiled program, and the trace for the learner.
 
-    The net's code is always traced anew, so that an edit to it is what the run trains.
+    The program or the trace is None where torch has to run the net. The net's code is always traced
+    anew, so that the run trains any edit to it.
     """
     module, net = net.build(), replace(net, program=None)
     is_wanted = config.backend != "torch" and device in ("cpu", "auto")
     try:
-        net = replace(net, program=program_of(module))  # on any device, for the checkpoints
+        # Checkpoints carry the program, whatever the device.
+        net = replace(net, program=program_of(module))
         trace = checked_trace(module, is_training=True) if config.backend != "torch" else None
     except UnsupportedError as error:
         if is_wanted:

@@ -1,4 +1,4 @@
-"""Before a role works on a GPU, hold a batch and a few learner steps there to the CPU's."""
+"""Check that a GPU matches the CPU on inference and a few learner steps, before a role uses it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -23,12 +23,12 @@ from uttt_zero.training.replay import ROW, Batch, Batches, batch_of
 BATCH = 128
 STEPS = 8  # enough that some are replayed from a CUDA graph
 RATE = 0.01
-# Wide, for an optimizer magnifies the rounding of small gradients.
+# The tolerance is wide, because an optimizer magnifies rounding errors in small gradients.
 STEP_TOLERANCE = 0.5
 
 
 def build_after_check(build: Callable[[], Held], config: TrainConfig, device: Device) -> Held:
-    """This runs in the actor, for only that sees its card."""
+    """Check the device, then build the role. This runs in the actor, which alone sees its GPU."""
     check_device(config, device)
     return build()
 
@@ -37,7 +37,8 @@ def check_device(config: TrainConfig, device: Device) -> None:
     start, states = Checkpoint.untrained(config.model, config.rules, 0), running_games(BATCH).states
     expected = _after_steps(config, "cpu", start, states)
     try:
-        # New weights come as a champion's do. A fresh net's outputs would agree with anything.
+        # Load trained weights the way a new champion is loaded. An untrained net's outputs would
+        # agree with anything.
         backend = create_backend(start, device, "torch")
         channel = backend.channel(BATCH)
         backend.load(expected)
@@ -55,14 +56,14 @@ def check_device(config: TrainConfig, device: Device) -> None:
         if not error <= STEP_TOLERANCE:
             raise RunError(f"the learner's steps differ from the CPU's by {error:.0%}")
     except torch.OutOfMemoryError:
-        raise  # a fault to try again after: the actor that this one replaces may still hold some
-    except RuntimeError as error:  # ours, and all else that torch raises
+        raise  # this is worth a retry: the actor that this one replaces may still hold GPU memory
+    except RuntimeError as error:  # this covers our RunError, and torch's other errors
         cause = str(error).strip().partition("\n")[0]
         raise RunError(f"device={device} failed its check ({cause}): use device=cpu") from None
 
 
 def made_up_batch(states: Array) -> Batch:
-    """Each cell has its own share of the policy, and X always wins."""
+    """Return a synthetic batch, in which each cell has its own policy weight and X always wins."""
     rows = np.zeros(len(states), ROW)
     rows["position"], rows["ply"] = encode_all(states), states["ply"]
     rows["policy"] = legal_masks(states) * np.resize(np.arange(10, 100, 10, dtype=np.uint8), 81)
@@ -83,7 +84,7 @@ def _after_steps(
 
 
 def _difference(found: Checkpoint, expected: Checkpoint, start: Checkpoint) -> float:
-    """For each weight, as a share of its expected change. Then the mean, by their sizes."""
+    """Return the relative error of the weight update, averaged over tensors by their sizes."""
     shares, sizes = [], []
     for name, _ in start.build().named_parameters():
         ours, right, first = (net.weights[name] for net in (found, expected, start))

@@ -1,6 +1,7 @@
 """The driver's calls to the evaluator: when to gate a candidate, and when to rate the champion.
 
-Each has an actor and an allowance of its own, so that a dear rating never delays a champion.
+Gating and rating each have their own actor and their own allowance of simulations, so that an
+expensive rating never delays a promotion.
 """
 
 import warnings
@@ -19,7 +20,7 @@ from uttt_zero.training.driver.supervisor import Supervisor
 from uttt_zero.training.evaluator import Gate, Rater, Rating, Verdict, final_test
 from uttt_zero.training.learner import LearnerState
 
-UNGATED_STEPS = 64  # between champions, with the gate off
+UNGATED_STEPS = 64  # learner steps between champions, when the gate is off
 
 
 class EvaluatorCalls:
@@ -28,7 +29,8 @@ class EvaluatorCalls:
     ) -> None:
         self._ledger, self._learner, self._selfplay = ledger, learner, selfplay
         self._config = config = ledger.config
-        # Its share is small, and each process on a card takes memory and time from the learner.
+        # Prefer the CPU: the evaluator does little of the work, and each process on a GPU takes
+        # memory and time from the learner.
         is_compiled = backend_name(ledger.state.champion, "cpu", config.backend) == "compiled"
         device = "cpu" if is_compiled else ledger.plan.device
         self._gate: ActorSlot[Gate] | None = None
@@ -42,7 +44,7 @@ class EvaluatorCalls:
             "evaluator", device, lambda n: partial(Rater, config, device, ledger.state.champion, n)
         )
         self._is_gating = self._has_last_rating = False
-        self._finalists: list[Checkpoint] | None = None  # that have yet to meet the champion
+        self._finalists: list[Checkpoint] | None = None  # nets that have yet to play the champion
         self._beaten_in_final: int | None = None
         self._ratings_done = self._ratings_due() if ledger.state.ratings.results else 0
 
@@ -84,11 +86,12 @@ class EvaluatorCalls:
         return new_steps > 0 and counters.gate_allowance >= 0
 
     def _earlier_finalists(self) -> list[Checkpoint]:
-        """Return the last net that an ordinary gate deposed, the best rated one, and `init`."""
+        """Return the last champion deposed by an ordinary gate, the best rated one, and `init`."""
         state, finalists = self._ledger.state, []
 
         def unmet(steps: Iterable[int]) -> list[int]:
-            first = state.counters.at_fork.get("champion_step", 0)  # a branch lacks earlier nets
+            # A branch lacks the nets from before its fork.
+            first = state.counters.at_fork.get("champion_step", 0)
             earlier = (step for step in steps if first <= step < state.champion.step)
             return [step for step in earlier if step != self._beaten_in_final]
 
@@ -103,7 +106,10 @@ class EvaluatorCalls:
         return finalists
 
     def _is_improving(self) -> bool:
-        """The last candidate passed. Small losses could add up so, but a rating would show it."""
+        """Return whether the last candidate was promoted, and the ratings are rising.
+
+        Promotions alone could hide small losses that add up, but a rating would show them.
+        """
         state = self._ledger.state
         if (is_rising := state.ratings.is_rising) is None:
             is_rising = self._config.init is None  # a trained net may well get no better

@@ -1,4 +1,4 @@
-"""Ctrl-C and its like take effect only while the driver waits, so its books are never half kept."""
+"""Defer Ctrl-C and similar signals until the driver waits, so no state update is left half done."""
 
 import signal
 import threading
@@ -9,7 +9,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def is_main_thread() -> bool:
-    """Python gives signals to no other."""
+    """Return whether this is the main thread, the only one to which Python delivers signals."""
     return threading.current_thread() is threading.main_thread()
 
 
@@ -21,7 +21,7 @@ class Interrupts:
     def held_back(self) -> Iterator[None]:
         before = {number: signal.getsignal(number) for number in _SIGNALS if is_main_thread()}
         for number, handler in before.items():
-            if handler != signal.SIG_IGN:  # nohup's choice stands
+            if handler != signal.SIG_IGN:  # a signal that nohup ignores stays ignored
                 signal.signal(number, self._take)
         try:
             yield

@@ -1,4 +1,4 @@
-"""The driver's calls to the replay buffer and the learner, which earns its steps from games."""
+"""The driver's calls to the replay buffer and the learner, whose steps are paced by new games."""
 
 from collections import deque
 from collections.abc import Callable
@@ -13,10 +13,12 @@ from uttt_zero.training.replay import NumberedGames, Replay, window_size
 from uttt_zero.training.store.budget import has_all_games, spent_shares, steps_left
 
 STEPS_PER_CALL = 16
-SAMPLES_PER_CALL = 131_072  # or a large batch would wait long for a call's worth of games
+# Without this cap, a large batch size would wait long for enough games to fill a call.
+SAMPLES_PER_CALL = 131_072
 LONGEST_CALL_SECONDS = 1.5  # a slow net gets fewer steps a call, so that it can be stopped soon
-MOST_GAMES_UNDER_WAY = 20_000  # to the buffer; beyond that, self-play waits
-STATE_SECONDS = 3  # between copies of the learner's state, from which a new learner would go on
+MOST_GAMES_UNDER_WAY = 20_000  # games on their way to the buffer; with more, self-play waits
+# Seconds between snapshots of the learner's state, from which a replacement would resume.
+STATE_SECONDS = 3
 
 
 class LearnerCalls:
@@ -50,7 +52,7 @@ class LearnerCalls:
             self._send_games()
 
     def wants_games(self, allowed_lag: int) -> bool:
-        """`allowed_lag` is in positions."""
+        """Return whether more games are wanted. The learner may lag by `allowed_lag` positions."""
         learner, owed = self._config.learner, self._steps_owed()
         slack = allowed_lag * learner.reuse / learner.batch_size + 2 * STEPS_PER_CALL
         is_stored = not self._backlog and self._games_under_way <= MOST_GAMES_UNDER_WAY
@@ -58,7 +60,7 @@ class LearnerCalls:
 
     def order(self) -> None:
         shares = spent_shares(self._config, self._ledger.counters)
-        # The last games of a budget in games are still learned from, but time is time.
+        # A budget in games still trains on its last games, but a budget in time ends at once.
         if max(shares.get(unit, 0) for unit in ("minutes", "cpu_minutes")) >= 1:
             return
         is_over = max(shares.values()) >= 1 or has_all_games(self._config, self._ledger.counters)
@@ -80,7 +82,7 @@ class LearnerCalls:
             self._ledger.keep_learner(state)
 
     def resize(self, workers: int) -> None:
-        """New workers go on from the state that the present ones reach."""
+        """Change the number of workers. The new ones resume from the present ones' last state."""
 
         def take_over(state: LearnerState) -> None:
             self._ledger.keep_learner(state)
@@ -119,7 +121,8 @@ class LearnerCalls:
         window = window_size(self._config.replay, counters.learnable)
         counts = [steps * share for share in batch_shares(size, self.workers)]
         batches = self._replay.hand_over(self.workers, Replay.deal, counts, size // 2, window)
-        # A call of its own for the state would let the clock change the order of calls.
+        # The state comes with the training call. A separate call would make the order of calls
+        # depend on the clock.
         if with_state := counters.seconds - self._state_asked_at >= STATE_SECONDS:
             self._state_asked_at = counters.seconds
         self._steps_under_way += steps

@@ -1,4 +1,4 @@
-"""The ledger owns a run's state. That is frozen, so each way in which it changes is a method."""
+"""The ledger owns a run's state. The state is immutable, and each kind of update is a method."""
 
 import itertools
 import json
@@ -48,11 +48,11 @@ class Ledger:
         trace: Trace | None,
         callbacks: Sequence[Callback],
     ) -> None:
-        self.trace = trace  # for the learner, unless it runs on torch
+        self.trace = trace  # the learner's trace, or None if it runs on torch
         self._request, self._folder, self._stages = request, request.folder, stages(request.config)
         self._state, self._callbacks, self._interval = state, callbacks, Interval(state.counters)
         self.config, self.plan = request.config, plan
-        self.config = self.config_due  # as its schedules have it by now
+        self.config = self.config_due  # with the scheduled changes so far
         self._archive = Archive(self._folder, self.config)
         self._change(sizes=Sizes(plan.actors, plan.learner_workers, self.config.search.simulations))
         self._code = code_origin()
@@ -79,7 +79,7 @@ class Ledger:
 
     @property
     def most_simulations(self) -> int:
-        """A number that the user has chosen stands. A preset's may be raised."""
+        """The most simulations a move: a preset's number may be raised, but a user's may not."""
         chosen = [key for key, how in self._request.set_by.items() if how != "search"]
         if is_within("search.simulations", [*chosen, *self.config.schedules]):
             return self.config.search.simulations
@@ -87,14 +87,15 @@ class Ledger:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Make the folder, or bring it back to the state. The run is saved however it ends."""
+        """Create the run's folder or rewind it to the state, and save the run however it ends."""
         folder, changes = self._folder, self._request.changes
         settings = self._request.config.model_dump()
         asked = {"command": self._request.command, "set_by": self._request.set_by}
         code = code_hashes(modules_of(target for _, target in targets_in(settings)))
         facts = asked | {"plan": asdict(self.plan), "code": code, "at_fork": self.counters.at_fork}
         number = folder.begin(self._config_text, facts, changes)
-        # For seeds: no actor repeats another's games, nor a branch its parent's.
+        # Serial numbers seed the actors, so that no actor repeats another's games and no branch
+        # repeats its parent's.
         self.serials = itertools.count(
             number << 32 | int(self.counters.at_fork.get("games", 0)) << 64
         )
@@ -119,13 +120,14 @@ class Ledger:
                 self._close("interrupted")
                 raise
             except BaseException:
-                with suppress(OSError):  # the first error is the cause, and the last save stands
+                # The first error is the one to report, and the last save still stands.
+                with suppress(OSError):
                     self._close("failed")
                 raise
             self._close("finished")
 
     def start_clock(self) -> None:
-        """The budget is spent from here, once the roles are ready."""
+        """Start the clock of the budget. Call this once the roles are ready."""
         self._clock_zero = time.monotonic() - self.counters.seconds
         self._write_status("running")
 
@@ -135,7 +137,8 @@ class Ledger:
 
     def follow_schedules(self, config: TrainConfig, plan: Plan) -> None:
         changes = changes_in_words(self.config.model_dump(), config.model_dump())
-        sizes = self._state.sizes if plan is self.plan else None  # the roles are the same ones
+        # The same plan keeps the same actors.
+        sizes = self._state.sizes if plan is self.plan else None
         actors, workers, _ = sizes or (plan.actors, plan.learner_workers, 0)
         self._change(sizes=Sizes(actors, workers, config.search.simulations))
         self._archive.flush()
@@ -143,7 +146,7 @@ class Ledger:
         self._announce("schedule", {"changes": "; ".join(changes)})
 
     def add_work(self, role: Role, cpu_seconds: float, seconds_each: float) -> None:
-        """`seconds_each` is a call's length, spread over the role's actors."""
+        """Record a call's cost. `seconds_each` is its duration divided by the role's actors."""
         spent = self.counters.cpu_seconds
         self._set(cpu_seconds=spent | {role: spent[role] + cpu_seconds})
         self._interval.add_work(role, seconds_each)
@@ -158,7 +161,7 @@ class Ledger:
         self._announce("sizes", self._size_scalars() | {"reason": reason})
 
     def add_games(self, new: NewGames) -> NumberedGames | None:
-        """Number and store as many as the budget allows."""
+        """Number and store as many of the new games as the budget allows, and return those."""
         first, earned = self.counters.games, self.config.evaluator.share * new.simulations
         self._add(gate_allowance=earned, rating_allowance=earned)
         if not self.counters.is_borrowing:
@@ -178,7 +181,7 @@ class Ledger:
         return stored
 
     def games_for_new_buffer(self) -> list[NumberedGames]:
-        """The newest on disk. If all are lost, so are the steps that they earned."""
+        """Return the newest stored games. If all are lost, cancel the steps still owed for them."""
         labels = labels_taken(self.config, self.counters)
         if not (newest := ([NumberedGames(0, labels)] if labels else []) + self._archive.newest()):
             self._set(samples_earned=self.counters.samples)
@@ -208,7 +211,7 @@ class Ledger:
         return candidate
 
     def stored_net(self, step: int) -> Checkpoint:
-        """Return an earlier net, to be run by the code as it is now."""
+        """Load an earlier checkpoint, and give it the current program and code hashes."""
         net, now = Checkpoint.load(self._folder.checkpoint(step)), self._state.champion
         return net.with_code(now.program, now.origin.get("code"))
 
@@ -229,7 +232,7 @@ class Ledger:
 
     def add_rating(self, rated: Checkpoint, rating: Rating) -> None:
         if not (path := self._folder.checkpoint(rated.step)).exists():
-            rated.save(path)  # it was pruned, after a later one was promoted
+            rated.save(path)  # its file was pruned after a later net was promoted
         self._add(rating_allowance=-rating.simulations)
         history = RatingHistory(rating.results, rated)
         self._change(ratings=history, last_rating=rating.status(self.config))
@@ -256,7 +259,7 @@ class Ledger:
         self._write_status("running")
 
     def save(self, status: str = "running") -> None:
-        """Games before the state that counts them, so that a stop between the two loses nothing."""
+        """Save the games before the state that counts them, so a stop in between loses nothing."""
         self._saved_at, folder = self.counters.seconds, self._folder
         self._change(is_finished=status == "finished", metrics_bytes=folder.metrics_bytes())
         self._archive.flush()
@@ -270,11 +273,11 @@ class Ledger:
         return {f"sizes/{name}": size for name, size in sizes.items()}
 
     def _note_gated(self, candidate: Checkpoint) -> None:
-        """In the final, the candidate may be an earlier net."""
+        """Record the latest step gated. In the final, the candidate may be an earlier net."""
         self._set(step_gated=max(candidate.step, self.counters.step_gated))
 
     def _note_deposed(self, line: dict[str, Any]) -> None:
-        """An ordinary gate's promotion may be wrong, so the last one is judged again."""
+        """Track the last deposed champion for the final, since an ordinary gate can be wrong."""
         if line.get("final"):
             self.deposed = [step for step in self.deposed if step != line.get("candidate")]
         elif line.get("gate/promoted") and "final" in line:

@@ -43,13 +43,16 @@ class TrainingLoop:
                 self._take_reply()
             self._finish()
         except KeyboardInterrupt:
-            self._ledger.save()  # first, in case Ray is going down too
+            self._ledger.save()  # save first, in case Ray is going down too
             self._learner.take_last_state(LAST_ANSWER_SECONDS)
             raise
         return True
 
     def _follow_schedules(self) -> bool:
-        """Return whether these roles can go on. Only the simulations go to them with each call."""
+        """Apply the scheduled changes, or return False if they need new actors.
+
+        Only the number of simulations can change in place, because it is sent with each call.
+        """
         ledger = self._ledger
         if (due := ledger.config_due) is ledger.config:
             return True
@@ -71,7 +74,7 @@ class TrainingLoop:
     def _wait_until_ready(self) -> None:
         self._selfplay.place_actors()
         with self._interrupts.allowed():
-            # While the actors' processes start.
+            # Compile the kernels while the actors' processes start.
             warm_kernels(self._ledger.config, self._ledger.state.champion)
         while not (self._selfplay.is_ready and self._learner.is_ready and self._evaluator.is_ready):
             self._supervisor.take_reply()
@@ -90,7 +93,7 @@ class TrainingLoop:
             self._evaluator.order_last()
 
     def _drain(self, order: Callable[[], None]) -> None:
-        """Go on until there is nothing more to order, and nothing under way."""
+        """Call `order` and take replies until no call is left in flight."""
         order()
         while self._supervisor.is_busy:
             self._take_reply()

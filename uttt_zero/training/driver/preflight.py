@@ -28,7 +28,8 @@ from uttt_zero.training.replay import Games, Replay, games_of, target_rows
 from uttt_zero.training.selfplay import SelfPlay, file_of_starts, starts_for
 
 TRIAL_BATCH = 16
-_COPIES_OF_WEIGHTS = 8  # at least: the learner's, its gradient and optimizer, and the roles' nets
+# A lower bound: the learner's weights, gradients and optimizer state, and the other roles' nets.
+_COPIES_OF_WEIGHTS = 8
 
 
 def check_settings(config: TrainConfig) -> None:
@@ -42,7 +43,7 @@ def check_settings(config: TrainConfig) -> None:
     rated = (config.rating.games, config.rating.anchor_games) * (config.rating.openings == "random")
     pairs = max((config.gate.max_games, *rated)) // 2
     try:
-        # With room to spare, so that no later draw comes up short.
+        # Ask for twice as many as are needed, so that no later draw comes up short.
         distinct_openings(2 * pairs, config.evaluator.opening_plies, config.rules, default_rng(0))
     except InputError:
         raise InputError(
@@ -72,7 +73,7 @@ def _try_data_parts(config: TrainConfig) -> None:
 
 
 def _check_size(config: TrainConfig) -> None:
-    with torch.device("meta"):  # which allocates nothing
+    with torch.device("meta"):  # the meta device allocates no memory
         weights = sum(weight.numel() for weight in build_net(config.model).parameters())
     if (needed := 4 * weights * _COPIES_OF_WEIGHTS) > usable_memory():
         raise InputError(

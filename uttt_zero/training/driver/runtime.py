@@ -1,4 +1,4 @@
-"""What the driver asks of a runtime. `uttt_zero.runtime` has the two that exist."""
+"""The interface that the driver needs from a runtime. `uttt_zero.runtime` implements it twice."""
 
 import time
 from collections.abc import Callable, Hashable
@@ -17,7 +17,7 @@ class Placement(NamedTuple):
 
     node: str
     number: int
-    plan: Plan  # for this actor alone
+    plan: Plan  # the plan for this actor alone
     gpu_share: float = 0.0
 
 
@@ -29,13 +29,14 @@ class Reply(NamedTuple):
 
 class Fault(NamedTuple):
     cause: str
-    is_own: bool = True  # False if the actor is well, and its input was lost
+    is_own: bool = True  # False if the actor is healthy, and only its input was lost
 
 
 class Actor(Protocol):
-    """Holds one object. Its calls run in order, and at most once. `ActorSlot` gives them types.
+    """A handle to one object, whose calls run in order and at most once. `ActorSlot` types them.
 
-    A learner may be several workers, each with an object. All get each call, and the first answers.
+    A learner may be several workers, each with its own object. Every worker gets each call, and the
+    first worker answers.
     """
 
     built: Future
@@ -43,15 +44,15 @@ class Actor(Protocol):
     def call(self, method: Callable[..., Any], *args: Any) -> Future: ...
 
     def hand_over(self, parts: int, method: Callable[..., Any], *args: Any) -> Future:
-        """Like `call`, for a list with a part for each worker of the call that it is given to."""
+        """Call a method that returns a list, with one part for each worker of a later call."""
 
     def stop(self) -> None: ...
 
 
 class Runtime(Protocol):
-    call_seconds: float  # how long a call should last, or 0 if the clock must decide nothing
+    call_seconds: float  # how long a call should last, or 0 if nothing may depend on the clock
     queue_depth: int  # how many calls an actor should have queued
-    learner_room: int  # for how many of the learner's workers
+    learner_room: int  # how many learner workers fit
 
     def place_learner(self, workers: int) -> int:
         """Set room aside for the learner that is spawned next. Return how many workers fit."""
@@ -60,14 +61,14 @@ class Runtime(Protocol):
         """Return a stand-in for an argument of many calls, which is sent to each machine once."""
 
     def placements(self) -> list[Placement]:
-        """They change as nodes come and go."""
+        """Return where self-play actors should run. This changes as nodes come and go."""
 
     def spawn(
         self, role: Role, placement: Placement | None, device: Device, build: Callable[[], Any]
     ) -> Actor: ...
 
     def next_reply(self, futures: list[Any], timeout: float) -> tuple[Future, Reply | Fault] | None:
-        """The first call to end, or None after the timeout. Our own errors pass through."""
+        """Return the first call to end, or None on timeout. Our own errors are raised as usual."""
 
 
 def timed(function: Callable[..., Any], *args: Any) -> Reply:

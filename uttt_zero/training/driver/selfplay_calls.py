@@ -21,8 +21,8 @@ class SelfPlayCalls:
     def __init__(self, ledger: Ledger, supervisor: Supervisor, learner: LearnerCalls) -> None:
         self._ledger, self._supervisor, self._learner = ledger, supervisor, learner
         self._slots: dict[Placement, ActorSlot[SelfPlay]] = {}
-        self._step_held: dict[Placement, int] = {}  # of the champion that each one has
-        self.simulations = ledger.config.search.simulations  # a move
+        self._step_held: dict[Placement, int] = {}  # the step of the champion that each actor has
+        self.simulations = ledger.config.search.simulations  # per move
         self._champion = self._shared_champion = ledger.state.champion
         self._starts = file_of_starts(ledger.config)
         self._borrowed = borrowed_games(ledger.config, ledger.counters)
@@ -47,7 +47,7 @@ class SelfPlayCalls:
                 )
 
     def order(self) -> None:
-        """Games come unless the learner is too far behind, or has all that it will need."""
+        """Request more games, unless the learner is too far behind or has all that it will need."""
         self.place_actors()
         ledger = self._ledger
         if ledger.counters.is_borrowing:
@@ -60,7 +60,10 @@ class SelfPlayCalls:
                     self._order_games(place, slot)
 
     def add_gate_games(self, games: Games) -> None:
-        """They count as self-play's, so they are dropped unless it runs, at a like size."""
+        """Add a gate's games to the training data, where they count as self-play games.
+
+        They are dropped unless self-play is running, with at most twice their simulations.
+        """
         if self._needs_actors and 2 * self._ledger.config.evaluator.simulations >= self.simulations:
             self._on_games(NewGames(games, simulations=0))
 

@@ -10,19 +10,20 @@ from uttt_zero.training.driver.runtime import Runtime
 from uttt_zero.training.driver.selfplay_calls import SelfPlayCalls
 from uttt_zero.training.plan import Sizes, most_workers
 
-SECONDS = 15  # of measuring, before each decision
-LEAST_CALLS = 5  # of each role, in that time
-# The *load* is the samples that self-play at full speed would earn, over those that the learner
-# can take. Between these two nothing changes, unless self-play is seen to wait.
+SECONDS = 15  # how long to measure before each decision
+LEAST_CALLS = 5  # calls that each role must finish in that time
+# The *load* is the rate at which self-play at full speed would supply samples, divided by the rate
+# at which the learner can train. Between LOW_LOAD and HIGH_LOAD nothing changes, unless self-play
+# is seen to wait.
 LOW_LOAD, HIGH_LOAD, LEAST_BUSY = 0.6, 1.5, 0.88
-STALLED = 0.7  # both roles together were less busy than this, so a fault held them up
+STALLED = 0.7  # if the two roles' busy shares sum to less than this, a fault held them up
 TARGET_LOAD = 0.95
 
 
 def balanced(now: Sizes, load: float, workers: Sequence[int], simulations: range) -> Sizes:
     """Return the fewest workers that keep up, or else the most, with enough simulations a move.
 
-    Workers are taken to scale perfectly. They do not, and the next measurement mends that.
+    Workers are assumed to scale perfectly. They do not, and the next measurement corrects that.
     """
     for count in workers:
         cores_given_up = count * (count > 1) - now.learner_workers * (now.learner_workers > 1)
@@ -40,7 +41,7 @@ class Sizing:
     ) -> None:
         self._ledger, self._runtime, self._config = ledger, runtime, ledger.config
         self._learner, self._selfplay = learner, selfplay
-        self._reason = ""  # for a change that is under way
+        self._reason = ""  # the reason for a change that is under way
         self._began, self._has_warned = ledger.counters.seconds, False
 
     def order(self) -> None:
@@ -65,7 +66,7 @@ class Sizing:
         config, room = self._config, self._runtime.learner_room
         workers = range(1, most_workers(config, self._ledger.plan.device, room) + 1)
         workers = workers[-1:] if config.learner.workers else workers
-        least = self._ledger.config.search.simulations  # which a schedule may have changed
+        least = self._ledger.config.search.simulations  # a schedule may have changed it
         simulations = range(least, self._ledger.most_simulations + 1)
         is_behind, wanted = load > HIGH_LOAD or (load > 1 and busy < LEAST_BUSY), now
         if is_behind or load < LOW_LOAD or now.learner_workers not in workers:

@@ -27,21 +27,22 @@ class Call(Generic[Value]):
     def then(
         self, on_reply: Callable[[Value], None], lost: Callable[[], None] = do_nothing
     ) -> None:
-        """Exactly one of the two will be called."""
+        """Set the callbacks for a reply and for a lost call. Exactly one of them will be called."""
         self.on_reply, self.on_lost = on_reply, lost
 
 
 @dataclass(eq=False)
 class ActorSlot(Generic[Held]):
-    """A place in the run, which outlives the actors that fill it."""
+    """A role's position in the run. When its actor fails, a new actor fills the same slot."""
 
     role: Role
     placement: Placement | None
     device: Device
-    # How to build one as the run is now, given a number that no other actor has had.
+    # Given a unique serial number, this returns a function that builds the actor's object from the
+    # run's current state.
     builder: Callable[[int], Callable[[], Held]]
     on_restart: Callable[[], None]
-    calls: dict[Future, Call[Any]]  # under way, of all slots: the supervisor watches them
+    calls: dict[Future, Call[Any]]  # all slots' calls in flight, which the supervisor watches
     actor: Actor = field(init=False)
     is_ready: bool = False
     queued: int = 0
@@ -57,7 +58,10 @@ class ActorSlot(Generic[Held]):
     def hand_over(
         self, parts: int, method: Callable[[Held, *Arguments], list[Value]], *args: *Arguments
     ) -> Value:
-        """Return a stand-in for another call's argument. Each worker gets its part directly."""
+        """Call a method, and return a stand-in for its result, to pass to another actor's call.
+
+        Each worker of that actor receives its part of the result directly.
+        """
         self.watch(future := self.actor.hand_over(parts, method, *args))
         return cast(Value, future)
 

@@ -15,7 +15,8 @@ from uttt_zero.training.driver.runtime import Fault, Future, Placement, Reply, R
 from uttt_zero.training.driver.slot import ActorSlot, Call, Held, Value, do_nothing
 
 POLL_SECONDS = 0.25
-EVALUATOR_PATIENCE = 10  # its calls are whole matches
+# The evaluator's stall limit is this many times longer, as its calls are whole matches.
+EVALUATOR_PATIENCE = 10
 
 
 class Supervisor:
@@ -54,7 +55,7 @@ class Supervisor:
             self.close(self._slots[0])
 
     def renew(self, slot: ActorSlot[Any]) -> None:
-        """Put a new actor in place of one that is well."""
+        """Replace a healthy actor with a new one."""
         self._dismiss(slot)
         self._fill(slot)
         slot.on_restart()
@@ -75,7 +76,7 @@ class Supervisor:
     def last_answer(
         self, slot: ActorSlot[Held], method: Callable[[Held], Value], seconds: float
     ) -> Value | None:
-        """One more call, as the run is being stopped. None if no answer comes in time."""
+        """Make one last call as the run stops. Return its answer, or None if none comes in time."""
         ended = slot.is_ready and self.runtime.next_reply([slot.actor.call(method)], seconds)
         return ended[1].value if ended and isinstance(ended[1], Reply) else None
 
@@ -126,7 +127,8 @@ class Supervisor:
     def _check_for_stall(self) -> None:
         if (limit := self._config.stall_seconds) is None:
             return
-        # A node may be full of other people's work. That is no stall while anyone plays.
+        # A node may be full of other people's work. An actor that cannot start there is not a stall
+        # while another one plays.
         someone_plays = any(slot.is_ready for slot in self._slots if slot.role == "selfplay")
         for slot in self._slots:
             patience = limit * (EVALUATOR_PATIENCE if slot.role == "evaluator" else 1)

@@ -19,17 +19,17 @@ _BATCH = 512
 
 
 class FrozenSet(NamedTuple):
-    """Positions with their labels, from the side of the mover. Sets of moves are packed as bits."""
+    """Labelled positions, from the mover's side. Sets of moves are packed as bits."""
 
     positions: Annotated[Array, np.int16, CODE_LENGTH]
     plies: Annotated[Array, np.uint8]
-    values: Annotated[Array, np.float16]  # the chance of a win, less that of a loss
+    values: Annotated[Array, np.float16]  # P(win) - P(loss)
     is_solved: Annotated[Array, np.bool_]
     legal: Annotated[Array, np.uint8, 11]
     best: Annotated[Array, np.uint8, 11]
 
     def score(self, backend: Backend) -> dict[str, Any]:
-        """Return the squared value error and the policy agreement, in all and by phase."""
+        """Return the squared value error and the policy agreement, overall and by game phase."""
         channel, starts = backend.channel(_BATCH), range(0, len(self.positions), _BATCH)
         parts = [[*map(np.copy, channel(self.positions[at : at + _BATCH]))] for at in starts]
         logits, wdl = map(np.concatenate, zip(*parts, strict=True))
@@ -60,7 +60,7 @@ def load_frozen_set(rules: Rules) -> FrozenSet:
 
 
 def as_scalars(score: dict[str, Any]) -> dict[str, float]:
-    """Return a score under the names that a run charts."""
+    """Flatten a score into scalars, under the names that a run's charts use."""
     groups = {"": score, **{f"_{name}": own for name, own in score["phases"].items()}}
     names = "value_error", "policy_agreement"
     return {f"test/{n}{phase}": own[n] for n in names for phase, own in groups.items()}

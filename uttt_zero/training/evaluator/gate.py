@@ -17,13 +17,14 @@ from uttt_zero.training.config import GateConfig
 from uttt_zero.training.evaluator.matches import Matches, take_simulations
 from uttt_zero.training.replay import GAME_RECORD, Games, pack_games, record_and_play
 
-FINAL_MARGIN, FINAL_ERROR_RATE = 30, 0.05  # a later net this many Elo weaker wins this often
+# A later net that is weaker by this margin, in Elo, passes at this rate.
+FINAL_MARGIN, FINAL_ERROR_RATE = 30, 0.05
 FINAL_ROUND_GAMES, FINAL_MOST_GAMES = 128, 4096
 Nets = tuple[Checkpoint, Checkpoint]  # the candidate and the champion
 
 
 def final_test(gate: GateConfig, is_candidate_later: bool) -> Sprt:
-    """Return the test of a match in the final. The later net wins it unless it is the weaker."""
+    """Return the SPRT for a match in the final, which the later net wins unless it is weaker."""
     if not is_candidate_later:
         return Sprt(0, FINAL_MARGIN, FINAL_ERROR_RATE)
     if gate.margin is None:  # the user wants no champion that is not shown to be better
@@ -33,12 +34,12 @@ def final_test(gate: GateConfig, is_candidate_later: bool) -> Sprt:
 
 class Verdict(NamedTuple):
     promoted: bool
-    capped: bool  # the test was still open at the cap on games
+    capped: bool  # the SPRT was still undecided at the cap on games
     sprt: Sprt
     tally: dict[str, int]
     elo: Elo  # against the champion; biased, because the match stops when it looks clear
     simulations: int
-    games: Games  # those that are fit to learn from
+    games: Games  # the games that are fit to learn from
     is_final: bool = False
 
     def metrics(self, candidate: int, champion: int) -> dict[str, Any]:
@@ -57,7 +58,10 @@ class Gate(Matches):
         return self._test(self._players, nets, sprt, openings, gate.round_games)
 
     def judge_final(self, candidate: Checkpoint, champion: Checkpoint, sprt: Sprt) -> Verdict:
-        """The same without noise, and with a cap so far off that the test's error rates hold."""
+        """Judge a match of the final, without exploration noise.
+
+        The cap on games is so high that the SPRT's error rates hold.
+        """
         search = super()._search()
         players = [BatchedNet(player.backend, search, self._rng) for player in self._players]
         openings = self._openings(FINAL_MOST_GAMES, least_plies=4)
@@ -83,7 +87,10 @@ class Gate(Matches):
 
     @property
     def _teaches(self) -> bool:
-        """Games of far smaller searches would be many, and would water self-play's down."""
+        """Whether the gate's games are used for training.
+
+        Games from much smaller searches are not, because their number would dilute self-play's.
+        """
         config = self._config
         return config.gate.learn and 2 * config.evaluator.simulations >= config.search.simulations
 

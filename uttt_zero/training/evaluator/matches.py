@@ -15,7 +15,7 @@ from uttt_zero.training.config import TrainConfig
 
 
 class Matches:
-    """It remembers nothing between calls, so a new one can take over at any time."""
+    """The base of the gate and the rater. It is stateless, so it can be replaced at any time."""
 
     def __init__(self, config: TrainConfig, device: Device, net: Checkpoint, serial: int) -> None:
         self._config, self._rng = config, np.random.default_rng([config.seed, 3, serial])

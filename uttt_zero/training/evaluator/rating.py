@@ -16,7 +16,9 @@ from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.evaluator.frozen_set import as_scalars, load_frozen_set
 from uttt_zero.training.evaluator.matches import Matches, take_simulations
 
-_ONE_SIDED = 0.8  # a score. At 0.9, stopping only after the unlucky matches reads 25 Elo low.
+# After a score beyond this, another anchor is played. With 0.9, stopping only after unlucky matches
+# biases ratings 25 Elo low.
+_ONE_SIDED = 0.8
 
 
 class Rating(NamedTuple):
@@ -27,7 +29,7 @@ class Rating(NamedTuple):
     curve: dict[int, Elo]  # every champion rated so far, by step, from the same joint fit
     results: tuple[MatchResult, ...]  # all the matches in that fit
     simulations: int
-    test: dict[str, float]  # on the frozen test set
+    test: dict[str, float]  # the scores on the frozen test set
 
     def metrics(self) -> dict[str, Any]:
         scalars = {f"rating/{name}": value for name, value in self.elo._asdict().items()}
@@ -51,7 +53,7 @@ class RatingHistory(NamedTuple):
 
     @property
     def is_rising(self) -> bool | None:
-        """Whether the last champion rated beat the one before. None until there are two."""
+        """Whether the last rated champion beat the one before, or None until two are rated."""
         scores = [result.score for result in self.results if result.b.startswith("#")]
         return scores[-1] > 0.5 if scores else None
 
@@ -64,7 +66,7 @@ class RatingHistory(NamedTuple):
 class Rater(Matches):
     def __init__(self, config: TrainConfig, device: Device, net: Checkpoint, serial: int) -> None:
         super().__init__(config, device, net, serial)
-        self._anchors: dict[str, BatchPlayer] = {}  # those that have been needed
+        self._anchors: dict[str, BatchPlayer] = {}  # loaded on first use
 
     def rate(self, champion: Checkpoint, history: RatingHistory) -> Rating:
         """Play fresh games against the last champion rated and the nearest anchor, and refit."""
@@ -103,15 +105,15 @@ class Rater(Matches):
 
 
 def anchors_for(rules: Rules, anchors: Mapping[str, float]) -> Mapping[str, float]:
-    """Leave out the nets that are named for the other rules, unless there are no others."""
+    """Return the anchors without the nets named for the other rules, unless that leaves none."""
     others = tuple(f"net-{other}" for other in get_args(Rules) if other != rules)
     return {spec: elo for spec, elo in anchors.items() if not spec.startswith(others)} or anchors
 
 
 def anchors_to_play(results: list[MatchResult], anchors: Mapping[str, float]) -> Iterator[str]:
-    """The nearest; and after a match too one-sided to say much, the one that then seems nearest.
+    """Yield the anchor nearest in Elo, and again after each match too one-sided to say much.
 
-    The caller adds each match to `results`.
+    The caller must append each match to `results` before it asks for the next anchor.
     """
     played: list[str] = []
     while not played or abs(results[-1].score - 0.5) > _ONE_SIDED - 0.5:

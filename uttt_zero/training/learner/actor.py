@@ -30,14 +30,14 @@ from uttt_zero.training.learner.schedule import rate_schedule
 from uttt_zero.training.learner.team import Team, batch_shares
 from uttt_zero.training.replay import Batch, Batches, empty_batch
 
-Probe = Callable[[Predict], dict[str, float]]  # measures each copy of the net
+Probe = Callable[[Predict], dict[str, float]]  # measures the net at each snapshot of the state
 _ADVICE = "lower learner.learning_rate, or a learner.weight_decay or value_weight that you raised"
 
 
 @dataclass(frozen=True)
 class LearnerState:
     net: Checkpoint
-    optimizer: dict[str, Array] = field(default_factory=dict)  # empty for a fresh one
+    optimizer: dict[str, Array] = field(default_factory=dict)  # empty for a fresh optimizer
     samples: int = 0
 
 
@@ -53,8 +53,8 @@ class Learner:
         device: Device,
         start: LearnerState,
         probe: Probe = lambda _: {},
-        trace: Trace | None = None,  # of the net in training mode, if it is to run compiled
-        workers: int = 1,  # that share each batch; this is one of them
+        trace: Trace | None = None,  # the net traced in training mode, to run it compiled
+        workers: int = 1,  # how many workers share each batch, this one included
     ) -> None:
         self._config, self._start, self._device, self._probe = config, start.net, device, probe
         self._net = start.net.build().to(device).train()
@@ -63,7 +63,7 @@ class Learner:
         processor = processor_of(device)
         self._forward: Callable[[Tensor], tuple[Any, ...]] = self._net
         self._type = processor.learning_type
-        if trace and not processor.launcher.needs_fixed_shapes:  # so on the CPU
+        if trace and not processor.launcher.needs_fixed_shapes:  # that is, on the CPU
             self._forward, self._type = CompiledForward(self._net, trace), torch.float32
         self._scaler = (
             LossScaler([*self._net.parameters()]) if self._type == torch.float16 else None
@@ -72,7 +72,7 @@ class Learner:
         self._team = Team(self._net, self._shared) if workers > 1 else None
         self._rank = torch.distributed.get_rank() if self._team else 0
         self._own_size = batch_shares(config.batch_size, workers)[self._rank]
-        # What a step reads, and what it adds to.
+        # A step reads its inputs from these tensors, and adds its losses to `_losses`.
         self._batch = [tensor.to(device) for tensor in tensors_of(empty_batch(self._own_size))]
         self._rate, self._terms = torch.zeros((), device=device), loss_terms(config)
         self._loss_weights = self._rate.new_tensor([term.weight for term in self._terms.values()])
@@ -155,7 +155,7 @@ class Learner:
 
     @torch.no_grad()
     def _held_out_metrics(self, batch: Batch) -> dict[str, float]:
-        # Its layers are as in play, but the net itself must still return its extra outputs.
+        # Put the layers in evaluation mode, but let the net itself still return its extra outputs.
         self._net.eval().training = bool(self._config.losses)
         seen = self._predict(*(tensor.to(self._device) for tensor in tensors_of(batch)))
         self._net.train()
@@ -164,7 +164,10 @@ class Learner:
 
 
 def tensors_of(batch: Batch) -> list[Tensor]:
-    """All but its steps, without a copy. Arrays from Ray are read-only, and nothing writes here."""
+    """Return the batch's arrays, except `steps`, as tensors that share their memory.
+
+    torch warns because arrays from Ray are read-only, but nothing writes to these.
+    """
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The given NumPy array is not writable")
         return [torch.from_numpy(array) for array in batch[:-1]]

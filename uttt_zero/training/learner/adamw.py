@@ -1,4 +1,4 @@
-"""torch's fused AdamW step, without its optimizer class, which takes seconds to load a compiler."""
+"""AdamW by torch's fused step. torch's optimizer class takes seconds to import a compiler."""
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,8 @@ _PARTS = ("exp_avg", "exp_avg_sq", "step")
 class AdamW:
     def __init__(self, weights: list[nn.Parameter], rate: Tensor, weight_decay: float) -> None:
         self._weights, self._rate, self._weight_decay = weights, rate, weight_decay
-        self.state: dict[Tensor, dict[str, Tensor]] = {}  # of those that have had a gradient
+        # A weight has a state only once it has had a gradient.
+        self.state: dict[Tensor, dict[str, Tensor]] = {}
 
     @torch.no_grad()
     def step(self) -> None:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 FIRST_SCALE = 2.0**12
-GROWTH = 2 ** (1 / 2000)  # at each step that does not overflow
+GROWTH = 2 ** (1 / 2000)  # the scale's factor at each step that does not overflow
 
 
 class LossScaler:
@@ -16,7 +16,7 @@ class LossScaler:
         self.scale = weights[0].new_full((), FIRST_SCALE)
 
     def backward(self, loss: Tensor) -> None:
-        """Leave the true gradients. If any overflowed, leave zeros, and halve the scale."""
+        """Compute the unscaled gradients. If any overflowed, zero them all and halve the scale."""
         (loss * self.scale).backward()
         gradients = [weight.grad for weight in self._weights if weight.grad is not None]
         is_finite = nn.utils.get_total_norm(gradients).isfinite()

@@ -17,13 +17,13 @@ class Outputs(NamedTuple):
 
     @classmethod
     def of(cls, policy: Tensor, wdl: Tensor, extra: Mapping[str, Tensor] = {}) -> Self:
-        """From what a net returns, in whatever precision."""
+        """Wrap a net's outputs, converting any floating-point precision to float32."""
         floats = {n: t.float() if t.is_floating_point() else t for n, t in extra.items()}
         return cls(policy.float(), wdl.float(), floats)
 
 
 class Targets(NamedTuple):
-    """A `Batch` as the losses see it. All is from the mover's side."""
+    """A `Batch` as the losses see it. Everything is from the mover's side."""
 
     position: Tensor  # int64 [n, 10]
     policy: Tensor  # float32 [n, 81]
@@ -50,7 +50,7 @@ def loss_terms(config: LearnerConfig) -> dict[str, Term]:
 
 
 def loss_configs(config: LearnerConfig) -> dict[str, LossConfig]:
-    """`policy` and `value` are always there. Another can be taken out with null."""
+    """Return the losses in use: always `policy` and `value`, and any other that is not null."""
     given = {name: loss for name, loss in config.losses.items() if loss}
     return dict.fromkeys(("policy", "value"), LossConfig()) | given
 
@@ -62,7 +62,7 @@ def loss_term(name: str, config: LearnerConfig) -> Term:
 
 
 def policy_loss(outputs: Outputs, batch: Targets) -> Tensor:
-    """Cross-entropy in nats."""
+    """Return the mean cross-entropy of the policy with its target, in nats."""
     return -(batch.policy * log_policy(outputs, batch)).sum() / len(batch.policy)
 
 
@@ -71,5 +71,5 @@ def value_loss(outputs: Outputs, batch: Targets) -> Tensor:
 
 
 def log_policy(outputs: Outputs, batch: Targets) -> Tensor:
-    """Illegal moves are masked before the softmax."""
+    """Return the policy's log-probabilities, with illegal moves masked before the softmax."""
     return torch.add(outputs.policy_logits, ~batch.legal, alpha=-1e9).log_softmax(1)

@@ -27,7 +27,10 @@ def spectra_by_weight(net: nn.Module) -> dict[Tensor, Spectrum]:
 
 
 def orthogonalise(x: Tensor) -> Tensor:
-    """Bring the singular values of each of [n, rows, columns], which are at most 1, near 1."""
+    """Orthogonalise matrices [n, rows, columns] approximately, by Newton-Schulz iteration.
+
+    Their singular values must be at most 1, and end up near 1.
+    """
     if x.shape[1] > x.shape[2]:
         return orthogonalise(x.mT).mT
     a, b, c = _NEWTON_SCHULZ
@@ -38,7 +41,7 @@ def orthogonalise(x: Tensor) -> Tensor:
 
 
 class Muon:
-    """`rate` is a tensor that its owner changes in place."""
+    """The Muon optimizer. `rate` is a tensor, which the caller changes in place."""
 
     def __init__(
         self,
@@ -54,7 +57,7 @@ class Muon:
             alike[weight.shape, self._spectra.get(weight)].append(weight)
         self._groups = list(alike.values())
         self._momenta = [torch.zeros_like(torch.stack([*g]).flatten(2)) for g in self._groups]
-        # Views by weight, as torch's optimizers have them.
+        # The state is kept by weight, as in torch's optimizers. These are views of `_momenta`.
         self.state = {
             weight: {"momentum": momentum}
             for group, momenta in zip(self._groups, self._momenta, strict=True)

@@ -18,11 +18,11 @@ from uttt_zero.training.config import LearnerConfig
 from uttt_zero.training.learner.adamw import AdamW
 from uttt_zero.training.learner.muon import Muon, spectra_by_weight
 
-_OUTLINE = "outline"  # JSON: all of a nested state but its tensors
+_OUTLINE = "outline"  # the key of the JSON that holds a nested state without its tensors
 
 
 class MuonAndAdamW:
-    """Muon for the net's hidden matrices, unless it is left out, and AdamW for the rest."""
+    """Muon for the net's hidden matrices, if `has_muon`, and AdamW for all other weights."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class MuonAndAdamW:
         self._adamw.step()
 
     def state_dict(self) -> dict[str, Tensor]:
-        """By `optimizer/part/name of the weight`."""
+        """Return the state's tensors, keyed as `optimizer/part/weight name`."""
         states: dict[str, Any] = {"muon": self._muon.state, "adamw": self._adamw.state}
         return {
             f"{optimizer}/{part}/{name}": tensor
@@ -68,7 +68,10 @@ class MuonAndAdamW:
 
 
 class ScheduledOptimizer:
-    """Holds anything with torch's `param_groups`, `step`, `state_dict` and `load_state_dict`."""
+    """A wrapper that sets an optimizer's learning rate at each step, and saves its state.
+
+    The optimizer needs only torch's `param_groups`, `step`, `state_dict` and `load_state_dict`.
+    """
 
     def __init__(self, config: LearnerConfig, net: Net, processor: Processor) -> None:
         ours = partial(MuonAndAdamW, weight_decay=config.weight_decay, processor=processor)
@@ -80,9 +83,9 @@ class ScheduledOptimizer:
         self._shares = [
             float(torch.as_tensor(r).cpu() / torch.tensor(config.learning_rate)) for r in rates
         ]
-        # On a CPU, ours works on a symmetric matrix's blocks, in float32.
+        # On a CPU, our optimizer updates a symmetric matrix block by block, in float32.
         self.keeps_symmetry = isinstance(config.optimizer, str) and processor.device == "cpu"
-        # A CUDA graph would keep a plain number for ever.
+        # A CUDA graph would freeze a learning rate that is a plain number.
         self.can_be_recorded = all(map(torch.is_tensor, rates))
 
     def step(self, rate: Tensor) -> None:
@@ -113,7 +116,10 @@ def _array(tensor: Tensor) -> Array:
 
 
 def _outline(value: Any, arrays: dict[str, Array]) -> Any:
-    """Each tensor moves to `arrays`. Nothing is pickled, so a stranger's state runs no code."""
+    """Return a nested state as JSON data, and move each of its tensors into `arrays`.
+
+    Nothing is pickled, so loading an untrusted state runs no code.
+    """
     if torch.is_tensor(value):
         arrays[name := str(len(arrays))] = _array(value)
         return {"tensor": name}

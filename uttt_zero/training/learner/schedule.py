@@ -1,4 +1,4 @@
-"""The learning rate, over a run."""
+"""The learning rate schedule."""
 
 import math
 from collections.abc import Callable
@@ -13,13 +13,13 @@ FINAL_RATE_SHARE = 0.02
 
 
 def linear(progress: float, hold_share: float) -> float:
-    """Hold, then fall in a line as the budget runs out."""
+    """Return the rate's factor: constant at first, then falling linearly as the budget runs out."""
     decay = 1.0 if progress <= hold_share else (1 - progress) / (1 - hold_share)
     return max(decay, FINAL_RATE_SHARE)
 
 
 def rate_schedule(config: LearnerConfig) -> Callable[[int, float], float]:
-    """From a step, and the share of the budget that is spent, to the rate. It warms up first."""
+    """Return the learning rate as a function of the step and the budget spent, with a warm-up."""
     schedule = function(config.schedule, {"linear": partial(linear, hold_share=config.hold_share)})
 
     def rate(step: int, progress: float) -> float:

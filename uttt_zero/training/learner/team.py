@@ -22,7 +22,7 @@ def batch_shares(size: int, workers: int) -> list[int]:
 
 
 class Team:
-    """A worker's view of the others, in the process group that its runtime has set up."""
+    """One worker's link to the others, through the process group that the runtime has set up."""
 
     def __init__(self, net: nn.Module, shared: SharedWeights) -> None:
         self._weights = [weight for weight in net.parameters() if weight.requires_grad]
@@ -30,7 +30,11 @@ class Team:
         self._orbits = shared.orbits
 
     def copy_first_net(self) -> None:
-        """Unlike processors round differently, and each worker has its own batch statistics."""
+        """Copy the first worker's weights and buffers to every worker.
+
+        They drift apart, because different processors round differently and each worker has its own
+        batch statistics.
+        """
         distributed.broadcast(joined := parameters_to_vector(self._state), 0)
         for own, part in zip(
             self._state, joined.split([*map(Tensor.numel, self._state)]), strict=True
@@ -63,7 +67,10 @@ class Team:
 
 
 def _sum_over_workers(tensor: Tensor) -> None:
-    """Poll before sleeping. With gloo on one machine, that takes 0.7 ms in place of 2.3."""
+    """All-reduce a tensor in place, polling for the result before sleeping.
+
+    With gloo on one machine, polling takes 0.7 ms instead of 2.3 ms.
+    """
     deadline, work = time.monotonic() + _POLL_SECONDS, distributed.all_reduce(tensor, async_op=True)
     while not (tensor.is_cuda or work.is_completed()) and time.monotonic() < deadline:
         os.sched_yield()

@@ -1,1 +1,1 @@
-"""What a run measures, and the callbacks that hear of it."""
+"""A run's metrics, and the callbacks that receive them."""

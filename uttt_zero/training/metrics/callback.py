@@ -1,4 +1,4 @@
-"""How anything hears of a run: its charts and its live view are callbacks too."""
+"""The callback interface for a run's events. The charts and the live view use it too."""
 
 import inspect
 from collections.abc import Iterator, Mapping
@@ -17,15 +17,15 @@ if TYPE_CHECKING:
 class RunStart(NamedTuple):
     dir: Path
     config: Mapping[str, Any]  # read-only
-    changes: list[str]  # to the config of a run that is resumed, in words
+    changes: list[str]  # the config changes of a resumed run, in words
     plan: "Plan"
-    number: int  # of earlier starts
+    number: int  # how many times the run was started before
     counters: "Counters"
     is_rewound: bool  # lines were dropped from `metrics.jsonl`, as their work was not saved
 
 
 class _ReadOnly(dict[str, Any]):
-    """It is a dict, so that loggers and JSON take it. A copy of it is an ordinary one."""
+    """A read-only dict. Loggers and JSON accept it as a dict, and a copy of it is a plain dict."""
 
     def _refuse(self, *_: Any, **__: Any) -> Any:
         raise TypeError("start.config is read-only: to change a key during a run, use schedules")
@@ -46,22 +46,22 @@ def read_only(settings: Any) -> Any:
 
 
 class Callback:
-    """The driver calls these in its own process, and waits for them."""
+    """Hooks for a run's events. The driver calls them in its own process, and waits for them."""
 
     def on_start(self, start: RunStart) -> None:
-        """The run's folder exists, and no work has begun."""
+        """Called once the run's folder exists, before any work begins."""
 
     def on_tick(self, share: float, seconds: float) -> None:
-        """Several times a second: how much of the budget is spent."""
+        """Called several times a second, with the share of the budget spent and the run's time."""
 
     def on_metrics(self, line: Mapping[str, Any]) -> None:
-        """A line of `metrics.jsonl`. A name with a `/` is a scalar to chart."""
+        """Called with each line of `metrics.jsonl`. A name with a `/` is a scalar to chart."""
 
     def on_champion(self, path: Path) -> None:
-        """The checkpoint of a net that has just been promoted."""
+        """Called with the checkpoint of a net that has just been promoted."""
 
     def on_end(self) -> None:
-        """The run has been saved, however it ended."""
+        """Called once the run has been saved, however it ended."""
 
 
 def configured_callbacks(parts: Mapping[str, Part | None]) -> Iterator[Callback]:
@@ -73,7 +73,10 @@ def configured_callbacks(parts: Mapping[str, Part | None]) -> Iterator[Callback]
 
 
 def check_hooks(callback: object) -> None:
-    """A misspelt hook would never be called, and a wrong one would fail an hour into a run."""
+    """Refuse a callback whose hooks have wrong names or signatures.
+
+    A misspelt hook would never be called, and a wrong signature might fail an hour into a run.
+    """
     if not isinstance(callback, Callback):
         raise TypeError("it should be an instance of a subclass of uttt_zero.Callback")
     hooks = [name for name in vars(Callback) if name.startswith("on_")]

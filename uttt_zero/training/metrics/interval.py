@@ -22,7 +22,7 @@ class Interval:
         self._moves = 0
         self._busy = dict.fromkeys(counters.cpu_seconds, 0.0)
         self._figures: dict[str, list[float]] = defaultdict(list)
-        # Of games from the empty board, so that they show the net's own taste.
+        # These count only games from the empty board, so that they show the net's own preferences.
         self._openings: deque[bytes] = deque(maxlen=VARIETY_GAMES)
         self._first_moves = np.zeros(MOVES, np.int64)
 
@@ -41,18 +41,19 @@ class Interval:
             self._figures[name].append(value)
 
     def take_first_moves(self) -> Array:
-        """How often each first move was played since the last call: [81]."""
+        """Return how often each first move was played, as [81], and reset the counts."""
         counts, self._first_moves = self._first_moves, np.zeros(MOVES, np.int64)
         return counts
 
     def take(self, counters: Counters) -> dict[str, float]:
-        """The metrics since the last call. One with nothing behind it is left out."""
+        """Return the metrics since the last call. A metric with no data is left out."""
         began, self._began = self._began, counters
         seconds = counters.seconds - began.seconds
         metrics = {name: float(np.mean(values)) for name, values in self._figures.items()}
         for name in ("games", "positions", "simulations", "samples"):
             gained = getattr(counters, name) - getattr(began, name)
-            metrics[f"speed/{name}"] = max(0, gained) / seconds  # a new learner goes back
+            # A restarted learner rewinds its count.
+            metrics[f"speed/{name}"] = max(0, gained) / seconds
         if counters.positions:
             metrics["data/reuse"] = counters.samples / counters.positions
         metrics |= {f"time/{role}": share for role, share in counters.time_shares().items()}

@@ -30,7 +30,10 @@ _SPARKS = "▁▂▃▄▅▆▇█"
 
 
 class LiveView(Callback):
-    """As a context, it also shows that the start is under way, before the run has a folder."""
+    """The callback that shows a run's progress.
+
+    As a context manager, it also shows a spinner while the run starts, before it has a folder.
+    """
 
     def __init__(self) -> None:
         self._console = console(stderr=True)

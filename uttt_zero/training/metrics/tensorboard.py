@@ -118,7 +118,8 @@ LAYOUT = {
 _RATING = ("elo", "elo_low", "elo_high")
 _COMPARED = ("rating/elo", "loss/policy_held_out", "loss/value_held_out", "speed/games")
 _TEXT_OR_NULL = ("init", "fork", "offline.run", "offline.file", "selfplay.starts", "ray.address")
-# The HParams tab takes its columns from any one run, which may lack another's keys under these.
+# A run may have any keys under these prefixes. The HParams tab takes its columns from any one run,
+# which may lack another's keys.
 _OPEN: tuple[str, ...] = (
     "model.",
     "learner.optimizer.",
@@ -140,7 +141,7 @@ def description(name: str) -> str:
 
 
 class TensorBoard(Callback):
-    """Every chart's x axis is the number of games played.
+    """The callback that writes TensorBoard's events. Every chart's x axis is the games played.
 
     Events are written at once. A writer with a thread would lose its queue when the run is killed,
     and hide a full disk.
@@ -156,10 +157,12 @@ class TensorBoard(Callback):
         self._described: set[str] = set()
         self._rated: list[tuple[int, int, float]] = []  # each rating's step, games and time
         headings = (summary.custom_scalars(LAYOUT), *_hparams_summaries(start.config))
-        # With version 1, both of its loaders let a scalar's earlier step replace all later ones.
+        # With file version 1, both of TensorBoard's loaders let a scalar at an earlier step replace
+        # all later ones.
         self._write(Event(file_version="brain.Event:1"), *(Event(summary=one) for one in headings))
         zero = time.time() - start.counters.seconds
-        if start.is_rewound or not is_whole:  # they tell of lost work, or lack some: tell all anew
+        # The old files show lost work or lack events, so write them anew.
+        if start.is_rewound or not is_whole:
             for line in lines:
                 self._log(line, zero + line["seconds"])
             for path in earlier:
@@ -174,9 +177,10 @@ class TensorBoard(Callback):
     def _log(self, line: Mapping[str, Any], when: float) -> None:
         scalars = {name: value for name, value in line.items() if "/" in name}
         events = [self._scalars(line["games"], when, scalars)]
-        if line["kind"] == "rating":  # each one moves the whole curve
+        if line["kind"] == "rating":  # each rating refits the whole curve
             self._rated.append((line["champion"], line["games"], when))
-            self._described -= {f"rating/{name}" for name in _RATING}  # go with the first point
+            # The descriptions must be sent again with the first point.
+            self._described -= {f"rating/{name}" for name in _RATING}
             curve = {p["step"]: {f"rating/{n}": p[n] for n in _RATING} for p in line["curve"]}
             rated = [(games, at, curve[step]) for step, games, at in self._rated if step in curve]
             events = [self._scalars(*point) for point in rated]
@@ -195,7 +199,8 @@ class TensorBoard(Callback):
             if name not in self._described:
                 self._described.add(name)
                 scalar.metadata.CopyFrom(create_summary_metadata(name, description(name)))
-                scalar.metadata.data_class = DATA_CLASS_SCALAR  # or the fast loader drops the rest
+                # Without this, TensorBoard's fast loader drops the later points.
+                scalar.metadata.data_class = DATA_CLASS_SCALAR
         return event
 
     def _write(self, *events: Event) -> None:
@@ -234,7 +239,8 @@ def _hparams_summaries(config: Mapping[str, Any]) -> tuple[Summary, Summary]:
 def _cells(config: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     yield "learner.losses", " ".join(n for n, loss in config["learner"]["losses"].items() if loss)
     for key, value in flatten({key: config[key] for key in config if key != "callbacks"}):
-        if key.endswith(f".{TARGET}"):  # in the column of the built-in parts' names
+        # A user's class goes in the same column as the built-in parts' names.
+        if key.endswith(f".{TARGET}"):
             part = key.removesuffix(f".{TARGET}")
             yield "model.architecture" if part == "model" else part, value
         elif isinstance(value, list):

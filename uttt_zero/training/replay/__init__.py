@@ -1,4 +1,4 @@
-"""Games, packed; the targets that are made of them; and the buffer that serves those."""
+"""Packed games, the training targets made from them, and the replay buffer that serves those."""
 
 from uttt_zero.training.replay.buffer import Batches, Replay, held_out_rows, window_size
 from uttt_zero.training.replay.games import Games, load_games, save_games

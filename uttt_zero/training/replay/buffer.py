@@ -13,7 +13,7 @@ from uttt_zero.training.replay.samplers import Sampler, sampler
 from uttt_zero.training.replay.samples import ROW, Batch, at_temperature, draw_batch, target_rows
 from uttt_zero.training.replay.value_targets import value_target
 
-_STALE_SHARE = 1 / 32  # of the window: after so many new rows, a sampler weighs it again
+_STALE_SHARE = 1 / 32  # the sampler's weights are recomputed once this share of the window is new
 
 
 class Batches(NamedTuple):
@@ -23,12 +23,13 @@ class Batches(NamedTuple):
 
 
 class Ring:
-    """The newest `capacity` rows."""
+    """A ring buffer that holds the newest `capacity` rows."""
 
     def __init__(self, capacity: int, weights_of: Sampler | None = None) -> None:
         self._rows, self._weights_of = np.empty(capacity, ROW), weights_of
         self.added = self._weighed_at = 0
-        self._summed_weights = np.empty(0)  # of the rows before `_weighed_at`
+        # These are the cumulative weights of the rows before `_weighed_at`.
+        self._summed_weights = np.empty(0)
 
     def add(self, rows: Array) -> None:
         capacity = len(self._rows)
@@ -57,18 +58,18 @@ class Ring:
         end = (self.added - 1) % len(self._rows) + 1
         if count <= end:
             return self._rows[end - count : end]
-        whole = self._rows.view(f"V{ROW.itemsize}")  # which NumPy copies far faster
+        whole = self._rows.view(f"V{ROW.itemsize}")  # NumPy copies raw bytes far faster
         return np.concatenate([whole[end - count :], whole[:end]]).view(ROW)
 
 
 def window_size(config: ReplayConfig, learnable: int) -> int:
-    """How many of the newest positions are sampled. It grows with the run."""
+    """Return how many of the newest positions are sampled. The window grows with the run."""
     grown = max(config.min_window, int(config.window_share * learnable))
     return min(grown, learnable, config.capacity)
 
 
 def held_out_rows(games: Games | Labelled, first: int, config: ReplayConfig) -> Array:
-    """For each target of games that are numbered from `first`: is it held out?
+    """Return whether each target position is held out, for games numbered from `first`.
 
     A game is held out whole, with all its restarts, because their positions give each other away.
     """

@@ -15,28 +15,34 @@ from uttt_zero.base.settings import Rules
 from uttt_zero.game.rules import DRAWN, MOVES, RUNNING, X_WON, is_dead, list_moves, new_states, play
 
 VERSION = 3
-# A legal move's probability p is the byte 1 + round(254 * sqrt(p)). The root keeps small
-# probabilities apart, and 0 is left to mean "illegal" where a policy is laid out over all 81 moves.
+# Policies are quantized: a legal move's probability p is the byte 1 + round(254 * sqrt(p)). The
+# square root keeps small probabilities apart, and 0 is left to mean "illegal" where a policy is
+# laid out over all 81 moves.
 POLICY_LEVELS = 254
 WDL_LEVELS = 255
-SURPRISE_LEVELS = 32  # to a nat
+SURPRISE_LEVELS = 32  # quantization levels per nat
 
 
 class Games(NamedTuple):
-    """Each array is noted with what it has an element for, its type, and any further axes."""
+    """Finished games as flat arrays.
 
-    lengths: Annotated[Array, "game", np.uint8]  # its moves
-    # How many of those, at the start, were given and not searched.
+    Each annotation gives what the array has one element for, its dtype, and any further axes.
+    """
+
+    lengths: Annotated[Array, "game", np.uint8]  # the number of moves
+    # How many moves at the start were given, and not searched.
     opening_lengths: Annotated[Array, "game", np.uint8]
-    policy_lengths: Annotated[Array, "game", np.int16]  # its part of `policies`
+    policy_lengths: Annotated[Array, "game", np.int16]  # the game's length in `policies`
     results: Annotated[Array, "game", np.int8]  # 1 X won, 2 O won, 3 drawn
     steps: Annotated[Array, "game", np.int64]  # the learner step of the champion that finished it
     # A number that a game shares with its restarts, or 0 if there can be none.
     families: Annotated[Array, "game", np.int64]
     moves: Annotated[Array, "move", np.uint8]  # game after game
     wdls: Annotated[Array, "move", np.uint8, 3]  # the search's estimate for the mover
-    is_target: Annotated[Array, "move", np.bool_]  # it had a full search, so the net learns from it
-    policies: Annotated[Array, "policy", np.uint8]  # each target's legal moves', in rising order
+    # Whether the move had a full search, so that the net learns from it.
+    is_target: Annotated[Array, "move", np.bool_]
+    # For each target, the probabilities of its legal moves, in order of move number.
+    policies: Annotated[Array, "policy", np.uint8]
     surprises: Annotated[Array, "move", np.uint8]  # KL of the search's policy from the net's
 
     @property
@@ -45,7 +51,7 @@ class Games(NamedTuple):
 
     @property
     def starts(self) -> Array:
-        """Where each game begins in `moves`."""
+        """The index in `moves` at which each game begins."""
         return np.cumsum(self.lengths, dtype=np.int64) - self.lengths
 
     @property
@@ -83,7 +89,7 @@ def save_games(path: Path, games: Games, rules: Rules) -> None:
 
 
 def load_games(path: Path, wanted: Rules | None = None) -> Games:
-    """Every game is played through first, because the kernels that use them check no bounds."""
+    """Load a file of games, and validate each by replaying it, since kernels check no bounds."""
     header, arrays = read_arrays(path, "games", VERSION)
     rules: Any = header.get("rules")
     arrays = upgraded_games(arrays)

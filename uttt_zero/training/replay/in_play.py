@@ -1,4 +1,4 @@
-"""Note the moves of games in progress, and pack those that end into `Games`."""
+"""Record the moves of games in progress, and pack those that end into `Games`."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from uttt_zero.training.replay.games import POLICY_LEVELS, SURPRISE_LEVELS, WDL_
 GAME_RECORD = np.dtype(
     [
         ("family", np.int64),
-        ("start_length", np.uint8),  # the opening of its family's first game
+        ("start_length", np.uint8),  # the opening length of the family's first game
         ("opening_length", np.uint8),
         ("policy_length", np.int16),
         ("moves", np.uint8, (MOVES,)),
@@ -28,7 +28,7 @@ GAME_RECORD = np.dtype(
 def record_and_play(
     states: Array, records: Array, games: Array, result: SearchResult, is_target: bool, legal: Array
 ) -> None:
-    """`result` has a row for each of `games`."""
+    """Record and play the searched move in each of `games`. `result` has a row for each."""
     for i in range(len(games)):
         state, record = states[games[i]], records[games[i]]
         record.moves[state.ply] = result.moves[i]

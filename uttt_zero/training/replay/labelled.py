@@ -28,12 +28,15 @@ def games_of(ends: Sequence[Position], rules: Rules) -> Games:
         result.policy[every, result.moves] = 1
         result.wdl[every, 2 - for_x[games] if ply % 2 else for_x[games]] = 1
         record_and_play(states, records, games, result, True, np.empty(MOVES, np.int8))
-    states["result"][states["result"] == RUNNING] = DRAWN  # they are dead draws
+    states["result"][states["result"] == RUNNING] = DRAWN  # the unfinished games are dead draws
     return pack_games(states, records, step=0)
 
 
 def row_of(label: Label) -> Array:
-    """The game's end is not known, so the likeliest result and the present boards stand for it."""
+    """Return the training row of a labelled position.
+
+    The game's end is not known, so the likeliest result and the present boards stand in for it.
+    """
     position, row = label.position, np.zeros((), ROW)
     legal = list(position.legal_moves)
     row["position"], row["wdl"] = position.encode(), label.wdl
@@ -65,5 +68,5 @@ class Labelled(NamedTuple):
 
 
 class NumberedGames(NamedTuple):
-    first: int  # the number that the run gave to the first
+    first: int  # the run's number for the first of the games
     games: Games | Labelled

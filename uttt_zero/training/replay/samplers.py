@@ -18,7 +18,7 @@ def by_surprise(rows: Array) -> Array:
 
 
 def sampler(config: ReplayConfig) -> Sampler | None:
-    """Return None if all of the window's positions weigh the same."""
+    """Return the configured sampler, or None if the window is sampled uniformly."""
     if config.sampler == "window":
         return None
     own, name = function(config.sampler, {"surprise": by_surprise}), name_of(config.sampler)

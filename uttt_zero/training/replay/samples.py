@@ -18,11 +18,11 @@ from uttt_zero.training.replay.value_targets import ValueTarget, searches_of, va
 ROW = np.dtype(
     [
         ("wdl", np.float32, (3,)),  # the value target, for the mover
-        ("search_value", np.float32),  # the search's own chance of a win, less that of a loss
+        ("search_value", np.float32),  # the search's own P(win) - P(loss)
         ("surprise", np.float32),  # KL of the search's policy from the net's, in nats
-        ("step", np.int32),  # of the champion that played it
+        ("step", np.int32),  # the step of the champion that played it
         ("position", np.int16, (CODE_LENGTH,)),
-        ("policy", np.uint8, (MOVES,)),  # bytes as in `games`, and 0 for an illegal move
+        ("policy", np.uint8, (MOVES,)),  # quantized as in `Games`, with 0 for an illegal move
         ("final_boards", np.uint8, (9,)),  # for the mover: 0 still open, 1 won, 2 lost, 3 drawn
         ("result", np.int8),  # for the mover: 1 won, 0 drawn, -1 lost
         ("ply", np.uint8),
@@ -42,9 +42,10 @@ class Batch(NamedTuple):
 
 
 def softened(games: Games, temperature: float) -> Games:
-    """With each policy raised to the power 1 / temperature. The loss normalises it.
+    """Return the games with each policy raised to the power 1 / temperature, unnormalised.
 
-    A search's policy is the net's own, sharpened. Learned as it is, it ends by hiding good moves.
+    The loss normalises it. A search's policy is the net's own, sharpened, so a net that learns it
+    unsoftened ends up overlooking good moves.
     """
     roots = np.linspace(0, 1, POLICY_LEVELS + 1) ** (1 / temperature)
     levels = (1 + np.rint(POLICY_LEVELS * roots)).astype(np.uint8)
@@ -54,7 +55,7 @@ def softened(games: Games, temperature: float) -> Games:
 def target_rows(
     games: Games, rules: Rules, config: ReplayConfig, values: ValueTarget | None = None
 ) -> Array:
-    """`values` takes the place of the config's value target."""
+    """Return the games' training rows. `values`, if given, replaces the config's value target."""
     values, temperature = values or value_target(config), config.policy_temperature
     if temperature >= 1:
         return unpack(softened(games, temperature), rules, values)
@@ -64,7 +65,10 @@ def target_rows(
 
 
 def at_temperature(policies: Array, temperature: float) -> Array:
-    """Each policy is first scaled to a top of 1, or the power would round a flat one to zeros."""
+    """Return quantized policies raised to the power 1 / temperature.
+
+    Each is first scaled to a maximum of 1, or the power would round a flat policy to zeros.
+    """
     roots = np.maximum(policies, 1).astype(np.float32) - 1
     roots /= roots.max(1, keepdims=True, initial=1)
     return (policies > 0) + np.rint(POLICY_LEVELS * roots ** (1 / temperature))
@@ -85,7 +89,7 @@ def unpack(games: Games, rules: Rules, values: ValueTarget) -> Array:
 
 
 def batch_of(rows: Array) -> Batch:
-    """The rows as they are."""
+    """Return the rows as a batch, with no symmetry applied."""
     _turn(rows, np.zeros(len(rows), np.int64), batch := empty_batch(len(rows)))
     return batch
 
@@ -95,9 +99,10 @@ def empty_batch(count: int) -> Batch:
 
 
 def draw_batch(rows: Array, indices: Array, rng: np.random.Generator) -> Batch:
-    """The chosen rows, each under a random symmetry."""
+    """Return the chosen rows as a batch, each augmented by a random symmetry."""
     batch = empty_batch(len(indices))
-    # A bare copy first: it keeps many reads in flight, so a huge buffer is hardly slower.
+    # Gather the rows as raw bytes first. That keeps many memory reads in flight, so a huge buffer
+    # is hardly slower.
     chosen = rows.view(f"V{ROW.itemsize}").take(indices).view(ROW)
     _turn(chosen, rng.integers(SYMMETRIES, size=len(indices)), batch)
     return batch

@@ -17,7 +17,7 @@ from uttt_zero.training.replay.games import Games
 
 
 class Searches(NamedTuple):
-    """A row for each searched move of one game or more, from its mover's side."""
+    """The searched moves of one or more games, a row for each, from its mover's side."""
 
     search_wdl: Array  # float32 [n, 3]
     result: Array  # int64 [n]: 1 won, 0 drawn, -1 lost
@@ -40,13 +40,14 @@ def searches_of(games: Games) -> tuple[Searches, Array]:
     ply = np.arange(len(game)) - games.starts[game]
     places = np.flatnonzero(ply >= games.opening_lengths[game])
     game, ply, wdl = game[places], ply[places], games.wdls[places].astype(np.float32)
-    wdl /= np.maximum(wdl @ np.ones(3, np.float32), 1)[:, None]  # off 255 by the rounding to bytes
+    # Quantization leaves the sum slightly off 255.
+    wdl /= np.maximum(wdl @ np.ones(3, np.float32), 1)[:, None]
     for_x = np.select([games.results == X_WON, games.results == DRAWN], [1, 0], -1)
     return Searches(wdl, for_x[game] * (1 - 2 * (ply & 1)), ply, games.lengths[game] - ply), places
 
 
 def td_lambda(games: Searches, decay: float) -> Array:
-    """A move's target is its search's estimate, blended with the next move's target."""
+    """Return TD(lambda) targets: each search's estimate, blended with the next move's target."""
     _blend(games, decay, targets := np.empty_like(games.search_wdl))
     return targets
 
@@ -56,7 +57,7 @@ def _blend(games: Searches, decay: float, targets: Array) -> None:
     win = draw = loss = 0.0
     for i in range(len(targets) - 1, -1, -1):
         result, search = games.result[i], games.search_wdl[i]
-        if games.moves_left[i] == 1:  # the finished game, from the other side
+        if games.moves_left[i] == 1:  # start from the game's result, seen from the other side
             win, draw, loss = 1.0 * (result == -1), 1.0 * (result == 0), 1.0 * (result == 1)
         win, draw, loss = (
             (1 - decay) * search[0] + decay * loss,
@@ -67,7 +68,7 @@ def _blend(games: Searches, decay: float, targets: Array) -> None:
 
 
 def game_by_game(own: ValueTarget, name: str) -> ValueTarget:
-    """A user's function is given one game at a time, and its answers are checked."""
+    """Wrap a user's value target, to give it one game at a time and to check its answers."""
 
     def targets_of(games: Searches) -> Array:
         targets = np.empty_like(games.search_wdl)

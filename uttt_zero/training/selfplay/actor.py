@@ -24,12 +24,12 @@ class NewGames(NamedTuple):
     games: Games | Labelled
     simulations: int
     divergence: float | None = None  # KL of the search's policy from the prior
-    backend: str | None = None  # that played them
+    backend: str | None = None  # the name of the inference back end that played them
     targets: int = 0  # positions that were searched in full, whether or not their games have ended
 
 
 class SelfPlay:
-    """Each tree thread has tables of its own, and a channel to the one back end for each table."""
+    """A self-play actor. Each tree thread has its own tables, and all share one back end."""
 
     def __init__(
         self,
@@ -39,7 +39,7 @@ class SelfPlay:
         champion: Checkpoint,
         from_file: Openings | None = None,
     ) -> None:
-        """`from_file` is what `file_of_starts` gave."""
+        """Set up the tables. `from_file` holds the openings that `file_of_starts` read."""
         self._backend = create_backend(champion, plan.device, config.backend)
         self._step, begin = champion.step, starts_for(config, from_file)
 
@@ -83,7 +83,10 @@ class SelfPlay:
         )
 
     def _play_tables(self, deadline: float, tables: list[Table]) -> list[Games]:
-        """The tables take turns, so one's trees are worked on while the other's batch is away."""
+        """Play until the deadline, and return the games that ended.
+
+        The tables take turns, so that one table's trees are searched during the other's inference.
+        """
         ended: list[Games] = []
         while not ended or time.perf_counter() < deadline:
             turns = deque((table.move(self._step), table.channel) for table in tables)

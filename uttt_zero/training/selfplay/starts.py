@@ -13,7 +13,8 @@ from uttt_zero.game.random_play import Openings, random_games
 from uttt_zero.training.config import TrainConfig
 
 Starts = Callable[[np.random.Generator, int], Openings]
-_found_once = lru_cache(maxsize=100_000)(opening_of)  # to find a set-up position's moves is slow
+# Finding moves that lead to a set-up position is slow.
+_found_once = lru_cache(maxsize=100_000)(opening_of)
 
 
 def file_of_starts(config: TrainConfig) -> Openings | None:

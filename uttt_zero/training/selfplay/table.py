@@ -14,7 +14,7 @@ from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.replay import GAME_RECORD, Games, pack_games, record_and_play
 from uttt_zero.training.selfplay.starts import Starts
 
-# In moves.
+# A restart begins at least this many moves after a game's start, and before its end.
 _RESTART_AFTER, _RESTART_BEFORE_END = 8, 6
 
 
@@ -28,14 +28,14 @@ class Table:
         self._search = BatchedSearch(config.search, games, self._rng)
         self._states, self._records = self._new_games(games)
         self.simulations = self.targets = 0  # counts, which the actor resets
-        self.divergence = 0.0  # of the last full search's policies from their priors
+        self.divergence = 0.0  # the KL of the last full search's policies from their priors
 
     def use(self, search: SearchConfig) -> None:
         if search != self._search.config:
             self._search = BatchedSearch(search, len(self._states), self._rng)
 
     def move(self, step: int) -> Generator[Array, Prediction, Games]:
-        """Make a move in every game, yielding batches for the net. Returns the games that ended."""
+        """Make a move in every game, yielding batches for the net. Return the games that ended."""
         # One draw serves the whole table, so that no tree waits for another's longer search.
         fast = self._rng.random() < self._search.config.fast_share
         result = yield from self._search.steps(self._states, fast)
@@ -54,7 +54,7 @@ class Table:
         return games
 
     def _restart(self, over: Array) -> None:
-        """Play ended games again from a random move. Later positions then get more results."""
+        """Restart ended games from a random move, so that later positions get more results."""
         records = np.zeros(len(over), GAME_RECORD)
         for kept in ("moves", "family", "start_length"):
             records[kept] = self._records[kept][over]

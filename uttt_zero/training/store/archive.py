@@ -1,4 +1,4 @@
-"""A run's games on disk, which back the replay buffer up, and which of its files to keep."""
+"""A run's games on disk, from which the replay buffer is refilled, and the pruning of its files."""
 
 import heapq
 import math
@@ -15,7 +15,7 @@ from uttt_zero.training.store.run_folder import RunFolder, set_aside
 from uttt_zero.training.store.state import RunState
 
 MOST_GAMES_IN_A_FILE = 20_000
-STATES_KEPT = 2  # the older one, in case the newer is damaged
+STATES_KEPT = 2  # the older state is a fallback, in case the newer is damaged
 
 
 class Archive:
@@ -23,8 +23,9 @@ class Archive:
         self._folder, self._config = folder, config
         self._unsaved: list[Games] = []
         self._first_unsaved = 0
-        self._positions: dict[Path, int] = {}  # of the files that this process has seen
-        self._bytes = math.inf  # of all the files, once `prune` has added them up
+        # The target count of each file that this process has seen.
+        self._positions: dict[Path, int] = {}
+        self._bytes = math.inf  # the files' total size, once `prune` has added it up
         self._replay_positions = config.replay.held_positions
 
     def add(self, first: int, games: Games) -> None:
@@ -42,13 +43,13 @@ class Archive:
             self._bytes += path.stat().st_size
 
     def since(self, number: int) -> Iterator[NumberedGames]:
-        """The files that start at this game or later."""
+        """Yield the games of each file that starts at game `number` or later."""
         for first, path in self._folder.games_files().items():
             if first >= number and (games := self._read(path)):
                 yield NumberedGames(first, games)
 
     def newest(self) -> list[NumberedGames]:
-        """Enough to fill the replay buffer, oldest first."""
+        """Return enough of the newest games to fill the replay buffer, oldest first."""
         self.flush()
         parts, positions = [], 0
         for first, path in reversed(self._folder.games_files().items()):
@@ -65,7 +66,7 @@ class Archive:
             return
         size = positions = 0
         for first, path in reversed(self._folder.games_files().items()):
-            with suppress(FileNotFoundError):  # its owner may be clearing up too
+            with suppress(FileNotFoundError):  # the user may be deleting files too
                 size += path.stat().st_size
                 is_spare = positions >= self._replay_positions and first >= from_game
                 if size > gigabytes * 1e9 and is_spare:
@@ -101,12 +102,12 @@ def prune(
 
 
 def surplus_steps(steps: list[int], most: int, protected: Collection[int]) -> list[int]:
-    """Those to delete so that `most` unprotected ones are left, spread evenly over the run.
+    """Return the steps to delete, so that `most` unprotected ones remain, spread over the run.
 
-    `steps` rise, and the first and the last always stay.
+    `steps` must be in increasing order. The first and the last are always kept.
     """
     before, after = dict(pairwise(reversed(steps))), dict(pairwise(steps))
-    # Each step, under the gap that its deletion would leave. Gaps only grow.
+    # This heap holds each step, keyed by the gap that its deletion would leave. Gaps only grow.
     gaps = sorted((after[s] - before[s], s) for s in steps[1:-1] if s not in protected)
     excess, surplus = sum(step not in protected for step in steps) - most, list[int]()
     while gaps and len(surplus) < excess:

@@ -19,7 +19,7 @@ def spent_shares(config: TrainConfig, counters: Counters) -> dict[str, float]:
     for unit, end in budget_ends(config, counters).items():
         began = counters.at_fork.get(unit, 0)
         shares[unit] = max(0, spent[unit] - began) / (end - began) if end > began else 1.0
-    if config.offline.is_all:  # its games come far ahead of the steps that they earn
+    if config.offline.is_all:  # offline games arrive long before the steps that train on them
         began = counters.at_fork.get("samples", 0)
         taken = counters.samples + config.learner.batch_size - began
         shares["games"] *= min(1, taken / max(1, counters.samples_earned - began))
@@ -31,7 +31,7 @@ def has_all_games(config: TrainConfig, counters: Counters) -> bool:
 
 
 def spent_share(config: TrainConfig, counters: Counters) -> float:
-    """Return a share from 0 to 1, by the limit that is nearest."""
+    """Return the share of the budget that is spent, from 0 to 1, by the limit nearest its end."""
     return min(1.0, max(spent_shares(config, counters).values()))
 
 

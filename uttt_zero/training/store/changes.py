@@ -30,7 +30,8 @@ _FIXED = {
 }
 _SCALE = ("rating.anchors", "rating.openings")  # no preset sets these, but a release may
 _NOT_SETTINGS = ("run.dir", "format")
-# These say where a run works and what it keeps, so a job of a sweep may go on with others.
+# These keys only say where a run works and what it keeps, so a sweep's job may resume with other
+# values for them.
 _HOUSEKEEPING = (
     *("run", "keep", "faults", "runtime", "ray", "device"),
     *("selfplay.actors", "selfplay.threads", "learner.workers", "learner.threads"),
@@ -48,7 +49,7 @@ class History(NamedTuple):
     """What the user has asked of a run so far."""
 
     commands: list[list[str]]
-    set_by: dict[str, str]  # for each key that the user has set, how
+    set_by: dict[str, str]  # how each key that the user has set was set
 
     def has_chosen(self, group: str, choice: str) -> bool:
         words = [word.lstrip("+") for command in self.commands for word in command]
@@ -104,7 +105,7 @@ def resumed_settings(stored: dict[str, Any], job: Job, history: History) -> dict
             both = ((name, old.get(name, _ABSENT), new.get(name, _ABSENT)) for name in old | new)
             values = {name: merged(f"{key}.{name}".lstrip("."), *pair) for name, *pair in both}
             return {name: value for name, value in values.items() if value is not _ABSENT}
-        # A folder may be a stranger's, so it never chooses the cluster.
+        # A run folder may be untrusted, so it never chooses the Ray cluster.
         return new if key in ("format", "ray.address") or takes(key, old, new) else old
 
     settings, given = merged("", stored, job.settings), job.settings["schedules"]
@@ -139,7 +140,7 @@ def changes_in_words(
     way_out: str = "Leave these and experiment= out to go on with it, or name a new folder",
     place: str | None = None,
 ) -> list[str]:
-    """Describe each change. One that cannot be applied is an InputError."""
+    """Describe each change in words. Raise InputError if one cannot be applied."""
     changes, refusals = changed_keys(stored, wanted), []
     for key, (old, new) in changes.items():
         fixed = next((name for name in _FIXED if is_within(key, [name])), None)
@@ -157,7 +158,10 @@ def changes_in_words(
 def refuse_other_job(
     stored: dict[str, Any], resumed: dict[str, Any], job: Job, history: History, new: dict[str, Any]
 ) -> None:
-    """A sweep shows a result under its job's settings, `new`, so those must be the run's."""
+    """Refuse to resume a sweep's job in a folder that holds a run with other settings.
+
+    A sweep reports each result under its job's settings, `new`, so those must be the run's.
+    """
     applied, set_by = changed_keys(stored, resumed), history.set_by_after(job)
     is_same_preset = history.has_chosen("experiment", job.choices.get("experiment", ""))
     for key, (old, value) in changed_keys(stored, new).items():

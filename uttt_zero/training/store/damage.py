@@ -1,4 +1,4 @@
-"""What is missing from a run's folder, or cut short. It reads only headers, and changes nothing."""
+"""Find the missing and truncated files of a run. This reads only headers, and changes nothing."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -19,8 +19,11 @@ class Damage(NamedTuple):
 
 
 def find_damage(folder: RunFolder, newest: int | None = None) -> list[Damage]:
-    """With `newest`, among only so many files of each kind, so that a long run takes no longer."""
-    # The state first: a live run writes all that a state counts on before that state.
+    """Return the damage in a run's folder.
+
+    `newest` limits the check to that many files of each kind, so that a long run takes no longer.
+    """
+    # Read the state first, because a live run writes it after all the files that it relies on.
     state = folder.newest_state_outline()
     header = state.header if state else {}
     states, nets = folder.state_files(), folder.checkpoint_files()
@@ -91,13 +94,13 @@ def _games(folder: RunFolder, counters: dict[str, Any], newest: int | None) -> I
 
 
 def _is_near_limit(folder: RunFolder, files: Iterable[Path]) -> bool:
-    """If not, pruning does not explain why the oldest games are gone."""
+    """Return whether the games are near `keep.games_gb`, so that pruning may explain lost ones."""
     try:
         keep: Any = read_config(folder).settings["keep"]
         return sum(path.stat().st_size for path in files) > keep["games_gb"] * 1e9 / 2
     except (InputError, FileNotFoundError):
         return True
-    except (KeyError, TypeError):  # it has no limit
+    except (KeyError, TypeError):  # the run has no limit
         return False
 
 

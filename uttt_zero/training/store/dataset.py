@@ -22,13 +22,13 @@ def load_dataset(
 ) -> "Positions":
     """Return every stored position that has a target, in the order of play, as the learner sees it.
 
-    A folder never makes code run, so give a run's own `replay.value_target` as a function.
+    A run folder never causes code to run, so pass a custom `replay.value_target` as a function.
     """
     return Positions(load_run(folder), value_target)
 
 
 class Positions(Dataset[dict[str, Tensor]]):
-    """The games stay packed, at a tenth of the size, and one is unpacked for each item."""
+    """A run's target positions. Games stay packed, at a tenth of the size, until one is indexed."""
 
     def __init__(self, run: Run, value_target: ValueTarget | None) -> None:
         with naming_bad_keys("replay", within="the run's config.yaml cannot be used"):

@@ -11,7 +11,7 @@ from uttt_zero.training.store.state import Counters, RunState
 
 
 def forked_state(config: TrainConfig) -> RunState:
-    """Its counters go on from the parent's, and its budget is counted from here."""
+    """Return a branch's first state. Counters continue the parent's, but the budget starts anew."""
     parent = RunFolder(user_path(str(config.fork)))
     if not (states := parent.state_files()):
         raise InputError(
@@ -36,7 +36,7 @@ def forked_state(config: TrainConfig) -> RunState:
 
 
 def copy_parents_games(config: TrainConfig, folder: RunFolder, counters: Counters) -> None:
-    """Copy those that fill the replay buffer. A start that was cut short copies the rest."""
+    """Copy enough of the parent's games to fill the replay buffer, or finish a partial copy."""
     if config.fork is not None and counters.games == counters.at_fork.get("games"):
         for first, path in RunFolder(user_path(config.fork)).games_files().items():
             is_wanted = counters.first_stored_game <= first < counters.games

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 Lines: TypeAlias = Sequence[dict[str, Any]]
 
 LEAST_FALL = 50  # in Elo
-REJECTIONS, REJECTED_SHARE = 4, 0.25  # so many gates in a row, over so much of the run
+# Warn after this many rejections in a row, if they span this share of the run.
+REJECTIONS, REJECTED_SHARE = 4, 0.25
 HELD_OUT_GAP = 0.1  # nats, of policy and value together
 LEAST_VARIETY = 0.1
 # Value losses, in nats. Even chances of a win, a draw and a loss cost 1.10.
@@ -45,7 +46,7 @@ def _no_steps(reports: Lines) -> Iterator[str]:
 
 
 def _falling_elo(ratings: Lines) -> Iterator[str]:
-    """By more than the two ratings' errors explain."""
+    """Yield a warning if the Elo has fallen by more than the two ratings' errors explain."""
     if not ratings:
         return
     curve = sorted(ratings[-1]["curve"], key=lambda point: point["step"])
@@ -59,7 +60,10 @@ def _falling_elo(ratings: Lines) -> Iterator[str]:
 
 
 def _not_learning(reports: Lines) -> Iterator[str]:
-    """A net that dies early plays much as an untrained one does, so its Elo need not fall."""
+    """Yield a warning if the value loss has blown up, or is no better than a guess.
+
+    The Elo need not show this, because a net that dies early plays much like an untrained one.
+    """
     if not (losses := [line["loss/value"] for line in reports if "loss/value" in line]):
         return
     if max(losses) > BLOWN_UP and losses[-1] > RECOVERED:
@@ -75,7 +79,8 @@ def _not_learning(reports: Lines) -> Iterator[str]:
 
 
 def _rejections(gates: Lines) -> Iterator[str]:
-    gates = [gate for gate in gates if gate["candidate"] > gate["champion"]]  # no earlier nets
+    # Leave out the final's matches of earlier nets.
+    gates = [gate for gate in gates if gate["candidate"] > gate["champion"]]
     rejected = list(takewhile(lambda gate: not gate["gate/promoted"], reversed(gates)))
     if len(rejected) >= REJECTIONS:
         champion, candidate = gates[-1]["champion"], gates[-1]["candidate"]

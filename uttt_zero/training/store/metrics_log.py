@@ -1,4 +1,4 @@
-"""Read `metrics.jsonl`, and take it back to a saved state. A damaged line spoils only itself."""
+"""Read `metrics.jsonl`, and rewind it to a saved state. A damaged line spoils only itself."""
 
 import json
 import mmap
@@ -23,9 +23,10 @@ def read_lines(path: Path) -> list[dict[str, Any]]:
 
 
 def sample_lines(path: Path) -> tuple[list[dict[str, Any]], bool]:
-    """Enough to judge a run's health, in the same time for any length. True if some are damaged.
+    """Return enough lines to judge a run's health, and whether any of them are damaged.
 
-    Of a long log they are reports at even steps, the last gates and the last rating.
+    A long log is sampled, so that any length takes the same time: evenly spaced reports, the last
+    gates and the last rating.
     """
     if not path.exists() or path.stat().st_size < _SAMPLED_FROM:
         content = path.read_bytes() if path.exists() else b""
@@ -42,9 +43,9 @@ def sample_lines(path: Path) -> tuple[list[dict[str, Any]], bool]:
 
 
 def rewind(path: Path, length: int) -> bool:
-    """Keep the lines that a state of this `length` covers. True if there were later ones.
+    """Truncate the log to a saved state's `length`, and return whether it had later lines.
 
-    Lines are measured as they were written, for an editor or git may have changed their ends.
+    Lines are measured as they were written, since an editor or git may have changed their endings.
     """
     content = path.read_bytes() if path.exists() else b""
     kept, is_damaged, is_longer = [], False, False
@@ -66,19 +67,22 @@ def rewind(path: Path, length: int) -> bool:
 
 
 def damaged_name(path: Path) -> Path:
-    """Return a free name for a damaged file. What an earlier one holds may still be of use."""
+    """Return an unused name for a damaged file, since an earlier copy may still be of use."""
     names = (f"{path.name}{f'.{number}' * (number > 1)}.damaged" for number in count(1))
     return next(free for free in map(path.with_name, names) if not os.path.lexists(free))
 
 
 def _starts(log: mmap.mmap, kind: str, end: int) -> Iterator[int]:
-    """Of the lines of this kind before `end`, the last first."""
+    """Yield the offsets of the lines of this kind before `end`, the last first."""
     while (end := log.rfind(f'{{"kind": "{kind}"'.encode(), 0, end)) >= 0:
         yield end
 
 
 def _parse(content: bytes) -> tuple[list[dict[str, Any]], list[int]]:
-    """With the numbers of the damaged lines. One that has no end yet may be on its way."""
+    """Return the parsed lines, and the numbers of the damaged ones.
+
+    A line without a newline does not count as damaged, because it may still be being written.
+    """
     texts = content.splitlines(keepends=True)
     lines = {number: _line(text) for number, text in enumerate(texts, start=1) if text.strip()}
     damaged = [n for n, line in lines.items() if line is None and texts[n - 1].endswith(b"\n")]

@@ -1,4 +1,4 @@
-"""Another run's games, or a file's, in place of self-play. They come in their order."""
+"""Offline training: games from another run or a file, in their order, in place of self-play."""
 
 import hashlib
 import math
@@ -48,7 +48,7 @@ def first_counters(config: TrainConfig) -> Counters:
 
 
 def borrowed_games(config: TrainConfig, counters: Counters) -> Iterator[Games | Labelled]:
-    """Yield those that the run has not had yet, a chunk at a time."""
+    """Yield the source's games that the run has not had yet, a chunk at a time."""
     if config.offline.file is None:
         yield from _games_of_run(config, counters)
         return
@@ -68,7 +68,7 @@ def labels_taken(config: TrainConfig, counters: Counters) -> Labelled | None:
 
 
 def check_source(request: RunRequest, counters: Counters) -> None:
-    """Refuse another run or file in the source's place."""
+    """Refuse to resume if the offline source has been replaced by another run or file."""
     config, own = request.config, request.folder
     is_same = True
     if config.offline.file is not None:
@@ -111,7 +111,8 @@ def _file_of(config: TrainConfig) -> Labelled | list[Position]:
 @lru_cache(maxsize=1)
 @waiting("Reading offline.file")
 def _read(path: Path, rules: Rules, digest: str) -> Labelled | list[Position]:
-    if holds_labels(path):  # shuffled, for a file is often sorted, and the window takes the newest
+    # Shuffle, because a file is often sorted and the window takes the newest.
+    if holds_labels(path):
         rows = np.fromiter(map(row_of, read_labels(path, rules)), ROW)
         return Labelled(rows[np.random.default_rng(0).permutation(len(rows))])
     ends = [end for _, end in read_file(path, rules)]

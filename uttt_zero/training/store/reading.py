@@ -41,14 +41,14 @@ class Run:
 
 
 def load_run(folder: str | os.PathLike[str], *, games: bool = True) -> Run:
-    """A run's config, stored games and metrics. It may still be running."""
+    """Load a run's config, stored games and metrics. The run may still be in progress."""
     run = open_run(folder, games)
-    _ = run.games  # now, before a live run prunes any
+    _ = run.games  # read them now, before a live run prunes any
     return run
 
 
 def open_run(folder: str | os.PathLike[str], games: bool = True) -> Run:
-    """Like `load_run`, but the games are read when they are first asked for."""
+    """Open a run as `load_run` does, but read its games only on first use."""
     run = RunFolder(user_path(folder))
     run.refuse_linked_texts()
     if not run.holds_run():
@@ -63,7 +63,7 @@ def open_run(folder: str | os.PathLike[str], games: bool = True) -> Run:
     for line in run.read_metrics():
         by_kind[line.pop("kind")].append(line)
         if curve := line.pop("curve", None):
-            by_kind["curve"] = curve  # each is a refit of the whole
+            by_kind["curve"] = curve  # each curve refits all ratings, so only the last counts
     metrics = {kind: _columns(lines) for kind, lines in by_kind.items()}
     try:
         return Run(config, files, metrics, read_status(run))

@@ -1,4 +1,4 @@
-"""From a `train` command to the config that it means, given what its folder already holds."""
+"""Resolve a `train` command into a config, given what its run folder already holds."""
 
 import inspect
 import warnings
@@ -29,9 +29,9 @@ from uttt_zero.training.store.stored_config import read_config
 class RunRequest(NamedTuple):
     folder: RunFolder
     config: TrainConfig
-    changes: list[str]  # to the config of a run that is resumed
+    changes: list[str]  # the config changes of a resumed run
     command: list[str]
-    set_by: dict[str, str]  # as in `History`, with this command
+    set_by: dict[str, str]  # as in `History`, including this command
 
     def names(self, key: str) -> bool:
         return key in map(key_of, self.command)
@@ -58,7 +58,10 @@ def run_request(job: Job) -> RunRequest:
 
 
 def _branch_request(job: Job, folder: RunFolder) -> RunRequest:
-    """A branch changes its parent's settings as a resume would, and may have another seed."""
+    """Return the request for a branch, which changes its parent's settings as a resume would.
+
+    Unlike a resume, it may also change the seed.
+    """
     parent = RunFolder(user_path(fork := str(job.settings["fork"])))
     parent.refuse_linked_texts()
     if not (parent.holds_run() and parent.holds_work()):
@@ -111,7 +114,10 @@ def _history(folder: RunFolder, stored: dict[str, Any], as_saved: dict[str, Any]
 
 
 def _admit_named_code(settings: dict[str, Any], given: Job) -> None:
-    """A folder may be a stranger's. Its model is looked up as any checkpoint's is."""
+    """Import the code that the command names, and refuse any that only the folder names.
+
+    A run folder may be untrusted. Its model is looked up as any checkpoint's is.
+    """
     wanted = {target for key, target in targets_in(settings) if key != "model"}
     if unnamed := wanted - {target for _, target in targets_in(given.settings)}:
         place, way = f"run.dir={settings['run']['dir']}", "Go on with the command that began it"
@@ -154,7 +160,10 @@ def _warn_of_dropped_model(config: TrainConfig, given: Job) -> None:
 
 
 def _stored_settings(folder: RunFolder) -> tuple[dict[str, Any], dict[str, Any]]:
-    """As they stand, and as they were before any edit by hand. Both are empty for a new run."""
+    """Return the stored settings as they are, and as they were before any edit by hand.
+
+    Both are empty for a new run.
+    """
     try:
         stored = read_config(folder)
     except InputError as error:
@@ -179,7 +188,7 @@ def _stored_settings(folder: RunFolder) -> tuple[dict[str, Any], dict[str, Any]]
 def _model_of_init(settings: dict[str, Any], stored: dict[str, Any], job: Job) -> Any:
     is_named = any(is_within(key_of(override), ["model"]) for override in job.overrides)
     is_named |= TARGET in job.settings["model"]
-    if stored:  # the file may have changed, or gone
+    if stored:  # the `init` file may have changed, or gone
         return settings["model"] if is_named else stored["model"]
     from uttt_zero.model.checkpoint import Checkpoint  # imports torch
 

@@ -38,7 +38,8 @@ def new_state(config: TrainConfig) -> RunState:
         net = Checkpoint.untrained(config.model, config.rules, config.seed)
     else:
         given = Checkpoint.load(find_checkpoint(config.init, config.rules))
-        if given.model != config.model:  # in a folder that was begun, and holds no net yet
+        # This can happen in a folder that was begun but holds no net yet.
+        if given.model != config.model:
             raise InputError(f"init={config.init} is not of this run's model: name a new folder")
         if given.rules != config.rules:
             warnings.warn(f"init={config.init} learned rules={given.rules}, not {config.rules}")
@@ -47,7 +48,7 @@ def new_state(config: TrainConfig) -> RunState:
 
 
 def stored_state(config: TrainConfig, folder: RunFolder) -> RunState:
-    """The newest whole state, with any games that were written after it. It mends the folder."""
+    """Repair the folder, and return its newest intact state, with any games written after it."""
     if not folder.holds_work():
         return new_state(config)
     _set_damage_aside(folder)
@@ -64,7 +65,10 @@ def stored_state(config: TrainConfig, folder: RunFolder) -> RunState:
 
 
 def warn_of_other_init(request: RunRequest) -> None:
-    """It is no error, for `init` may be a run that has trained on since."""
+    """Warn if `init` is not the net that the run began with.
+
+    That is not an error, because `init` may name a run that has trained on since.
+    """
     config, folder = request.config, request.folder
     if config.init is not None and request.names("init"):
         with suppress(InputError):  # either file may be gone
@@ -112,7 +116,10 @@ def _set_damage_aside(folder: RunFolder) -> None:
 
 
 def _check_nets(config: TrainConfig, folder: RunFolder) -> None:
-    """An older state has no copy of the config, but its nets may show a wrong one."""
+    """Refuse a config whose model or rules differ from those of the newest state's champion.
+
+    An older state has no copy of the config, so only its nets can reveal a wrong one.
+    """
     if state := folder.newest_state_outline():
         net = state.header.get("nets", {}).get("champion", {})
         for key in ("model", "rules"):

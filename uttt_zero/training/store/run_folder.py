@@ -20,7 +20,7 @@ from uttt_zero.base.migrations import upgraded_manifest
 from uttt_zero.training.store.metrics_log import damaged_name, read_lines
 
 VERSION = 1
-CONFIG_NOTE = "config.yaml"  # in a state, the text of that file
+CONFIG_NOTE = "config.yaml"  # the key under which a state keeps that file's text
 _LIBRARIES = ("torch", "numpy", "numba", "ray", "hydra-core")
 _TEMPORARY = re.compile(r"\..+\.(json|yaml|jsonl|damaged|safetensors)\.\d+\.tmp")
 
@@ -60,7 +60,7 @@ class RunFolder:
         return list(self.tensorboard.glob("events.out.tfevents.*.uttt-zero.*"))
 
     def holds_run(self) -> bool:
-        """By its manifest, or if that is lost, by a net or a state of ours in its place."""
+        """Return whether this is a run's folder, by its manifest or else by its states and nets."""
         try:
             manifest = files.read_json(self.manifest)
         except (InputError, OSError):
@@ -71,7 +71,7 @@ class RunFolder:
         return "uttt_zero" in manifest
 
     def holds_work(self) -> bool:
-        """False for a run that was stopped while its folder was being made."""
+        """Return whether the run has saved anything. One stopped during its set-up has not."""
         patterns = f"{self.champion.name}*", "state/state-*", "games/games-*", "checkpoints/step-*"
         return self.metrics_bytes() > 0 or any(any(self.path.glob(each)) for each in patterns)
 
@@ -79,7 +79,7 @@ class RunFolder:
         return _newest_outline(self.state_files())
 
     def saved_counters(self) -> dict[str, Any]:
-        """Return those of the newest state, without reading its nets. Empty if there is none."""
+        """Return the newest state's counters, or {} if there is none, without reading its nets."""
         state = self.newest_state_outline()
         return state.header["counters"] if state else {}
 
@@ -97,13 +97,17 @@ class RunFolder:
             raise InputError(f"run.dir={self.path} is not an empty folder or a run: name a new one")
 
     def refuse_linked_texts(self) -> None:
-        """A reader may follow a link to a file of arrays, whose header shows what it is."""
+        """Refuse links in place of the run's text files.
+
+        A link to a file of arrays is safe to read, because its header shows what it is.
+        """
         _refuse_links(self._texts)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The system lets go of the lock when this process ends, however that happens."""
-        from filelock import FileLock, Timeout  # here, for `status` has no time to import asyncio
+        """Lock the folder. The system releases the lock when this process ends, however it ends."""
+        # filelock is imported here, as it loads asyncio, which would slow `status` down.
+        from filelock import FileLock, Timeout
 
         lock = FileLock(self._lock, blocking=False)
         try:
@@ -119,7 +123,7 @@ class RunFolder:
             lock.release()
 
     def begin(self, config: str, facts: dict[str, Any], changes: list[str]) -> int:
-        """Note a start of the run, with `facts`. Returns how many there were before."""
+        """Record a start of the run, with `facts`, and return the number of earlier starts."""
         from importlib.metadata import version
 
         start = {
@@ -135,7 +139,8 @@ class RunFolder:
             manifest["resumed"].append({**start, "changes": changes})
         else:
             manifest = {"version": VERSION, **start, "resumed": []}
-        files.write_json(self.manifest, manifest)  # first, for it marks the folder as ours
+        # Write the manifest first, because it marks the folder as a run.
+        files.write_json(self.manifest, manifest)
         files.write_atomically(self.config, config.encode())
         for folder in self._subfolders:
             folder.mkdir(exist_ok=True)
@@ -155,13 +160,17 @@ class RunFolder:
         return manifest
 
     def replace_manifest(self) -> None:
-        """Seeds follow the number of starts, and each start wrote a state: so none comes again."""
+        """Write a new manifest in place of a lost one, with an upper bound on the earlier starts.
+
+        Seeds derive from the number of starts. Each start wrote a state, so counting states ensures
+        that no seed is used again.
+        """
         lost = max(self.state_files(), default=0) + 1
         files.write_json(self.manifest, {"version": VERSION, **code_origin(), "starts_lost": lost})
 
     def starts(self) -> list[dict[str, Any]]:
         """Return the manifest's record of each start, the first one first."""
-        with suppress(InputError):  # a resume warns of that
+        with suppress(InputError):  # a resume warns of a damaged manifest
             return [manifest := self.read_manifest(), *manifest["resumed"]]
         return []
 
@@ -181,7 +190,7 @@ def _is_start(start: Any) -> bool:
 
 
 def _refuse_links(paths: Iterable[Path]) -> None:
-    """A folder may be a stranger's, whose link would have us read or write the user's files."""
+    """Refuse links and pipes: in an untrusted folder, a link could lead to the user's own files."""
     for path in paths:
         if path.is_symlink() or path.is_fifo():
             raise InputError(
@@ -191,7 +200,7 @@ def _refuse_links(paths: Iterable[Path]) -> None:
 
 
 def _newest_outline(numbered: dict[int, Path]) -> files.Outline | None:
-    """Of those that are whole, and ours."""
+    """Return the outline of the newest file that is intact and ours, or None."""
     for path in reversed(numbered.values()):
         with suppress(InputError, FileNotFoundError):
             if "kind" in (outline := files.read_outline(path)).header:
@@ -204,7 +213,7 @@ def set_aside(path: Path) -> None:
 
 
 def _numbered_like(example: Path, newest: int | None = None) -> dict[int, Path]:
-    """By number, rising."""
+    """Return the files that are named like `example`, keyed by number, in increasing order."""
     home, prefix, suffix = example.parent, example.stem.rstrip("0"), example.suffix
     names = os.listdir(home) if home.is_dir() else []  # noqa: PTH208 (a path for each is slow)
     texts = {n[len(prefix) : -len(suffix)]: n for n in fnmatch.filter(names, f"{prefix}*{suffix}")}
@@ -213,7 +222,7 @@ def _numbered_like(example: Path, newest: int | None = None) -> dict[int, Path]:
 
 
 def code_origin() -> dict[str, str | None]:
-    """The release, and the commit where the code came from a clone or a git URL."""
+    """Return the release, and the commit if the code came from a clone or a git URL."""
     return {"uttt_zero": __version__, "commit": _commit()}
 
 

@@ -1,4 +1,4 @@
-"""All that a run needs to go on, but for its games, as one file."""
+"""The state of a run: everything that a resume needs except the games, saved as one file."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -27,9 +27,9 @@ VERSION = 1
 class Counters:
     seconds: float = 0.0
     games: int = 0
-    positions: int = 0  # that have training targets
-    learnable: int = 0  # those of them that are not held out
-    simulations: int = 0  # of self-play
+    positions: int = 0  # positions that have training targets
+    learnable: int = 0  # those positions that are not held out
+    simulations: int = 0  # in self-play only
     samples_earned: float = 0.0
     samples: int = 0
     steps: int = 0
@@ -37,17 +37,17 @@ class Counters:
     gates: int = 0
     promotions: int = 0
     step_gated: int = 0
-    # In simulations: what gates may still spend, and ratings likewise.
+    # The simulations that gates, and ratings, may still spend.
     gate_allowance: float = 0.0
     rating_allowance: float = 0.0
 
-    # An offline run's first games are this many of another run's, from this number on.
+    # An offline run starts with `borrowed_games` games of its source, from number `borrowed_from`.
     borrowed_games: int = 0
     borrowed_from: int = 0
-    borrowed_digest: str = ""  # of their file, if they are from one
+    borrowed_digest: str = ""  # the hash of the source, if it is a file
     first_stored_game: int = 0  # a branch has only the parent's newest, and labels are not stored
     at_fork: dict[str, float] = field(default_factory=dict)  # what a branch's parent had spent
-    # A release that never pruned wrote the games and steps below these, so they stay.
+    # Games and steps below these came from a release that never pruned, so they are kept.
     prune_games_from: int = 0
     prune_steps_from: int = 0
 
@@ -79,7 +79,7 @@ class Counters:
         return {"seconds": round(self.seconds, 2), **counts}
 
     def time_shares(self) -> dict[Role, float]:
-        """Each role's part of the roles' CPU time."""
+        """Return each role's share of the total CPU time."""
         total = sum(self.cpu_seconds.values())
         return {role: spent / total for role, spent in self.cpu_seconds.items()} if total else {}
 
@@ -96,18 +96,19 @@ class _Header(Settings):
 @dataclass(frozen=True)
 class RunState:
     counters: Counters
-    learner: LearnerState  # the newest copy, which is never older than the champion
+    learner: LearnerState  # the newest snapshot, which is never older than the champion
     champion: Checkpoint
     ratings: RatingHistory = field(default_factory=RatingHistory)
-    last_rating: dict[str, Any] | None = None  # its fields in the status
-    metrics_bytes: int = 0  # later lines tell of work that is not in this state
+    last_rating: dict[str, Any] | None = None  # the last rating's fields for `status.json`
+    # The length of `metrics.jsonl`; later lines report work that is not in this state.
+    metrics_bytes: int = 0
     is_finished: bool = False  # the budget was spent, and the last net judged
     # These two are found anew at each start, and not stored.
-    backend: str | None = None  # of self-play
+    backend: str | None = None  # self-play's inference back end
     sizes: Sizes | None = None
 
     def with_code(self, program: str | None, hashes: dict[str, str]) -> Self:
-        """Give each net the program and the hashes of its code as that is now."""
+        """Return the state with the current program and code hashes in each of its nets."""
         rated = self.ratings.last_rated and self.ratings.last_rated.with_code(program, hashes)
         return replace(
             self,
@@ -118,11 +119,11 @@ class RunState:
 
     @property
     def counters_of_learner(self) -> Counters:
-        """Without the steps that the copy of the learner has not taken. They are owed again."""
+        """The counters, rewound to the learner's last snapshot. Later steps must be taken again."""
         return replace(self.counters, steps=self.learner.net.step, samples=self.learner.samples)
 
     def save(self, path: Path, config: str | None = None) -> None:
-        """`config` is the text of `config.yaml`, in case that is lost."""
+        """Write the state to a file. `config` is the text of `config.yaml`, kept as a backup."""
         nets = {"learner": self.learner.net, "champion": self.champion}
         if self.ratings.last_rated:
             nets["rated"] = self.ratings.last_rated

@@ -1,4 +1,4 @@
-"""`status.json`, which is a run in brief, and the search for the newest run. They need no torch."""
+"""Write and read `status.json`, a run's summary, and find the newest run. This needs no torch."""
 
 import os
 import socket
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from uttt_zero.training.store.state import RunState
 
 VERSION = 1
-_FILES_CHECKED = 50  # of each kind, the newest
+_FILES_CHECKED = 50  # only the newest files of each kind are checked
 
 
 def write_status(
@@ -41,7 +41,7 @@ def write_status(
 
 
 def read_status(folder: RunFolder) -> dict[str, Any]:
-    """With warnings of the run's health, and of damage to its files."""
+    """Return a run's status, with warnings about its health and about damaged files."""
     folder.refuse_linked_texts()
     try:
         status = stored_status(folder)
@@ -59,7 +59,7 @@ def read_status(folder: RunFolder) -> dict[str, Any]:
 
 
 def stored_status(folder: RunFolder) -> dict[str, Any]:
-    """With `killed` for the state of a run whose process is gone."""
+    """Return the content of `status.json`, with the state `killed` if its process is gone."""
     if not folder.status.is_file():
         raise InputError(f"{folder.status} is missing")
     status = upgraded_status(files.read_json(folder.status))
@@ -68,7 +68,7 @@ def stored_status(folder: RunFolder) -> dict[str, Any]:
         is_here, pid = status.pop("host") == socket.gethostname(), status.pop("pid")
         if status["state"] in ("starting", "running") and is_here and not psutil.pid_exists(pid):
             status["state"] = "killed"
-        check_rules(status["rules"])  # they go into a command for the user to paste
+        check_rules(status["rules"])  # the rules go into a command for the user to paste
     return status
 
 
@@ -99,7 +99,10 @@ def newest_run() -> RunFolder:
 
 
 def _last_started(run: RunFolder) -> tuple[str, str]:
-    """The manifest's time counts first, for the folder's own changes when the run is copied."""
+    """Return a sort key for when a run last started.
+
+    The manifest's time comes first, because the folder's time changes when the run is copied.
+    """
     written = datetime.fromtimestamp(run.path.stat().st_mtime, UTC).isoformat()
     return str([{}, *run.starts()][-1].get("started", written)), written
 
@@ -113,6 +116,6 @@ def _runs_under(parent: Path) -> Iterator[RunFolder]:
                     continue
             yield run
         is_run = Path(place, "run.json").exists()
-        skipped = {"games", "checkpoints"} if is_run else set()  # which may be large
+        skipped = {"games", "checkpoints"} if is_run else set()  # these may be large
         skipped |= {name for name in folders if Path(place, name) == files.COMPARISONS}
         folders[:] = [name for name in folders if name not in skipped]

@@ -13,9 +13,9 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class StoredConfig(NamedTuple):
-    settings: dict[str, Any]  # in today's form
-    copy: str | None  # the file as of the newest state, if that has one
-    damage: str | None = None  # to the file, and the settings are then the copy's
+    settings: dict[str, Any]  # upgraded to the current format
+    copy: str | None  # the file's text as of the newest state, if that has a copy
+    damage: str | None = None  # what is wrong with the file; the settings then come from the copy
 
     @property
     def unedited(self) -> dict[str, Any]:
@@ -23,7 +23,7 @@ class StoredConfig(NamedTuple):
 
 
 def read_config(folder: RunFolder) -> StoredConfig:
-    """It is an InputError if nothing tells the settings for sure."""
+    """Read a run's settings from the file or its copy. Raise InputError if neither is reliable."""
     state = folder.newest_state_outline()
     copy = state.notes.get(CONFIG_NOTE) if state else None
     try:
@@ -39,7 +39,7 @@ def _parsed(copy: str) -> dict[str, Any]:
 
 
 def _whole_settings(folder: RunFolder, copy: str | None) -> dict[str, Any]:
-    """YAML that is cut short is often still YAML, with other values."""
+    """Parse `config.yaml`, and refuse it if truncated: cut YAML often parses, with other values."""
     if not folder.config.is_file():
         raise InputError(f"{folder.config} is missing")
     try:
