@@ -3,10 +3,10 @@ defaults:
   - model: gated
   - search: gumbel
 
-seconds: 2               # for each part
+seconds: 2               # duration of each benchmark
 device: auto             # cpu, cuda or mps; the CPU back ends are timed in any case
-backend: auto            # of self-play and the learner: compiled or torch
+backend: auto            # back end of self-play and the learner: compiled or torch
 format: text             # or json
-selfplay:                # null sizes to the hardware: one thread on the CPU
+selfplay:                # null chooses a value to suit the hardware: one thread on the CPU
   threads: null
-  games: null            # in each batch
+  games: null            # games in each inference batch

@@ -1,8 +1,8 @@
-player: net@200000       # a net, and its budget for each position
-positions: 200           # the likeliest, for either side; mirror images count once
+player: net@200000       # a net, and its search budget for each position
+positions: 200           # how many of the likeliest positions, for either side; symmetric ones count once
 out: book.json
-overwrite: false         # replace an earlier file there
+overwrite: false         # replace an existing file at out
 rules: standard          # or codingame
-threads: null            # that search together; null is one a core, or 1 for a net that cannot share a tree
+threads: null            # search threads; null is one per core, or 1 if the net cannot use several
 device: cpu              # or cuda, mps, auto
 format: text             # or json

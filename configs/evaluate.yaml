@@ -1,4 +1,4 @@
-checkpoint: net          # a shipped net, a checkpoint, an ONNX file, or a run folder for its champion
-rules: null              # of the test set: standard or codingame; null is the net's own
+checkpoint: net          # a shipped net, a checkpoint, an ONNX file, or a run folder (uses its champion)
+rules: null              # which test set: standard or codingame; null is the rules that the net was trained on
 device: cpu              # or cuda, mps, auto
 format: text             # or json

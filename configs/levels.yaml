@@ -1,5 +1,5 @@
 # The levels of play, from the weakest up: `level:NAME` is the player given here.
-# With a temperature, a move is drawn in proportion to its prior^(1 / temperature).
+# With a temperature, a move is sampled in proportion to its prior^(1 / temperature).
 random: {player: random}
 beginner: {player: net@0, temperature: 7.0}
 easy: {player: net@0, temperature: 2.6}

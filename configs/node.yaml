@@ -1,4 +1,4 @@
-host: null               # this machine's address on the cluster's network; with join, null is the one that reaches the head
-join: null               # HOST:PORT of the first machine; null makes this one the first, the head
-port: null               # the first of 1,000 ports; null is 6379, or that of join; 0 is any free range
-cpus: null               # cores to offer; null is all that are usable, and 0 is for a driver alone
+host: null               # this machine's cluster address; with join, null picks the address that reaches the head
+join: null               # HOST:PORT of the cluster's head node; null makes this machine the head
+port: null               # the first of 1,000 ports; null is 6379, or the port in join; 0 is any free range
+cpus: null               # cores to offer; null is all usable cores; 0 is for a machine that runs only the driver

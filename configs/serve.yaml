@@ -1,6 +1,6 @@
 checkpoint: net          # a shipped net, a checkpoint file, a run folder, or an exported site
-rules: null              # standard or codingame: which net `net` is; null is standard
-port: 8000               # on 127.0.0.1; 0 is any free one
+rules: null              # standard or codingame: selects the shipped `net`; null is standard
+port: 8000               # on 127.0.0.1; 0 is any free port
 browser: true            # open the page, when run in a terminal
 cdn: false               # if the net needs ONNX Runtime, load it from a public CDN, not with npm
-book: null               # a file from `uttt-zero book`, true for the shipped one, or false; null is true for `net`
+book: null               # a file from `uttt-zero book`, true (the shipped book) or false; null is true for `net`

@@ -1,4 +1,4 @@
-# What launchers and sweepers say goes to standard error, and leaves results to standard output.
+# Launchers and sweepers log to standard error, so that standard output holds only results.
 version: 1
 handlers:
   console: {class: logging.StreamHandler, stream: "ext://sys.stderr"}

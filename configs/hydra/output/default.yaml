@@ -1,4 +1,4 @@
 # @package hydra
-# In place of Hydra's defaults, which fill outputs/ and multirun/.
+# Replaces Hydra's defaults, which write to outputs/ and multirun/.
 sweep:
   subdir: ${hydra.job.num}
