@@ -19,6 +19,7 @@ from uttt_zero.training.learner.muon import Muon, spectra_by_weight
 
 ODD_SIZES = {"width": 37, "features": 5, "encoder_width": 7, "board_terms": 0, "blocks": 3}
 SAME_SHAPES = {"width": 100, "features": 9, "destination_terms": 2}  # in the stem and the blocks
+LINKED = {"width": 47, "links": 2}
 ONE_UNIT = {"width": 1, "features": 1, "encoder_width": 1}
 
 
@@ -30,7 +31,9 @@ def build(model="gated", **sizes):
 
 
 @pytest.mark.parametrize(
-    "sizes", [{}, ODD_SIZES, SAME_SHAPES, ONE_UNIT, {"symmetric": False}, {"gated": False}], ids=str
+    "sizes",
+    [{}, ODD_SIZES, SAME_SHAPES, ONE_UNIT, LINKED, {"symmetric": False}, {"gated": False}],
+    ids=str,
 )
 def test_all_81_logits_and_their_gradients_are_those_of_torch(sizes):
     assert_same_on_the_cpu(build(**sizes), counts=(300, 1, 131))

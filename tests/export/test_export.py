@@ -114,7 +114,7 @@ assert not {"uttt_zero", "torch"} & set(sys.modules)
     assert f"best move: {analyze('e5 d6', 'net@0').best} " in done.stdout
 
 
-@pytest.mark.parametrize("name", ["small", "symmetric"])
+@pytest.mark.parametrize("name", ["small", "linked"])
 def test_the_weights_run_in_numpy_as_the_docs_describe(tmp_path, name):
     untrained(name).save(tmp_path / "net")
     run(["export", f"checkpoint={tmp_path}/net", f"out={(path := tmp_path / 'a.safetensors')}"])
@@ -130,11 +130,20 @@ def test_the_weights_run_in_numpy_as_the_docs_describe(tmp_path, name):
     x = np.concatenate([marks == 1, marks == 2, boards == 3**9 + np.arange(3)], 2).astype(float)
     for depth in range(model["encoder_depth"] + 1):
         x = layer(f"encoder.layers.{2 * depth}", x)
-    features, plain, *terms = np.split(x, range(model["features"], x.shape[2], 9), axis=2)
-    own = np.einsum("nbf,nb->nf", features, forced[:, :9])
+    size, channels = model["features"], model.get("links", 0)
+    features, *grids = np.split(x, range(size, x.shape[2], 9), axis=2)
+    links, (plain, *terms) = np.array(grids[:channels]), grids[channels:]
+    own = np.einsum("nbf,nb->nf", x[:, :, : size + 9 * channels], forced[:, :9])
     x = layer("stem", np.hstack([features.reshape(len(x), -1), own, forced]), relu=False)
     for block in range(model["blocks"]):
-        x = x + layer(f"blocks.{block}.second", layer(f"blocks.{block}.first", x))
+        if channels:
+            messages = layer(f"links.{block}.messages", x, relu=False).reshape(len(x), 2, -1, 9)
+            back = np.einsum("knbc,nkc->nkb", links, messages[:, 0])
+            on = np.einsum("knbc,nkb->nkc", links, messages[:, 1])
+            x[:, : 18 * channels] += np.hstack([back, on]).reshape(len(x), -1)
+        first = layer(f"blocks.{block}.first", x, relu=not model.get("gated")).clip(0)
+        gate = layer(f"blocks.{block}.gate", x, relu=False) if model.get("gated") else 1
+        x = x + layer(f"blocks.{block}.second", first * gate, relu=False)
     head = layer("head", x)
     *scales, destination, board, wdl = np.hsplit(head, range(9, head.shape[1], 9))
     logits = plain + destination[:, None] + board[:, :, None]

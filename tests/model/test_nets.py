@@ -1,11 +1,34 @@
+import pytest
 import torch
-from helpers import untrained
+from helpers import random_game, untrained
 
-from uttt_zero import Position
+from uttt_zero import PatternNet, Position, layers
 
 
 def test_the_small_net_keeps_its_size():
     assert sum(weight.size for weight in untrained("small").weights.values()) == 97_216
+
+
+def test_a_link_carries_a_message_between_a_cell_s_board_and_the_one_that_it_sends_to():
+    layer, links = layers.Links(18, channels=1), torch.zeros(1, 9, 9)
+    torch.nn.init.eye_(layer.messages.weight)
+    torch.nn.init.zeros_(layer.messages.bias)
+    links[0, 2, 7] = 1  # board 2 has a cell that sends to board 7
+    trunk = torch.arange(18.0)[None]
+    heard = (layer(trunk, links) - trunk)[0]
+    assert {int(unit): int(heard[unit]) for unit in heard.nonzero()} == {2: 7, 9 + 7: 9 + 2}
+
+
+def test_a_net_with_links_treats_a_position_s_images_alike():
+    images = [random_game(0)[30].transformed(symmetry) for symmetry in range(8)]
+    logits, wdl = untrained("linked").build()(torch.tensor([[*one.encode()] for one in images]))
+    for outputs in (logits.sort(1).values, wdl):
+        torch.testing.assert_close(outputs, outputs[:1].expand_as(outputs), atol=1e-5, rtol=0)
+
+
+def test_links_that_the_trunk_has_no_room_for_are_refused():
+    with pytest.raises(ValueError, match="links=2 needs a width of 36"):
+        PatternNet(width=35, blocks=1, features=9, encoder_width=8, encoder_depth=1, links=2)
 
 
 def test_conv_planes_are_laid_out_like_the_board():

@@ -174,6 +174,12 @@ test("a link cut anywhere is noticed, and gives its whole moves and no others", 
   }
 });
 
+test("undoing the deletion of a variation leaves a later main line as it is", () => {
+  const { study } = readPasted("1. e5 2. d6 (2. f6) (2. e6) 3. a7", "standard");
+  const later = study.at([40, 37]).pruned().at([40, 38]).promoted().restored();
+  assert.equal(treeText(later.tree), "1. e5 2. f6 (2. d6 3. a7) (2. e6)");
+});
+
 test("a link without a check opens as it did", () => {
   const { study, fault } = readLink("?actions=x40&then=o36x6", "standard");
   assert.deepEqual([study.path, study.line.moves, fault], [[40], [40, 36, 6], ""]);

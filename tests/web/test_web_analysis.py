@@ -131,6 +131,17 @@ def test_back_and_the_recent_list_return_to_what_was_replaced(page):
     expect(page.locator("#recent-studies li").first).to_contain_text("2 variations")
 
 
+def test_back_shows_the_position_of_its_address_within_one_analysis(page):
+    load(page, link(["e5", "d6", "a7"]))
+    load(page, "./?actions=x40&then=o36x6")
+    press(page, "Delete from here")
+    page.go_back()
+    expect(listed(page)).to_have_text(["e5", "d6", "a7"])
+    load(page, "./?actions=x40&then=o36x6")
+    page.go_back()
+    expect(page.locator("#analysis .cells .mark")).to_have_count(3)
+
+
 def test_a_position_is_set_up_by_tapping(page):
     load(page, "./#analysis")
     press(page, "Set up a position")

@@ -69,6 +69,10 @@ def test_redo_brings_back_every_move_that_was_undone_and_makes_no_copy(page):
     assert played(page) == X_WINS[:4]
     expect(button(page, "Redo")).to_be_disabled()
 
+    press(page, "Undo", "Undo")
+    play(page, "e5")
+    expect(recent(page)).to_contain_text(["Unfinished", "4 moves"])
+
     resume(page, X_WINS)
     press(page, "Undo", "Undo")
     expect(recent(page)).to_contain_text(["X wins · 17 moves"])
@@ -92,6 +96,17 @@ def test_a_recent_game_can_be_deleted_and_restored(page):
     reload(page)
     expect(recent(page)).to_have_count(1)
     expect(recent(page)).to_contain_text(["2 moves"])
+
+
+def test_restoring_a_game_leaves_what_another_tab_has_played_since(page, address):
+    resume(page, ["e5"])
+    load(other := page.context.new_page(), address)
+    page.locator("#recent-games .delete").click()
+    expect(recent(other)).to_have_count(0)
+    play(other, "d6")
+    expect(recent(page)).to_have_count(1)
+    press(page, "Restore")
+    expect(recent(other)).to_contain_text(["1 move", "2 moves"])
 
 
 def test_the_game_longest_unused_makes_room_for_the_fifty_first(page):

@@ -45,7 +45,7 @@ def test_all_that_is_copied_is_read_back_here_and_in_python(page, start):
         ("game", 14, tree),
         ("review", 14, tree),
         ("position", 12, []),
-        ("link", 12, moves[12 if start else 0 :]),
+        ("link", 12, tree),  # for this browser still has the analysis
     ]:
         assert parse_position(copied[what]).digits == game[ply].digits
         paste(page, copied[what])
@@ -56,7 +56,7 @@ def test_all_that_is_copied_is_read_back_here_and_in_python(page, start):
     page.evaluate("localStorage.clear(), sessionStorage.clear()")
     page.goto("about:blank")
     load(page, copied["link"])
-    assert (played(page), marks(page)) == (shown, marks_after(moves[:12]))
+    assert (played(page), marks(page)) == (moves[12 if start else 0 :], marks_after(moves[:12]))
 
 
 @pytest.mark.parametrize(

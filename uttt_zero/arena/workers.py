@@ -109,10 +109,11 @@ def _submit(pool: ProcessPoolExecutor, task: object) -> Callable[[], Any]:
     """Queue a task, and return a function that waits for its outcome."""
     # A new worker inherits the mask, so Ctrl-C reaches only us, and we end the workers.
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    with _without_main_module(), python_ignoring_working_folder():
-        future = pool.submit(_play, task)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
-    return future.result
+    try:
+        with _without_main_module(), python_ignoring_working_folder():
+            return pool.submit(_play, task).result
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
 
 
 @contextmanager

@@ -37,13 +37,15 @@ export class Draft {
   }
 
   /** @param {any} stored @param {Rules} rules */
-  static revive({ digits, chosen: [isSideChosen, isBoardChosen] }, rules) {
-    return Draft.of(digits, rules).#with({ isSideChosen, isBoardChosen }).#withBoardWorkedOut();
+  static revive({ digits, chosen: [isSideChosen, isBoardChosen], isBoardKnown }, rules) {
+    const draft = Draft.of(digits, rules).#with({ isSideChosen, isBoardChosen });
+    return isBoardKnown ? draft : draft.#withBoardWorkedOut();
   }
 
   /** The fields that are stored. */
   get content() {
-    return { digits: digitsOf(this.sketch), chosen: [this.isSideChosen, this.isBoardChosen] };
+    const chosen = [this.isSideChosen, this.isBoardChosen];
+    return { digits: digitsOf(this.sketch), chosen, isBoardKnown: this.forced !== null };
   }
 
   /** A state to draw, which may be impossible. */

@@ -78,6 +78,17 @@ export class GameTree {
     );
   }
 
+  /**
+   * Return the tree with the path's last move at this place among its alternatives.
+   * @param {number[]} path @param {number} rank
+   */
+  ranked(path, rank) {
+    const [branch] = this.#along(path).slice(-1);
+    return this.#edited(path.slice(0, -1), ({ children }) =>
+      children.filter((child) => child !== branch).toSpliced(rank, 0, branch),
+    );
+  }
+
   /** Return the tree with this path as the start of the main line. @param {number[]} path */
   promoted(path) {
     return new GameTree(this.state, promoted(this.children, path));

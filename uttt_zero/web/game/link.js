@@ -19,6 +19,7 @@ import { normalised, tokensOf } from "./tokens.js";
  * @property {Study} study
  * @property {string[]} notes remarks on how it was read
  * @property {string} fault why the rest could not be read
+ * @property {boolean} [isLink] whether the text that was pasted is one
  * @property {boolean} [isPartial] whether the notes name moves that were left out
  * @property {Draft} [draft] the marks of a position that could not be read
  */

@@ -108,14 +108,15 @@ export class Match {
 
   /**
    * Return the match with these players from here on, and nothing to redo.
-   * If it had been finished, it gets a new id, so that the finished game stays on record.
+   * If it had been finished, or more than a turn is dropped, it gets a new id, so that the longer
+   * game stays on record.
    * @param {Lineup} lineup
    */
   handedTo({ seat, level }) {
     const from = this.game.moves.length;
     const spells = this.spells.filter((spell) => spell.from < from);
     const isSame = spells.length > 0 && isSameLineup(spells[spells.length - 1], { seat, level });
-    const id = this.record.state.isOver() ? "" : this.id;
+    const id = this.record.state.isOver() || this.record.moves.length > from + 2 ? "" : this.id;
     return new Match(this.game, isSame ? spells : [...spells, { seat, level, from }], id);
   }
 

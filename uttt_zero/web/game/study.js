@@ -8,8 +8,11 @@ import { digitsOf } from "./notation.js";
 /** @typedef {{match: string, title: string, players: string[]}} Source a game that was played here */
 
 /**
- * @typedef {{lines: string[], source: Source | null, path: string}} Deletion
- *   the study as it was before a deletion
+ * @typedef {object} Deletion
+ * @property {string} path to the first move that was deleted
+ * @property {number} rank of that move among those tried in its place
+ * @property {string[]} lines that went through it
+ * @property {Source | null} source
  */
 
 const MOST_DELETIONS = 10;
@@ -32,7 +35,7 @@ export class Study {
 
   /** @param {any} stored @param {import("./rules.js").Rules} rules */
   static revive({ start, lines, source, deletions = [] }, rules) {
-    const tree = grown(readDiagram(start, rules, false).game.state, lines.map(movesNamed));
+    const tree = grown(new GameTree(readDiagram(start, rules, false).game.state), lines);
     const players = source && [0, 1].map((side) => String(source.players[side]));
     const study = new Study(tree, undefined, source && { ...source, players });
     return Object.assign(study, { deletions: [...deletions] });
@@ -107,17 +110,20 @@ export class Study {
 
   /** Delete the last move, and all that follows it. */
   pruned() {
-    const [tree, { lines, source }] = [this.tree.without(this.path), this.content];
-    const deletions = [...this.deletions, { lines, source, path: namesOf(this.path) }];
+    const { path, source } = this;
+    const rank = this.tree.movesAfter(path.slice(0, -1)).indexOf(path[path.length - 1]);
+    const lines = this.tree.lines().filter((line) => sharedLength(path, line) === path.length);
+    const deletion = { path: namesOf(path), rank, lines: lines.map(namesOf), source };
+    const [tree, deletions] = [this.tree.without(path), [...this.deletions, deletion]];
     const study = this.at(this.path.slice(0, -1), tree, tree.children.length ? source : null);
     return Object.assign(study, { deletions: deletions.slice(-MOST_DELETIONS) });
   }
 
   /** Bring back what was last deleted, and keep what has been added since. */
   restored() {
-    const { lines, source, path } = this.deletions[this.deletions.length - 1];
-    const tree = grown(this.tree.state, [...lines.map(movesNamed), ...this.tree.lines()]);
-    const study = this.at(movesNamed(path), tree, source);
+    const { path, rank, lines, source } = this.deletions[this.deletions.length - 1];
+    const tree = grown(this.tree, lines).ranked(movesNamed(path), rank);
+    const study = this.at(movesNamed(path), tree, this.source ?? source);
     return Object.assign(study, { deletions: this.deletions.slice(0, -1) });
   }
 
@@ -143,8 +149,8 @@ export class Study {
   }
 }
 
-/** @param {import("./rules.js").State} start @param {number[][]} lines */
-const grown = (start, lines) => lines.reduce((tree, line) => tree.with(line), new GameTree(start));
+/** @param {GameTree} tree @param {string[]} lines */
+const grown = (tree, lines) => lines.reduce((so, line) => so.with(movesNamed(line)), tree);
 
 /** @param {number[]} path @param {number[]} line */
 function sharedLength(path, line) {

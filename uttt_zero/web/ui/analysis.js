@@ -83,7 +83,8 @@ export class AnalysisView {
     this.#ways = ways;
     this.#analyst = new Analyst(site, engine, () => keepingFocus(this.root, () => this.#show()));
     this.#box = new TextBox(site.rules, desk.study, this.#analyst.review, (found, text) => {
-      ways.analyse(() => desk.take(found.study));
+      const isWholeLink = found.isLink && !found.fault;
+      ways.analyse(() => (isWholeLink ? desk.takeLink(found.study) : desk.take(found.study)));
       this.#report(found, text);
     });
     for (const [button, key] of Object.entries({

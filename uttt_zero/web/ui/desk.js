@@ -16,10 +16,15 @@ export class Desk {
   #blank;
   #shelf;
   #entry;
+  /** The history lags behind quick steps, so after a reload the tab's own place counts. */
+  #isReloading = performance.getEntriesByType("navigation")[0]?.toJSON().type === "reload";
 
   /** @param {import("../game/rules.js").Rules} rules */
   constructor(rules) {
     this.#rules = rules;
+    queueMicrotask(() => {
+      this.#isReloading = false;
+    });
     this.#blank = new Study(new GameTree(new State(rules)));
     const revive = (/** @type {any} */ stored) => Study.revive(stored, rules);
     this.#shelf = new Shelf(`study ${rules}`, MOST_STUDIES, revive, this.#blank);
@@ -100,7 +105,7 @@ export class Desk {
   }
 
   /**
-   * Open the study that a history entry names, and return whether it is still kept.
+   * Open the study that a history entry names, and return whether that position is still kept.
    * @param {any} state the history entry's state
    */
   resume(state) {
@@ -111,10 +116,13 @@ export class Desk {
       return true;
     }
     if (typeof state?.study !== "string") return false;
-    if (state.study === this.study.id) return true;
-    const study = state.study ? this.#shelf.find(state.study) : this.#blank;
-    if (study) this.take(study.at(state.path));
-    return study !== undefined;
+    const isHeld = state.study === this.study.id;
+    if (isHeld && this.#isReloading) return true;
+    const kept = isHeld ? this.study : state.study ? this.#shelf.find(state.study) : this.#blank;
+    const study = kept?.at(state.path);
+    if (!study || study.path.length < state.path.length) return false;
+    this.take(study);
+    return true;
   }
 
   #keepPlace() {

@@ -47,7 +47,7 @@ export class EditorView {
     onPress("#editor-done", () => {
       const { state } = this.#draft.verdict;
       if (!state) return;
-      browserStore.forget(this.#entry);
+      this.#dropUnfinished();
       onDone(state);
     });
   }
@@ -72,9 +72,25 @@ export class EditorView {
     this.#show();
   }
 
-  /** The set-up that was edited and has not been analysed, in any tab. */
+  /** The set-up that was edited and has not been analysed: this tab's, or else the latest. */
   get #unfinished() {
-    return browserStore.recall(this.#entry, this.#revive);
+    return this.#places.map(([store, name]) => store.recall(name, this.#revive)).find(Boolean);
+  }
+
+  /** Forget the set-up on show, but not another that was left unfinished. */
+  #dropUnfinished() {
+    const cells = String(this.#draft.cells);
+    for (const [store, name] of this.#places) {
+      if (String(store.recall(name, this.#revive)?.cells) === cells) store.forget(name);
+    }
+  }
+
+  /** @returns {[typeof tabStore, string][]} */
+  get #places() {
+    return [
+      [tabStore, `unfinished ${this.#entry}`],
+      [browserStore, this.#entry],
+    ];
   }
 
   /**
@@ -95,8 +111,8 @@ export class EditorView {
 
   /** @param {Draft} draft */
   #edit(draft) {
-    if (draft.cells.some(Boolean)) browserStore.keep(this.#entry, draft.content);
-    else browserStore.forget(this.#entry);
+    if (!draft.cells.some(Boolean)) this.#dropUnfinished();
+    else for (const [store, name] of this.#places) store.keep(name, draft.content);
     this.#set(draft);
   }
 

@@ -45,7 +45,7 @@ export class Shelf {
   /** Take up another tab's changes to the held item, and return whether there were any. */
   follow() {
     const stored = browserStore.recall(`${this.#name} ${this.held.id}`, this.#revive);
-    if (!stored || !this.#isOvertaken()) return false;
+    if (!stored || stored.used < this.used || !this.#isOvertaken()) return false;
     [this.held, this.used] = [stored.item, stored.used];
     this.#keepHeld();
     return true;
@@ -57,9 +57,10 @@ export class Shelf {
     browserStore.forget(`${this.#name} ${item.id}`);
   }
 
-  /** Put back an item that was removed. @param {T} item */
+  /** Put back an item that was removed. Another tab may have gone on with it since. @param {T} item */
   restore(item) {
-    this.#store(item);
+    const stored = this.find(item.id);
+    if (stored?.key !== item.key) this.#store(stored ? item.withId(newId()) : item);
   }
 
   /** Every stored item, the newest first. */
