@@ -2,6 +2,7 @@
 # A cluster without GPUs, of about 16 cores or more: docs/clusters.md.
 defaults:
   - cpu
+  - override /model: wide
 
 ray:
   address: auto

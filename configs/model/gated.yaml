@@ -9,3 +9,4 @@ board_terms: 2           # policy terms of a cell that the trunk scales by its b
 destination_terms: 1     # and by the board that it sends the opponent to
 symmetric: true          # share weights, so that the 8 images of a position are treated alike
 gated: true              # in each block, one layer's units scale another's
+# `links`, which is 0 here, is explained in linked.yaml.

@@ -127,7 +127,7 @@ def _open(stack: Stack, height: int, nodes: int) -> int:
     frame.key = _key(state, stack.progress[0].attacker)
     entry = stack.table[_slot(stack, frame.key)]
     if entry ^ frame.key <= _ONE and height > 0:  # the root must also find its move
-        return np.int64(entry & _ONE)
+        return 1 if entry & _ONE else 0
     me, you, fatal = state.side, 1 - state.side, _fatal_boards(stack, state)
     boards, count = game.allowed_boards(state), 0
     for i in range(COUNT[boards]):

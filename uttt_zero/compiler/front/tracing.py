@@ -176,6 +176,7 @@ def _type_of(node: Any) -> Any:
 @contextmanager
 def quietly() -> Iterator[None]:
     """Silence torch's logs and warnings about its internals. The parity check covers the result."""
+    level = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
     try:
         with (
@@ -185,4 +186,4 @@ def quietly() -> Iterator[None]:
         ):
             yield
     finally:
-        logging.disable(logging.NOTSET)
+        logging.disable(level)

@@ -28,15 +28,15 @@ from uttt_zero.training.store.run_folder import RunFolder
 
 # The first pattern that fits a name counts.
 DESCRIPTIONS = {
-    "loss/*_held_out": "That loss on games that are never learned from.",
+    "loss/*_held_out": "The same loss on held-out games, which the learner never trains on.",
     "loss/policy": "Cross-entropy of the policy with its target, in nats.",
     "loss/value": "Cross-entropy of win, draw and loss with their target, in nats.",
     "loss/*": "A loss of your own, before its weight.",
     "phase/policy_*": "Held-out policy loss, in plies 0 to 19, 20 to 39, or from 40 on.",
     "phase/value_*": "Held-out value loss, in plies 0 to 19, 20 to 39, or from 40 on.",
     "learner/rate": "The learning rate.",
-    "learner/entropy": "Of the net's policy on held-out positions, in nats.",
-    "learner/target_entropy": "Of the held-out policy targets: the least that their loss can be.",
+    "learner/entropy": "The entropy of the net's policy on held-out positions, in nats.",
+    "learner/target_entropy": "The held-out policy targets' entropy, which bounds their loss.",
     "learner/gradient_norm": "The L2 norm of a step's whole gradient.",
     "learner/weight_norm": "The L2 norm of all the weights.",
     "value/calibration_error": "The expected score's distance from held-out results, in ten bins.",
@@ -48,7 +48,7 @@ DESCRIPTIONS = {
     "games/length": "Moves in a self-play game.",
     "games/opening_variety": "Distinct six-move openings, of the last 200 from the empty board.",
     "speed/samples": "Samples learned a second.",
-    "speed/*": "Made by self-play in a second.",
+    "speed/*": "How many of these self-play makes in a second.",
     "data/reuse": "Samples learned for each position played, over the whole run.",
     "data/staleness": "Learner steps since the net that played a sample, on average.",
     "data/window": "How many of the newest positions are sampled.",
@@ -57,7 +57,7 @@ DESCRIPTIONS = {
     "endgames/result": "How often the raw net names the result of 600 solved endgames.",
     "endgames/move": "How often the raw net's favourite move keeps a solved win or draw.",
     "test/value_error*": "The champion's squared value error on the frozen test set.",
-    "test/policy_agreement*": "How often its favourite move is a best one of the frozen test set.",
+    "test/policy_agreement*": "How often the champion's top move is a best one in the test set.",
     "restarts/*": "How often an actor of this role has been replaced.",
     "sizes/*": "What the run has chosen, from its nodes and its roles' measured speeds.",
     "gate/promoted": "1 if the candidate became the champion.",
@@ -65,7 +65,7 @@ DESCRIPTIONS = {
     "rating/elo": "The champion's Elo, where random play is 0, by the latest fit of all ratings.",
     "*/elo_low": "The lower end of that Elo's 95% interval.",
     "*/elo_high": "The upper end of that Elo's 95% interval.",
-    "gate/*": "The candidate's games against the champion that ended so.",
+    "gate/*": "How many of the candidate's games against the champion had this result.",
 }
 
 # A chart with an interval names its three scalars exactly. The others give regular expressions.
