@@ -8,10 +8,11 @@ from pathlib import Path
 
 TUTORIAL = Path(__file__).parents[2] / "docs/tutorial.md"
 SMALLER = {
-    "budget.minutes=2 run.dir=runs/first": "budget.minutes=0.1 run.dir=runs/first",
-    "budget.minutes=2 run.dir=runs/n": "budget.minutes=0.05 runtime=inline run.dir=runs/n",
+    "budget.minutes=2 run.dir=runs/first": "budget.steps=2 run.dir=runs/first",
+    "budget.minutes=2 run.dir=runs/n": "budget.steps=2 runtime=inline run.dir=runs/n",
     "games=40": "games=2",
-    "cpu_minutes: [1]\nseeds: [0, 1, 2]\ngames: 100": "cpu_minutes: [0.03]\nseeds: [0]\ngames: 4",
+    "cpu_minutes: [1]": "budget: {samples: [4096]}",
+    "seeds: [0, 1, 2]\ngames: 100": "seeds: [0]\ngames: 4",
     "uttt-zero train ": "uttt-zero train gate.enabled=false ",  # a final can take a minute
     "base: ": "base: gate.enabled=false ",
 }
