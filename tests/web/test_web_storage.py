@@ -206,7 +206,7 @@ FILL = """(name) => {
 }"""
 
 
-def test_a_full_store_drops_the_reviews_and_then_keeps_games_in_the_tab(page):
+def test_a_full_store_drops_the_reviews_and_then_keeps_games_in_the_tab(page, address):
     resume(page, ["e5"])
     page.evaluate(FILL, f"uttt-zero {urlsplit(page.url).path} review codingame")
     play(page, "d6")
@@ -220,11 +220,14 @@ def test_a_full_store_drops_the_reviews_and_then_keeps_games_in_the_tab(page):
     reload(page)
     expect(recent(page)).to_contain_text(["1 move", "3 moves"])
     page.evaluate("""delete localStorage["another site's"]""")
+    load(other := page.context.new_page(), address)
+    play(other, "b7", "d3")  # on from the two moves that were stored
+    expect(recent(page)).to_have_count(3)
     play(page, "b2")
     assert played(page) == ["a1", "b2"]
     page.evaluate("sessionStorage.clear()")
     reload(page)
-    expect(recent(page)).to_contain_text(["2 moves", "3 moves"])
+    expect(recent(page)).to_contain_text(["2 moves", "3 moves", "4 moves"])
 
 
 def test_a_store_that_is_off_is_named_and_keeps_the_first_release_s_game(page):

@@ -23,7 +23,7 @@ def run(config: CompareConfig) -> None:
     amount, unit = sum(run.name.budget for run in comparison.runs_left), config.unit
     words = report.UNITS[unit].replace(unit.title(), unit)
     print(
-        f"To do: {runs} runs, of {amount:,.12g} {words} in all, and {matches} matches. "
+        f"Runs to do: {runs}, of {amount:,.12g} {words} in all. Matches to do: {matches}. "
         "After any stop, the same command goes on.",
         file=sys.stderr,
     )

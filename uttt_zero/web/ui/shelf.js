@@ -102,12 +102,14 @@ export class Shelf {
     return this.#hold(item);
   }
 
-  /** @param {T} item */
+  /** @param {T} item @returns {boolean} */
   #hold(item) {
     this.held = item.withId(item.isBlank ? "" : item.id || newId());
     if (!item.isBlank) this.used = Date.now();
     this.#keepHeld();
-    return item.isBlank || this.#store(this.held);
+    if (item.isBlank || this.#store(this.held)) return true;
+    // Written later, a refused change could overwrite another tab's. So it goes on as a copy.
+    return browserStore.withdraw(`${this.#name} ${this.held.id}`) && this.#hold(item.withId(""));
   }
 
   #keepHeld() {

@@ -74,6 +74,17 @@ class Store {
     return isKept;
   }
 
+  /**
+   * Give up a refused change to an entry that the browser has, and return whether there was one.
+   * @param {string} name
+   */
+  withdraw(name) {
+    if (!this.#try((area) => area.getItem(PREFIX + name)) || !this.#unkept.delete(name))
+      return false;
+    this.#flush();
+    return true;
+  }
+
   /** @param {string} name */
   forget(name) {
     this.#unkept.delete(name);
