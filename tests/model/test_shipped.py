@@ -31,10 +31,13 @@ def test_net_is_the_one_for_the_rules_in_use(rules, tmp_path, capsys):
     assert start.origin["init"] == own.origin
 
 
-@pytest.mark.parametrize(("rules", "step"), [("standard", 8945), ("codingame", 11070)])
-def test_the_first_generation_keeps_its_name(rules, step):
-    first = Checkpoint.load(find_checkpoint(f"net-{rules}-1"))
-    assert (first.rules, first.step) == (rules, step)
+@pytest.mark.parametrize(
+    ("rules", "generation", "step"),
+    [("standard", 1, 8945), ("codingame", 1, 11070), ("codingame", 2, 35283)],
+)
+def test_earlier_generations_keep_their_names(rules, generation, step):
+    net = Checkpoint.load(find_checkpoint(f"net-{rules}-{generation}"))
+    assert (net.rules, net.step) == (rules, step)
 
 
 def test_unknown_rules_choose_no_net():

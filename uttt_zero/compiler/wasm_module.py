@@ -17,6 +17,7 @@ CAPACITY = 32  # positions per call
 _LANES, _VECTOR = 2 * WasmMachine.width, WORD * WasmMachine.width
 _INPUTS = FORCED + 1
 _PAGE, _CACHE_LINE = 65_536, 64
+_DELTA_LAG = 4  # in words: operands repeat in pairs, and this lag compresses best
 _LOADS = {1: "i32.load8_s f32.convert_i32_s", 2: "i32.load16_s f32.convert_i32_s", 4: "f32.load"}
 
 
@@ -32,7 +33,8 @@ class WasmModule:
         self._program = program = Program(net, sources, symmetric, _LANES)
         self._codes = [code for code in program.forward if code]
         words = np.concatenate([code.words for code in self._codes])
-        self.packed = bytearray(np.diff(words, prepend=0).astype("<i4").tobytes())
+        deltas = words - np.pad(words[:-_DELTA_LAG], (_DELTA_LAG, 0))
+        self.packed = bytearray(deltas.astype("<i4").tobytes())
         self._code_bytes, self._spreads = len(self.packed), list[tuple[int, ...]]()
         is_weight = sources.among(net.pool.shapes)
         for start, places, kind in program.weights.matrices:
@@ -72,9 +74,10 @@ class WasmModule:
         for size in {spread[0] for spread in self._spreads}:
             _write_spread(m, size)
         with m.function("unpack", 1) as [packed]:
-            with m.range(packed, packed + (self._code_bytes - WORD), WORD) as word:
-                total = m.integer("load", word) + m.integer("load", word + WORD)
-                m.do("i32.store", word + WORD, total)
+            lag = WORD * _DELTA_LAG
+            with m.range(packed, packed + (self._code_bytes - lag), WORD) as word:
+                total = m.integer("load", word) + m.integer("load", word + lag)
+                m.do("i32.store", word + lag, total)
             for size, source, target, *shape in self._spreads:
                 m.call(f"spread_{size}", packed + source, at["weights"] + target, *shape)
             if self._program.forward.table:
@@ -96,6 +99,9 @@ def _quantized(lines: Array, size: int) -> tuple[Array, Array]:
     if size == WORD or not np.isfinite(tops).all():
         return ones, lines.astype("<f4")
     scales = np.maximum(tops / (2 ** (8 * size - 1) - 1), 1e-30).astype("<f4")
+    if size == 1:
+        # Powers of two compress so much better that `model=linked` fits in a bot.
+        scales = np.exp2(np.ceil(np.log2(scales)))
     return scales, np.rint(lines / scales[:, None]).astype(f"<i{size}")
 
 

@@ -26,7 +26,7 @@ class Precision(NamedTuple):
 
 
 FINE = Precision(2, 0.001)
-COMPACT = Precision(1, 0.035)  # for a bot, whose length is limited
+COMPACT = Precision(1, 0.05)  # for a bot, whose length is limited
 
 
 def net_bytes(checkpoint: Checkpoint, precision: Precision) -> bytes:
