@@ -180,7 +180,7 @@ def _plot(rows: list[dict[str, Any]], config: LadderConfig) -> bytes:
     )
     axes.set_title("One joint fit, with 95% intervals", loc="left")
     axes.spines[["top", "right"]].set_visible(False)
-    for text in axes.legend(handles, runs, frameon=False).get_texts():
+    for text in axes.legend(handles, runs, frameon=False, loc="lower right").get_texts():
         text.set_parse_math(False)
     figure.savefig(drawn := io.BytesIO(), format="png")
     return drawn.getvalue()
