@@ -27,9 +27,11 @@ def lively_net(model, seed=0):
     """A fresh net's outputs are all nearly zero, which would agree with anything."""
     net = untrained(model, seed)
     for name, weight in net.weights.items():
-        # A gated block squares its input, so larger weights there would give huge logits.
+        # A gated block squares its input, and links multiply it by the encoder's output. Larger
+        # weights there would give huge logits.
         is_gated = net.model.get("gated") and name.startswith("blocks")
-        weight *= 2 if weight.ndim > 1 and not is_gated else 1
+        is_linked = net.model.get("links") and name.startswith(("links", "encoder"))
+        weight *= 2 if weight.ndim > 1 and not (is_gated or is_linked) else 1
     return net
 
 

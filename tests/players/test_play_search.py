@@ -37,9 +37,12 @@ def test_the_move_with_the_best_lower_bound_comes_first(settings, moves, order):
     search = load_player(f"net-small@1:{settings}").search
     nodes, (visits, worth, proof) = search.tree.nodes, np.transpose(moves)
     nodes[:4] = 0
-    nodes["first_child"][0], nodes["children"][0] = 1, 3
+    nodes["first_child"][0], nodes["children"][0], nodes["proof"][0] = 1, 3, OPEN
     nodes["visits"][1:4], nodes["value"][1:4], nodes["proof"][1:4] = visits, -worth, proof
     assert (search.ranked_children() - 1).tolist() == order
+    if DRAW in proof:  # once the position is a proven draw, no open move can be better
+        nodes["proof"][0] = DRAW
+        assert search.ranked_children()[0] == 2
 
 
 def test_the_compiled_loop_searches_as_torch_does():
