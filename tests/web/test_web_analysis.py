@@ -80,9 +80,15 @@ def test_a_variation_can_be_promoted_and_a_deletion_undone(page):
     promoted = "1. e5 2. f6 (2. d6 3. a7 4. b2) 3. g9 (3. h8)"
     expect(box(page)).to_have_value(promoted)
     press(page, "O, 2. f6")
+    expect(page).to_have_url(re.compile("actions=x40o38&"))
+    overtaken = page.url
     button(page, "Delete from here").dblclick()
     expect(box(page)).to_have_value("1. e5 2. d6 3. a7 4. b2")
     press(page, "Last position")
+    reload(page)
+    expect(page.locator("#edit-note")).to_contain_text("Deleted from 2. f6")
+    # This is what a reload finds if the address changed while it was under way.
+    page.evaluate("(link) => history.replaceState(null, '', link)", overtaken)
     reload(page)
     expect(page.locator("#edit-note")).to_contain_text("Deleted from 2. f6")
     press(page, "Undo")

@@ -1,10 +1,15 @@
 // While a position is analysed, the address is a link to it. The history names its whole study.
 
 import { queryOf } from "../game/link.js";
+import { tabStore } from "./storage.js";
 
 /** @import { Study } from "../game/study.js" */
 
 const PAUSE_MS = 150; // browsers refuse a page that changes its address too often
+const MOST_LINKS = 8;
+
+/** Return the last few addresses that this tab has written. @returns {string[]} */
+export const ownLinks = () => tabStore.recall("links", ({ links }) => [...links]) ?? [];
 
 /** @param {Study} study */
 export const linkTo = (study) => new URL(`${queryOf(study)}#analysis`, location.href).href;
@@ -25,6 +30,7 @@ export class Address {
     this.drop();
     if (!study) return;
     history.replaceState({ study: study.id, path: study.path }, "", linkTo(study));
+    tabStore.keep("links", { links: [...ownLinks(), location.href].slice(-MOST_LINKS) });
     this.#timer = setTimeout(() => this.flush(), PAUSE_MS);
   }
 

@@ -5,6 +5,7 @@ import { readLink } from "../game/link.js";
 import { attempt, InputError } from "../game/notation.js";
 import { State } from "../game/rules.js";
 import { Study } from "../game/study.js";
+import { ownLinks } from "./address.js";
 import { Shelf } from "./shelf.js";
 import { tabStore } from "./storage.js";
 import { matchTitle, playerNames } from "./words.js";
@@ -115,6 +116,8 @@ export class Desk {
       this.take(study.step(state.shown));
       return true;
     }
+    // If the address changes while a reload is under way, Chromium loads the old one without state.
+    if (!state && this.#isReloading) return ownLinks().includes(location.href);
     if (typeof state?.study !== "string") return false;
     const isHeld = state.study === this.study.id;
     if (isHeld && this.#isReloading) return true;
