@@ -18,6 +18,7 @@ from uttt_zero.game.random_play import distinct_openings
 from uttt_zero.game.rules import MOVES, RUNNING, legal_masks, play_all
 from uttt_zero.game.symmetry import canonical_keys
 from uttt_zero.measuring.labelling import label_positions
+from uttt_zero.players.batched_net import BatchedNet
 from uttt_zero.players.spec import Conditions
 from uttt_zero.search.config import SearchConfig
 from uttt_zero.training.evaluator.frozen_set import KIND, VERSION, FrozenSet, frozen_path
@@ -25,15 +26,21 @@ from uttt_zero.training.evaluator.frozen_set import KIND, VERSION, FrozenSet, fr
 SIZE, SIMULATIONS, JUDGE = 20_000, 128, "net@10000"
 
 
-def positions_of_strong_games(rules: Rules, rng: np.random.Generator) -> Array:
-    """Half of the games start from the suite, and half from three random moves."""
-    states = np.concatenate([suite(rules).states, distinct_openings(800, 3, rules, rng).states])
-    states["calls_dead_draws"], seen = rules == "standard", []
-    net = batched_net(rules, SearchConfig(simulations=SIMULATIONS), rng)
+def positions_played(net: BatchedNet, states: Array) -> Array:
+    """Play each game to its end, and return every position in which the net moved."""
+    seen = []
     while len(states := states[states["result"] == RUNNING]):
         seen.append(states.copy())
         play_all(states, net.choose(states))
-    every = rng.permutation(np.concatenate(seen))
+    return np.concatenate(seen)
+
+
+def positions_of_strong_games(rules: Rules, rng: np.random.Generator) -> Array:
+    """Half of the games start from the suite, and half from three random moves."""
+    states = np.concatenate([suite(rules).states, distinct_openings(800, 3, rules, rng).states])
+    states["calls_dead_draws"] = rules == "standard"
+    net = batched_net(rules, SearchConfig(simulations=SIMULATIONS), rng)
+    every = rng.permutation(positions_played(net, states))
     distinct = dict(zip(canonical_keys(encode_all(every)), range(len(every)), strict=True))
     return every[list(distinct.values())[:SIZE]]
 

@@ -8,8 +8,10 @@ term. Two independent games from each position give an unbiased estimate of each
 import sys
 
 import numpy as np
+from frozen_set import positions_played
 
 from uttt_zero.arena.openings import suite
+from uttt_zero.arena.statistics import Z_95
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.compose import compose_job
 from uttt_zero.base.files import find_checkpoint
@@ -24,14 +26,6 @@ from uttt_zero.players.spec import Conditions
 from uttt_zero.search.config import SearchConfig
 
 DEEP_SIMULATIONS = 10_000
-
-
-def sample_positions(player: BatchedNet, starts: Array, size: int) -> Array:
-    seen = []
-    while len(starts := starts[starts["result"] == RUNNING]):
-        seen.append(starts.copy())
-        play_all(starts, player.choose(starts))
-    return np.random.default_rng(0).choice(np.concatenate(seen), size, replace=False)
 
 
 def targets(player: BatchedNet, positions: Array, decay: float) -> Array:
@@ -53,7 +47,8 @@ def main(net: str, size: str = "4000") -> None:
     backend, rules = create_backend(checkpoint, "cpu"), checkpoint.rules
     player = BatchedNet(backend, SearchConfig(**recipe["search"]), np.random.default_rng(0))
     set_dead_draws(starts := suite(rules).states.copy(), True)
-    states = sample_positions(player, starts, int(size))
+    played = positions_played(player, starts)
+    states = np.random.default_rng(0).choice(played, int(size), replace=False)
 
     wdl = backend.channel(len(states))(encode_all(states)).wdl
     value = wdl[:, 0] - wdl[:, 2]
@@ -71,7 +66,7 @@ def main(net: str, size: str = "4000") -> None:
     parts = {"Squared error": error, "Failure to fit": fit, "Bias of the target": bias}
     parts |= {"Cross term": error - fit - bias, "Variance of the target": (one - other) ** 2 / 2}
     for name, part in parts.items():
-        print(f"{name}: {part.mean():.3f} ± {1.96 * part.std() / np.sqrt(len(part)):.3f}")
+        print(f"{name}: {part.mean():.3f} ± {Z_95 * part.std() / np.sqrt(len(part)):.3f}")
 
 
 if __name__ == "__main__":
