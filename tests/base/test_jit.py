@@ -136,6 +136,11 @@ def test_a_helper_is_started_only_by_a_compile(call, tmp_path, monkeypatch):
     assert ran == [True, False]
 
 
+def test_a_callee_refuses_a_call_from_python():
+    with pytest.raises(TypeError, match="outcome_for can be called only from a kernel"):
+        rules.outcome_for(0, 0)
+
+
 def test_the_real_kernels_reach_their_callees_in_other_files(monkeypatch):
     def keys():
         kernels = _simulate, simulation.advance, compiled_backend.predict

@@ -5,7 +5,7 @@ caller. It also compiles it anew for each constant that it is called with. Here 
 compiled once for its arguments' types, and only as far as the LLVM code that kernels link in.
 """
 
-from typing import Any
+from typing import Any, NoReturn
 
 from numba import types
 from numba.core.codegen import JITCodeLibrary
@@ -17,6 +17,10 @@ class Callee(CPUDispatcher):
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
         options = options | {"nopython": True, "no_cpython_wrapper": True}
         super().__init__(function, {}, options, CalleeCompiler)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        """Refuse a call from Python, which would crash: a callee has no machine code of its own."""
+        raise TypeError(f"{self.py_func.__name__} can be called only from a kernel")
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
