@@ -1,12 +1,11 @@
-# The pattern net that `make train` uses.
+# A pattern net of about the cost of compact.yaml, without links between its boards.
 architecture: pattern
-width: 128               # of the residual trunk
+width: 128
 blocks: 2
-features: 16             # that the encoder gives each board
+features: 16
 encoder_width: 160
-encoder_depth: 2         # hidden layers; they cost nothing at inference
-board_terms: 2           # policy terms of a cell that the trunk scales by its board,
-destination_terms: 1     # and by the board that it sends the opponent to
-symmetric: true          # share weights, so that the 8 images of a position are treated alike
-gated: true              # in each block, one layer's units scale another's
-# `links`, which is 0 here, is explained in linked.yaml.
+encoder_depth: 2
+board_terms: 2
+destination_terms: 1
+symmetric: true
+gated: true

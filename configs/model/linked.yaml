@@ -2,7 +2,7 @@
 architecture: pattern
 width: 180
 blocks: 3
-links: 6                 # channels of messages between the boards; each takes 18 of the width
+links: 6
 features: 24
 encoder_width: 234
 encoder_depth: 3

@@ -1,5 +1,5 @@
 # What each choice in the quick preset is worth.
-base: experiment=quick
+base: experiment=quick model=gated
 variants:
   baseline: ""
   AdamW: learner.optimizer=adamw learner.learning_rate=0.006

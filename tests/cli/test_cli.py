@@ -35,7 +35,7 @@ assert not {"torch", "numba", "ray"} & sys.modules.keys()
         ("train seed=[1", "cannot read seed="),
         ("train seed=1,2", "--multirun"),
         ("train seed=1,-1 -m", "seed=-1"),
-        ("train model=huge", "model=huge: should be one of conv"),
+        ("train model=huge", "model=huge: should be one of compact"),
         ("train rules=other", "rules='other'"),
         ("train budget.minutes=ten", "budget.minutes='ten'"),
         ("train budget.minutes=nan", "budget.minutes=nan"),

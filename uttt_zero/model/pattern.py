@@ -18,7 +18,7 @@ Terms = Annotated[int, Field(ge=0, le=16)]
 
 
 class PatternNet(Net):
-    """A board encoder and a residual MLP. `configs/model/gated.yaml` explains the arguments."""
+    """A board encoder and a residual MLP. `configs/model/compact.yaml` explains the arguments."""
 
     @validate_call
     def __init__(
