@@ -33,7 +33,12 @@ def test_net_is_the_one_for_the_rules_in_use(rules, tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("rules", "generation", "step"),
-    [("standard", 1, 8945), ("codingame", 1, 11070), ("codingame", 2, 35283)],
+    [
+        ("standard", 1, 8945),
+        ("standard", 2, 7930),
+        ("codingame", 1, 11070),
+        ("codingame", 2, 35283),
+    ],
 )
 def test_earlier_generations_keep_their_names(rules, generation, step):
     net = Checkpoint.load(find_checkpoint(f"net-{rules}-{generation}"))
