@@ -9,6 +9,7 @@ from filelock import FileLock
 from uttt_zero import InputError, load_player
 from uttt_zero.arena.statistics import expected_score
 from uttt_zero.cli.main import run
+from uttt_zero.search.play_settings import PLAYING
 from uttt_zero.tuning.spsa import Knob, Spsa
 
 
@@ -51,10 +52,11 @@ def test_a_ruinous_setting_is_tuned_away_and_the_result_is_a_player(tune, tmp_pa
 
 
 @pytest.mark.slow
-def test_a_tuning_goes_on_as_if_it_had_not_stopped(tune, tmp_path):
+def test_a_tuning_goes_on_as_if_it_had_not_stopped(tune, tmp_path, monkeypatch):
     whole, log = tune("games=16", out="b"), tmp_path / "a/pairs.jsonl"
     assert tune("games=6")["tuned"] != whole["tuned"]
     log.write_bytes(b"\xef\xbb\xbf" + log.read_bytes().strip().replace(b"\n", b"\r\n"))
+    monkeypatch.setitem(PLAYING, "standard", PLAYING["codingame"])  # as a new release might
     for games in (16, 16, 4):
         assert tune(f"games={games}") | {"plot": whole["plot"]} == whole
 
@@ -64,7 +66,8 @@ def test_another_subject_or_a_damaged_log_is_refused_and_left_alone(tune, tmp_pa
     tune("games=4")
     whole = (log := tmp_path / "a/pairs.jsonl").read_text()
     changes = {"player=net@8": "net", "player=net-small@9": "budget", "opening_plies=5": "opening"}
-    for change, named in (changes | {"steps.exploration=1": "knobs"}).items():
+    changes |= {"steps.exploration=1": "knobs", "player=net-small@8:caution=3": "start"}
+    for change, named in changes.items():
         with pytest.raises(InputError, match=f"was begun with {named}"):
             tune(change)
     with FileLock(tmp_path / "a/.lock"), pytest.raises(InputError, match="in use"):

@@ -60,10 +60,10 @@ PLAYING: dict[Rules, PlaySettings] = {
         caution=0.5,
     ),
     "codingame": PlaySettings(
-        exploration=0.7,
-        exploration_growth=0.08,
-        first_play_reduction=0.12,
-        policy_temperature=1.5,
-        caution=0.8,
+        exploration=0.53,
+        exploration_growth=0.134,
+        first_play_reduction=0.19,
+        policy_temperature=1.48,
+        caution=0.44,
     ),
 }

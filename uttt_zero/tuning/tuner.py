@@ -103,11 +103,19 @@ class TuneConfig(OpeningSettings, Conditions):
 
 class Tuner:
     def __init__(self, config: TuneConfig) -> None:
-        self._config, (self._net, _) = config, split_settings(config.player.strip())
+        self._config, (self._net, named) = config, split_settings(config.player.strip())
         player = create_player(config.player, config)
         if not isinstance(player, SearchPlayer) or self._net.startswith("level:"):
             raise InputError(f"player={config.player}: should be a net that searches, as net@2000")
+        self.folder = files.user_path(config.out or files.unused_name(files.RUNS / "tune"))
+        self._log, self.picture = self.folder / "pairs.jsonl", self.folder / "tuning.png"
+        # A resumed tuning keeps the values and the openings that it began with, unless the command
+        # names others, because a release may change the defaults.
+        begun = _heading_of(self._log) if self._log.is_file() else {}
         self._start = player.search.settings.model_dump()
+        with suppress(ValidationError):  # `open_log` refuses a damaged heading
+            kept = PlaySettings.model_validate(begun.get("start")).model_dump(exclude=set(named))
+            self._start |= kept
         bounds = PlaySettings.model_json_schema()["properties"]
         knobs = {
             key: Knob(self._start[key], step, bounds[key]["minimum"], bounds[key]["maximum"])
@@ -115,12 +123,9 @@ class Tuner:
             if step
         }
         self.spsa = Spsa(knobs)
-        self.folder = files.user_path(config.out or files.unused_name(files.RUNS / "tune"))
-        self._log, self.picture = self.folder / "pairs.jsonl", self.folder / "tuning.png"
         self._plies, self._openings = config.opening_plies, list[tuple[int, ...]]()
-        if self._plies is None and config.openings is None and self._log.is_file():
-            # A resumed tuning keeps its first setting.
-            plies = _heading_of(self._log).get("opening_plies")
+        if self._plies is None and config.openings is None:
+            plies = begun.get("opening_plies")
             self._plies = plies if plies in range(17) else None
         if self._plies is None:
             self._openings = read_openings(config.openings or SUITE, config.rules).move_lists()
