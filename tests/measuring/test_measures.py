@@ -10,6 +10,7 @@ from runs import BRIEF, train
 
 from uttt_zero import InputError, evaluate, ladder, load_net
 from uttt_zero.arena.statistics import MISFIT_ELO, MatchResult, fit_ratings
+from uttt_zero.measuring.ladder import plot_ratings
 from uttt_zero.training.evaluator import load_frozen_set
 
 
@@ -70,8 +71,19 @@ def test_a_ladder_rates_checkpoints_of_a_run_beside_a_shipped_net(tmp_path):
     assert shipped["elo"] > max(row["elo_high"] for row in own)
     assert min(row["elo"] for row in own) == 0
     assert shipped["cpu_seconds"] is None
-    assert "the plot lacks net-quick" in done.stderr
     assert (tmp_path / "elo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_checkpoint_with_no_compute_to_plot_is_a_level_line():
+    points = [("a", 0, 70), ("a", 10, 40), ("a", 20, 90), ("old", None, 0)]
+    rows = [
+        {"run": run, "cpu_seconds": seconds, "elo": elo, "elo_high": elo + 20}
+        for run, seconds, elo in points
+    ]
+    [axes] = plot_ratings(rows, "cpu_seconds", "16").axes
+    levels = {text.get_text(): text.get_position()[1] for text in axes.texts}
+    assert levels == {"a at its start": 70, "old": 0}
+    assert [list(line.get_ydata()) for line in axes.lines] == [[40, 90], [70, 70], [0, 0]]
 
 
 def test_in_a_ladder_net_is_the_one_for_the_others_rules(tmp_path):

@@ -3,7 +3,6 @@
 import io
 import math
 import os
-import warnings
 from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -131,7 +130,9 @@ class Ladder:
             work = {key: _count(rung.origin, key) for key in ("step", *get_args(Compute))}
             elo = {key: value - lowest for key, value in ratings[name]._asdict().items()}
             rows.append({"run": rung.run, "checkpoint": str(rung.path), **work, **elo})
-        files.write_atomically(self._picture, _plot(rows, self._config))
+        figure = plot_ratings(rows, self._config.against, self._config.move)
+        figure.savefig(drawn := io.BytesIO(), format="png")
+        files.write_atomically(self._picture, drawn.getvalue())
         setting = {"rules": self._rules, "move": self._config.move, "plot": str(self._picture)}
         return setting | {"checkpoints": rows, "matches": matches}
 
@@ -163,24 +164,23 @@ def _rungs_of(name: str, rules: Rules, config: LadderConfig) -> list[Rung]:
     return [Rung(name, path, net.rules, net.origin) for path, net in zip(paths, nets, strict=True)]
 
 
-def _plot(rows: list[dict[str, Any]], config: LadderConfig) -> bytes:
-    figure, x = Figure(figsize=(8, 4.5), dpi=90, layout="constrained"), config.against
-    if lacking := {row["run"] for row in rows if row[x] is None}:
-        warnings.warn(
-            f"the plot lacks {', '.join(sorted(lacking))}, whose checkpoints record no {x}"
-        )
+def plot_ratings(rows: list[dict[str, Any]], x: Compute, move: str) -> Figure:
+    figure = Figure(figsize=(8, 4.5), dpi=90, layout="constrained")
     axes, shown = figure.subplots(), [row for row in rows if row[x]]
     runs, handles = list(dict.fromkeys(row["run"] for row in shown)), []
     for run in runs:
         own = [(row[x], row["elo"], row["elo_high"]) for row in shown if row["run"] == run]
         places, elos, highs = np.transpose(own)
         handles.append(axes.errorbar(places, elos, highs - elos, marker="o"))
-    axes.set(
-        xscale="log" if shown else "linear", xlabel=_AXES[x], ylabel=f"Elo at {config.move} a move"
-    )
+    # A count that is zero or unknown has no place on a logarithmic axis.
+    for row in (row for row in rows if not row[x]):
+        axes.axhline(row["elo"], color="0.6", linestyle="--", linewidth=1)
+        name = row["run"] if row[x] is None else f"{row['run']} at its start"
+        place = {"transform": axes.get_yaxis_transform(), "va": "bottom", "clip_on": True}
+        axes.text(0.1, row["elo"], name, color="0.35", parse_math=False, **place)
+    axes.set(xscale="log" if shown else "linear", xlabel=_AXES[x], ylabel=f"Elo at {move} a move")
     axes.set_title("One joint fit, with 95% intervals", loc="left")
     axes.spines[["top", "right"]].set_visible(False)
-    for text in axes.legend(handles, runs, frameon=False, loc="lower right").get_texts():
+    for text in axes.legend(handles, runs, frameon=False, loc="upper left").get_texts():
         text.set_parse_math(False)
-    figure.savefig(drawn := io.BytesIO(), format="png")
-    return drawn.getvalue()
+    return figure
