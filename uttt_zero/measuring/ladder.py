@@ -176,8 +176,8 @@ def plot_ratings(rows: list[dict[str, Any]], x: Compute, move: str) -> Figure:
     for row in (row for row in rows if not row[x]):
         axes.axhline(row["elo"], color="0.6", linestyle="--", linewidth=1)
         name = row["run"] if row[x] is None else f"{row['run']} at its start"
-        place = {"transform": axes.get_yaxis_transform(), "va": "bottom", "clip_on": True}
-        axes.text(0.1, row["elo"], name, color="0.35", parse_math=False, **place)
+        label = axes.text(0.1, row["elo"], name, color="0.35", va="bottom", parse_math=False)
+        label.set(transform=axes.get_yaxis_transform(), clip_on=True)
     axes.set(xscale="log" if shown else "linear", xlabel=_AXES[x], ylabel=f"Elo at {move} a move")
     axes.set_title("One joint fit, with 95% intervals", loc="left")
     axes.spines[["top", "right"]].set_visible(False)
