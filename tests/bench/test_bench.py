@@ -47,7 +47,7 @@ def test_bench_times_every_part_beside_openspiel(monkeypatch):
         "OpenSpiel",
     }
     assert report["weights"] == "net-quick"
-    assert report["model"] == train_config("experiment=quick").model
+    assert report["model"] == train_config("model=gated").model
     assert 0 < report["parity"]["compiled on cpu"] < 1e-4
     assert report["ceiling_share"] == pytest.approx(0.279, abs=0.001)  # 27,900 products a position
     ratios = {row["name"]: (row["puct_ratio"], row["rollout_ratio"]) for row in report["results"]}

@@ -104,7 +104,7 @@ def test_the_shipped_nets_have_a_forecast(rules):
 
 
 def test_the_shipped_net_expects_most_strong_games_to_be_drawn():
-    position = Position().play("e5", "d6")
+    position = Position().play("d9")  # an even opening
     assert analyze(position, "net@200").wdl[1] > analyze(position, "net@0").wdl[1] + 0.15
 
 
