@@ -17,9 +17,26 @@ from uttt_zero.inference.loading import create_backend
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.engine import EngineConfig, Turn, answer_turns, read_move, write_turn
 from uttt_zero.players.net import fastest_simulator
+from uttt_zero.search.play_settings import Budget
+from uttt_zero.search.single_tree import MOST_LEAVES, gather
 from uttt_zero.search.tree import DRAW, UNPROVEN, WIN
 
 OPEN = UNPROVEN
+
+
+@pytest.mark.parametrize(
+    ("backend", "budget", "leaves"),
+    [
+        ("compiled", Budget(seconds=1e-9), MOST_LEAVES),
+        ("compiled", Budget(effort=1, seconds=60), 1),
+        ("torch", Budget(seconds=1e-9), 1),
+    ],
+)
+def test_a_compiled_net_fills_its_batches_against_the_clock(backend, budget, leaves):
+    search = load_player(f"net-small@1:backend={backend}").search
+    search.slice = 1
+    search.think(Position(), budget)
+    assert gather(search.tree, 1000) == leaves
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,11 @@ class PolicyPlayer(Player):
 
 
 def timed_search(backend: Backend, dead_draws: bool, settings: PlaySettings) -> TimedSearch:
-    return TimedSearch(fastest_simulator(backend), backend.channel(1), dead_draws, settings)
+    search = TimedSearch(fastest_simulator(backend), backend.channel(1), dead_draws, settings)
+    if isinstance(backend, CompiledBackend):
+        # Most of a small batch's cost is fixed, which outweighs the harm of virtual loss.
+        search.timed_leaves = MOST_LEAVES
+    return search
 
 
 def fastest_simulator(backend: Backend) -> Simulate:

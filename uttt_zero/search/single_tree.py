@@ -28,12 +28,14 @@ class Tree(NamedTuple):
     batch: Array  # int16 [MOST_LEAVES, 10]
     constants: Any  # `PlaySettings`, as a tuple of float32
     lock: Array  # int32 [1], for threads that share the nodes
+    fewest_leaves: Array  # int64 [1]: the smallest batch to gather, however small the tree
 
 
 def new_tree(capacity: int, settings: PlaySettings) -> Tree:
     nodes, free, root = np.empty(capacity, mcts.NODE), np.zeros(1, np.int64), np.zeros(1, STATE)
     constants, lock = settings.for_kernels(), np.zeros(1, np.int32)
-    return Tree(nodes, free, root, constants=constants, lock=lock, **new_batch())
+    shared = {"constants": constants, "lock": lock, "fewest_leaves": np.ones(1, np.int64)}
+    return Tree(nodes, free, root, **shared, **new_batch())
 
 
 def new_batch() -> dict[str, Array]:
@@ -58,7 +60,7 @@ def gather(tree: Tree, last_visit: int) -> int:
     Return how many leaves wait for the net.
     """
     nodes, root, waiting = tree.nodes, tree.nodes[0], 0
-    wanted = _batch_size(root.visits)
+    wanted = max(_batch_size(root.visits), tree.fewest_leaves[0])
     while waiting < wanted and root.visits + root.pending < last_visit:
         tree.leaves[waiting] = tree.root[0]
         index, state = 0, tree.leaves[waiting]

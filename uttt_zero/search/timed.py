@@ -1,5 +1,6 @@
 """Search one position against a clock or a count, keeping the tree from move to move."""
 
+import math
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -44,6 +45,7 @@ class TimedSearch:
         self.settings, self.tree = settings, new_tree(POOL_NODES, settings)
         self._endgame = Endgame(self.tree, evaluate)
         self._position: Position | None = None
+        self.timed_leaves = 1  # the smallest batch, in a search that only the clock limits
 
     def adjust(self, settings: PlaySettings) -> None:
         self.settings, self.tree = settings, self.tree._replace(constants=settings.for_kernels())
@@ -57,6 +59,7 @@ class TimedSearch:
         """Search a running game, and return the count of new simulations. A proof ends it early."""
         deadline, root = budget.deadline(), self.tree.nodes[0]
         self._move_root(position)
+        self.tree.fewest_leaves[0] = self.timed_leaves if math.isinf(budget.effort) else 1
         if root["children"] == 0:
             self._grow(int(root["visits"]) + 1)
         before = int(root["visits"])
