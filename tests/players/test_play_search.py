@@ -16,8 +16,8 @@ from uttt_zero.cli.main import run
 from uttt_zero.inference.loading import create_backend
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.engine import EngineConfig, Turn, answer_turns, read_move, write_turn
-from uttt_zero.players.net import fastest_simulator
-from uttt_zero.search.play_settings import Budget
+from uttt_zero.players.net import fastest_simulator, timed_search
+from uttt_zero.search.play_settings import PLAYING, Budget
 from uttt_zero.search.single_tree import MOST_LEAVES, gather
 from uttt_zero.search.tree import DRAW, UNPROVEN, WIN
 
@@ -33,7 +33,7 @@ OPEN = UNPROVEN
     ],
 )
 def test_a_compiled_net_fills_its_batches_against_the_clock(backend, budget, leaves):
-    search = load_player(f"net-small@1:backend={backend}").search
+    search = timed_search(create_backend(shipped_net(), "cpu", backend), True, PLAYING["standard"])
     search.slice = 1
     search.think(Position(), budget)
     assert gather(search.tree, 1000) == leaves
