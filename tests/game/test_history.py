@@ -3,6 +3,7 @@ from helpers import RULES, random_game
 
 from uttt_zero import InputError, Position, parse_position
 from uttt_zero.game.history import moves_to
+from uttt_zero.game.position import position_of, states_of
 
 
 @pytest.mark.parametrize("rules", RULES)
@@ -20,3 +21,9 @@ def test_a_position_that_no_game_reaches_is_refused():
     cells[0], cells[80] = "1", "2"  # neither mark sends to the other's board
     with pytest.raises(InputError, match="no game was found"):
         moves_to(parse_position("".join(cells) + "0" * 9 + "180"))
+
+
+def test_positions_that_differ_only_in_the_side_to_move_are_not_equal():
+    other = states_of(position := random_game(0)[20])
+    other["side"] ^= 1
+    assert len({position, position_of(other, None), position_of(states_of(position), None)}) == 2

@@ -125,8 +125,8 @@ class Position:
             return f"the move must be played in the {BOARD_NAMES[self.forced_board]} board"
         return f"the {BOARD_NAMES[move // 9]} board is closed"
 
-    def _key(self) -> tuple[bytes, int | None, Rules]:
-        return self._state["marks"].tobytes(), self.forced_board, self.rules
+    def _key(self) -> tuple[bytes, Side, int | None, Rules]:
+        return self._state["marks"].tobytes(), self.side, self.forced_board, self.rules
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Position) and self._key() == other._key()
