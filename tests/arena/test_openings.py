@@ -75,6 +75,17 @@ def test_an_engine_is_led_through_its_opening_or_is_named_as_ignoring_it(tmp_pat
     assert match["forfeits"] == 0
 
 
+@pytest.mark.slow
+def test_one_timeout_in_an_opening_loses_that_game_and_the_openings_go_on(tmp_path):
+    engine = f"engine:{sys.executable} {SUPPORT}/toy_engine.py 'late once' {tmp_path}"
+    limits = {"first_turn_seconds": 1.5}
+    [match] = play_arena([engine, "random"], games=4, workers=1, save=None, engine=limits)[
+        "matches"
+    ]
+    assert match["ignoring_openings"] == []
+    assert match["forfeit_reasons"] == {f"{engine} gave no answer in 1.5 s": 1}
+
+
 def test_our_engine_plays_the_one_move_that_it_is_offered():
     turns = "4 4\n1\n3 3\n0 0\n1\n0 1\n"  # e5 d6, and then a9 b9
     assert cli("engine", "player=net@0", stdin=turns).stdout == "3 3\n0 1\n"

@@ -22,6 +22,8 @@ for turn, _ in enumerate(sys.stdin):
         sys.exit("out of ideas")
     if turn == 2 and behaviour == "hang":
         time.sleep(600)
+    if turn == 0 and behaviour == "late once" and len(list(folder.iterdir())) == 1:
+        time.sleep(600)
     if turn == 0:
         first = legal[0]
     bad = {"illegal": first, "babble": "[bold]hello"}.get(behaviour) if turn == 2 else None

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
-from uttt_zero.game.position import Position, Result
+from uttt_zero.game.position import Position, Result, positions_to
 from uttt_zero.players.engine import EnginePlayer, Forfeit, IgnoredOpening
 from uttt_zero.players.net import SearchPlayer
 from uttt_zero.players.player import Player
@@ -64,6 +64,7 @@ class Referee:
             for name, spec in specs.items()
         }
         self._ignoring: set[str] = set()  # the engines that were seen to ignore an opening
+        self._following: set[str] = set()  # and those that were seen to play a move of one
 
     def play(self, fixture: Fixture) -> Pair:
         a, b, opening, seed, settings = fixture
@@ -93,7 +94,7 @@ class Referee:
         try:
             for move in () if unopened else opening:
                 if isinstance(mover := players[position.side], EnginePlayer):
-                    mover.force(position, move)
+                    self._lead(names[position.side], mover, position, move)
                 position = position.play(move)
             while not (result := final_result(position, self._conditions.dead_draws)):
                 name = names[position.side]
@@ -103,7 +104,8 @@ class Referee:
             self._ignoring.add(names[position.side])
             return self.play_game(x, o, opening, seed)
         except Forfeit as fault:
-            result, forfeit = "O" if position.side == "X" else "X", f"{name} {fault}"
+            result = "O" if position.side == "X" else "X"
+            forfeit = f"{names[position.side]} {fault}"
         finally:
             for player in players.values():
                 player.close()
@@ -117,6 +119,32 @@ class Referee:
             unopened,
             len(opening) * (not unopened),
         )
+
+    def _lead(self, name: str, engine: EnginePlayer, position: Position, move: int) -> None:
+        """Make an engine play a move of the opening.
+
+        A fault forfeits the game, unless it seems that the engine has checked the list of moves
+        and given up: it has never played a listed move, and it fails a second try too.
+        """
+        try:
+            engine.force(position, move)
+        except Forfeit:
+            if name in self._following or _follows(engine, position.play(move)):
+                raise
+            raise IgnoredOpening from None
+        self._following.add(name)
+
+
+def _follows(engine: EnginePlayer, end: Position) -> bool:
+    """Return whether a new process of an engine can be led through its moves up to `end`."""
+    engine.new_game()
+    turns = list(zip(positions_to(end), end.moves or (), strict=False))
+    try:
+        for position, move in turns[(len(turns) - 1) % 2 :: 2]:
+            engine.force(position, move)
+    except (Forfeit, IgnoredOpening):
+        return False
+    return True
 
 
 def _take_turn(player: Player, position: Position, vary: bool, times: list[float]) -> int:

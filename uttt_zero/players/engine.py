@@ -176,10 +176,8 @@ class EnginePlayer(Player):
 
     def force(self, position: Position, move: int) -> None:
         """Make the engine play a move, by listing it as the only legal one."""
-        with suppress(Forfeit):  # it may have checked the list, and given up
-            if self._choose(position, (move,)) == move:
-                return
-        raise IgnoredOpening
+        if self._choose(position, (move,)) != move:
+            raise IgnoredOpening
 
     def _move(self, position: Position, seconds: float | None) -> int:
         return self._choose(position, position.legal_moves)
