@@ -110,7 +110,7 @@ def test_its_analysis_has_the_fields_and_the_side_of_pythons(in_node):
     for position, its in zip(middle + late, answers, strict=True):
         ours = analyze(position, "net@2000").to_dict()
         assert its.keys() == ours.keys()
-        for field in ("position", "side", "result", "proven", "distance"):
+        for field in ("position", "side", "result", "proven", "distance", "distance_bound"):
             assert its[field] == ours[field]
         assert its["wdl"] == pytest.approx(ours["wdl"], abs=0.1)
         assert sorted(move["move"] for move in its["moves"]) == list(position.legal_moves)

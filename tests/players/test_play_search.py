@@ -90,8 +90,8 @@ def test_threads_grow_one_whole_tree_to_the_count():
         counts = [player.search.think(position, player.budget) for player in (alone, shared)]
         roots = [player.search.tree.nodes[0] for player in (alone, shared)]
         assert counts == [20_000] * 2 or roots[0]["proof"] == roots[1]["proof"] != UNPROVEN
-        # The order in which threads run moves the value, by up to 0.03 on an idle machine.
-        assert roots[0]["value"] == pytest.approx(roots[1]["value"], abs=0.12)
+        # The order in which threads run moves the value, by up to 0.009 in 200 searches.
+        assert roots[0]["value"] == pytest.approx(roots[1]["value"], abs=0.03)
         check_tree(shared.search)
     assert threading.active_count() > before + 1
 

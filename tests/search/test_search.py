@@ -7,11 +7,12 @@ from reference_search import ReferenceSearch
 
 from uttt_zero import Position, load_player
 from uttt_zero.base.errors import RunError
+from uttt_zero.base.jit import kernel
 from uttt_zero.game.position import states_of
 from uttt_zero.game.rules import legal_masks
 from uttt_zero.search.batched import BatchedSearch
 from uttt_zero.search.config import SearchConfig
-from uttt_zero.search.tree import LOSS, UNPROVEN, WIN
+from uttt_zero.search.tree import LOSS, NODE, UNPROVEN, WIN, back_up
 
 ROOTS = ["gumbel", "puct"]
 
@@ -158,3 +159,17 @@ def test_a_net_that_gives_nan_is_an_error(head, good_calls):
 def test_a_finished_game_is_refused():
     with pytest.raises(ValueError, match="over"):
         search(random_game(0)[-1:], simulations=1)
+
+
+@kernel
+def add_visits(nodes, values):
+    for value in values:
+        back_up(None, nodes, 0, value, value)
+
+
+def test_a_mean_keeps_moving_after_tens_of_millions_of_visits():
+    nodes = np.zeros(1, NODE)
+    nodes["parent"], nodes["proof"], nodes["visits"] = -1, UNPROVEN, 20_000_000
+    nodes["value"] = nodes["draw"] = 0.6
+    add_visits(nodes, np.full(5_000_000, 0.7, np.float32))
+    assert (nodes["value"][0], nodes["draw"][0]) == pytest.approx((0.62, 0.62), abs=1e-4)

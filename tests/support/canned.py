@@ -12,6 +12,7 @@ import numpy as np
 from helpers import play_games, simulated_scores, train_config, untrained
 
 from uttt_zero.training.driver import learner_calls, loop, selfplay_calls
+from uttt_zero.training.driver.compiled_run import ProgramWatch
 from uttt_zero.training.evaluator import gate, matches, rating
 from uttt_zero.training.learner import LearnerState, Trained
 from uttt_zero.training.metrics import tensorboard
@@ -99,6 +100,7 @@ def install(patch):
     patch.setattr(rating, "play_match", play_match)
     patch.setattr(rating, "load_frozen_set", lambda _: SimpleNamespace(score=lambda _: SCORE))
     patch.setattr(rating, "load_anchor", load_anchor)
+    patch.setattr(ProgramWatch, "check_if_due", lambda self, is_last: None)
     patch.setattr(loop, "warm_kernels", lambda config, net: None)
     patch.setattr(tensorboard, "_heat_map", lambda counts: np.zeros((1, 1, 4), np.uint8))
     return world

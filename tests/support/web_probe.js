@@ -47,7 +47,7 @@
     },
     solveLate(nodes) {
       const solver = new web.AlphaBeta();
-      return [solver.solve(stateOf(""), 1, nodes, performance.now()), solver.nodes];
+      return [solver.solve(stateOf(""), [-1, 1], nodes, performance.now()), solver.nodes];
     },
     forget: () => search.forget(),
   };

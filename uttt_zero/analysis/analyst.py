@@ -40,7 +40,8 @@ class MoveAnalysis:
     visits: int = 0
     wdl: Wdl | None = None  # None if it was never looked at, or is unproven in a solved position
     proven: Proven | None = None
-    distance: int | None = None
+    distance: int | None = None  # exact
+    distance_bound: int | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Analysis:
     pv: tuple[int, ...] = ()
     moves: tuple[MoveAnalysis, ...] = ()
     simulations: int = 0
+    distance_bound: int | None = None
 
     @property
     def x_draw_o(self) -> Wdl:
@@ -92,13 +94,16 @@ class Analyst:
         chances = partial(_reported, self._player.net.calibration, cells)
         search.forget()
         simulations = search.think(position, self._player.budget)
-        root = search.tree.nodes[0]
-        children = search.tree.nodes[search.ranked_children()]
-        proof = int(root["proof"])
+        exact = search.endgame.find_exact_distances()
+        root, ranked = search.tree.nodes[0], search.ranked_children()
+        children, proof = search.tree.nodes[ranked], int(root["proof"])
         moves = tuple(
-            _move(child, prior, chances, proof != UNPROVEN)
-            for child, prior in zip(children, search.net_priors(children).tolist(), strict=True)
+            _move(child, prior, chances, proof != UNPROVEN, index in exact)
+            for index, child, prior in zip(
+                ranked, children, search.net_priors(children), strict=True
+            )
         )
+        bound = int(root["distance"]) if proof in (WIN, LOSS) else None
         # The root's mean value includes the bad moves that were tried, so use the best move's.
         wdl = moves[0].wdl or chances(root, 1)
         return Analysis(
@@ -107,7 +112,8 @@ class Analyst:
             result="draw" if self._dead_draws and position.is_dead_draw else None,
             wdl=wdl,
             proven=_PROVEN.get(proof),
-            distance=int(root["distance"]) if proof in (WIN, LOSS) else None,
+            distance=bound if 0 in exact else None,
+            distance_bound=bound,
             best=moves[0].move,
             pv=tuple(search.main_line()),
             moves=moves,
@@ -158,7 +164,11 @@ def _rounded(wdl: Array) -> Wdl:
 
 
 def _move(
-    child: Record, prior: float, chances: Callable[[Record, int], Wdl], is_solved: bool
+    child: Record,
+    prior: float,
+    chances: Callable[[Record, int], Wdl],
+    is_solved: bool,
+    is_exact: bool,
 ) -> MoveAnalysis:
     """Return the analysis of one child of the root.
 
@@ -168,8 +178,11 @@ def _move(
     move, visits, proof = int(child["move"]), int(child["visits"]), int(child["proof"])
     proven = None if proof == UNPROVEN else _PROVEN[-proof]
     wdl = chances(child, -1) if proven or (visits and not is_solved) else None
-    distance = int(child["distance"]) + 1 if proof in (WIN, LOSS) else None
-    return MoveAnalysis(move, move_name(move), round(prior, 6), visits, wdl, proven, distance)
+    bound = int(child["distance"]) + 1 if proof in (WIN, LOSS) else None
+    distances = bound if is_exact else None, bound
+    return MoveAnalysis(
+        move, move_name(move), round(float(prior), 6), visits, wdl, proven, *distances
+    )
 
 
 def _raw(player: PolicyPlayer, position: Position) -> Analysis:
@@ -184,7 +197,15 @@ def _finished(position: Position) -> Analysis:
     result = position.result
     proof = DRAW if result == "draw" else WIN if result == position.side else LOSS
     wdl, distance = _rounded(wdl_of(proof, proof == DRAW)), None if proof == DRAW else 0
-    return Analysis(position.digits, position.side, result, wdl, _PROVEN[proof], distance)
+    return Analysis(
+        position.digits,
+        position.side,
+        result,
+        wdl,
+        _PROVEN[proof],
+        distance,
+        distance_bound=distance,
+    )
 
 
 @dataclass(frozen=True)

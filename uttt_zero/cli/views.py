@@ -120,4 +120,5 @@ def _proof(found: Analysis | MoveAnalysis, side: Side) -> str:
     if found.proven in (None, "draw"):
         return found.proven or ""
     winner = side if found.proven == "win" else {"X": "O", "O": "X"}[side]
-    return f"{winner} wins in {found.distance} {'ply' if found.distance == 1 else 'plies'}"
+    how, plies = "within" if found.distance is None else "in", found.distance_bound
+    return f"{winner} wins {how} {plies} {'ply' if plies == 1 else 'plies'}"

@@ -72,7 +72,7 @@ class BatchedSearch:
             waiting = _finite(simulation.advance(forest, logits, wdl, compiled, parameters))
         simulation.conclude(forest, result := zero_rows(SearchResult, count), compiled, parameters)
         if hasattr(rule, "draw_moves"):
-            rule.draw_moves(self.rng, result.policy, states["ply"], result.moves)
+            rule.draw_moves(self.rng, result.policy, states["ply"].astype(int), result.moves)
         return result
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from uttt_zero.base.arrays import Array, Prediction
 from uttt_zero.game.rules import COUNT, DRAWN, MOVES, RUNNING, first_is_dead, new_states, play_all
-from uttt_zero.search.alphabeta import DECISIVE, MATE, TO_THE_END, AlphaBeta
+from uttt_zero.search.alphabeta import DECISIVE, MATE, TO_THE_END, AlphaBeta, Line
 from uttt_zero.search.batched import Evaluate
 from uttt_zero.search.play_settings import PLAYING, Budget
 from uttt_zero.search.single_tree import Tree, clear, keep_subtree, new_tree, prove_move
@@ -28,6 +28,7 @@ def reach(nodes: float) -> float:
 class Endgame:
     def __init__(self, tree: Tree, evaluate: Evaluate) -> None:
         self._tree, self._solver, self._alphabeta = tree, Solver(evaluate), AlphaBeta()
+        self._exact: set[int] = set()  # the root's children whose distance `prove` has found
 
     def forget(self) -> None:
         self._solver.forget()
@@ -35,7 +36,7 @@ class Endgame:
 
     def prove(self, budget: Budget, deadline: float) -> None:
         """Look for a win within two turns, whatever the budget. Then solve, if that is in reach."""
-        root = self._tree.root
+        root, self._exact = self._tree.root, set()
         if root["calls_dead_draws"][0] and first_is_dead(root):
             for child in self._children():
                 prove_move(self._tree, child, DRAW, 0)
@@ -51,21 +52,56 @@ class Endgame:
             if self._find_results(give_up, deadline, self._solver.nodes + nodes):
                 self._find_distances(deadline, self._alphabeta.nodes + nodes)
 
-    def finish_line(self, state: Array) -> list[int]:
-        """Return the moves to the end of a forced win or loss, as far as a quick search finds."""
-        state = state.copy()
-        moves: list[int] = []
-        last_node = self._alphabeta.nodes + _LINE_NODES
-        for depth in range(1, TO_THE_END):  # deepening finds the short wins of the middle game too
-            while state["result"][0] == RUNNING:
-                line = self._alphabeta.search(state, depth, last_node=last_node)
-                if line is None:
-                    return moves
-                if abs(line.score) < DECISIVE:
-                    break
-                moves.append(line.move)
-                play_all(state, np.array([line.move]))
+    def find_exact_distances(self) -> set[int]:
+        """Replace the distances of the root and its moves, which are bounds, by exact ones.
+
+        Return the nodes for which a quick search could do that.
+        """
+        nodes, exact = self._tree.nodes, set(self._exact)
+        if nodes["proof"][0] == WIN and (
+            line := self._best_line(self._tree.root, WIN, _LINE_NODES)
+        ):
+            self._prove(child := self._child_of(line.move), -line.score)
+            exact |= {0, child}
+        decided = [child for child in self._children() if nodes["proof"][child] in (WIN, LOSS)]
+        for child in decided:
+            if child in exact or nodes["distance"][child] <= 1:
+                exact.add(child)
+            elif line := self._best_line(
+                self._state_of(child), nodes["proof"][child], _LINE_NODES / len(decided)
+            ):
+                self._prove(child, line.score)
+                exact.add(child)
+        if nodes["proof"][0] == WIN:  # any other move that may win might do so sooner
+            rivals = [
+                child for child in self._children() if nodes["proof"][child] in (LOSS, UNPROVEN)
+            ]
+            return exact | {0} if exact.issuperset(rivals) else exact
+        longest = nodes["distance"][0] - 1
+        is_reached = any(nodes["distance"][child] == longest for child in exact)
+        return exact | {0} if nodes["proof"][0] == LOSS and is_reached else exact
+
+    def finish_line(self, state: Array, proof: int) -> list[int]:
+        """Return both sides' best moves in a forced win or loss, as far as a quick search finds."""
+        state, moves = state.copy(), list[int]()
+        while state["result"][0] == RUNNING and (
+            line := self._best_line(state, proof, _LINE_NODES)
+        ):
+            moves.append(line.move)
+            play_all(state, np.array([line.move]))
+            proof = -proof
         return moves
+
+    def _best_line(self, state: Array, proof: int, nodes: float) -> Line | None:
+        """Return the fastest win or the longest loss, or None if that takes too many nodes."""
+        window = (DECISIVE, MATE) if proof == WIN else (-MATE, -DECISIVE)
+        last_node = self._alphabeta.nodes + nodes
+        for depth in range(1, TO_THE_END):
+            line = self._alphabeta.search(state, depth, window, last_node=last_node)
+            # The table may know of a result beyond this depth, and a sooner one may lie between.
+            if line is None or MATE - abs(line.score) - int(state["ply"][0]) <= depth + 1:
+                break
+        return line
 
     def _find_results(self, give_up: float, deadline: float, last_node: float) -> bool:
         """Solve the root, then each move within the limits. Return whether the root is solved."""
@@ -100,6 +136,7 @@ class Endgame:
                 if line is None:
                     return
                 self._prove(child, line.score)
+                self._exact.add(child)
 
     def _state_of(self, child: int) -> Array:
         state = self._tree.root.copy()

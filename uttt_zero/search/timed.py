@@ -43,7 +43,7 @@ class TimedSearch:
         """Set up the search. `evaluate` serves the solver, one position at a time."""
         self.simulate, self.slice, self._dead_draws = simulate, SLICE, dead_draws
         self.settings, self.tree = settings, new_tree(POOL_NODES, settings)
-        self._endgame = Endgame(self.tree, evaluate)
+        self.endgame = Endgame(self.tree, evaluate)
         self._position: Position | None = None
         self.timed_leaves = 1  # the smallest batch, in a search that only the clock limits
 
@@ -53,7 +53,7 @@ class TimedSearch:
 
     def forget(self) -> None:
         self._position = None
-        self._endgame.forget()
+        self.endgame.forget()
 
     def think(self, position: Position, budget: Budget) -> int:
         """Search a running game, and return the count of new simulations. A proof ends it early."""
@@ -63,7 +63,7 @@ class TimedSearch:
         if root["children"] == 0:
             self._grow(int(root["visits"]) + 1)
         before = int(root["visits"])
-        self._endgame.prove(budget, deadline)
+        self.endgame.prove(budget, deadline)
         while root["proof"] == UNPROVEN and (done := int(root["visits"]) - before) < budget.effort:
             self._grow(before + int(min(done + self.slice, budget.effort)))
             if is_past(deadline):
@@ -114,11 +114,10 @@ class TimedSearch:
                 break
             index = child
             moves.append(int(nodes["move"][index]))
-            if nodes["proof"][index] in (WIN, LOSS):
+            if (proof := nodes["proof"][index]) in (WIN, LOSS):
+                # The tree ranks the moves from here by bounds, so they may not be the best.
                 end = states_of(self._position.play(*moves), dead_draws=self._dead_draws)
-                rest = self._endgame.finish_line(end)
-                if rest and len(rest) <= nodes["distance"][index]:
-                    return moves + rest
+                return moves + self.endgame.finish_line(end, proof)
         return moves
 
     def _grow(self, last_visit: int) -> None:

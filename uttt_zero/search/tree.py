@@ -17,6 +17,8 @@ LOSS, DRAW, WIN, UNPROVEN = -1, 0, 1, 2
 NO_NODE = -1
 # Keeps every prior above zero, so that it has a logarithm.
 _LOWEST_LOGIT = np.float32(-40.0)
+_MANY_VISITS = 2**16
+_GOLDEN_STEP = 40503  # 2^16 over the golden ratio, whose multiples spread most evenly
 
 NODE = np.dtype(
     [
@@ -132,8 +134,13 @@ def average(
 ) -> tuple[float, float]:
     """Keep the mean of the results below a node, and pass this one on as it is."""
     weight = np.float32(1.0) / np.float32(node.visits)
-    node.value += (value - node.value) * weight
-    node.draw += (draw - node.draw) * weight
+    steps = (value - node.value) * weight, (draw - node.draw) * weight
+    if node.visits > _MANY_VISITS:
+        # A step this small would be rounded away. With dither, the rounding errors cancel.
+        dither = np.float32((node.visits * _GOLDEN_STEP % 2**16 - 32767.5) * 2.0**-40)
+        steps = steps[0] + dither, steps[1] + dither
+    node.value += steps[0]
+    node.draw += steps[1]
     return value, draw
 
 

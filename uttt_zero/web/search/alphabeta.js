@@ -36,15 +36,15 @@ export class AlphaBeta {
    * Return the score for the side to move, or null if the nodes or the time ran out. The table
    * keeps what was found, so another call gets further.
    * @param {State} state
-   * @param {number} window 1 asks only who wins, and `MATE` also how soon
+   * @param {number[]} window alpha and beta: [-1, 1] asks only who wins
    * @param {number} nodes
    * @param {number} deadline
    */
-  solve(state, window, nodes, deadline) {
+  solve(state, [alpha, beta], nodes, deadline) {
     this.#deadline = deadline;
     this.#lastNode = this.nodes + nodes;
     this.#states[0].copyFrom(state);
-    const score = this.#search(0, -window, window);
+    const score = this.#search(0, alpha, beta);
     return score === OUT_OF_NODES ? null : score;
   }
 

@@ -2,7 +2,7 @@
 
 import { bitsOf, COUNT, FULL, RUNNING } from "../game/rules.js";
 import { AlphaBeta, MATE } from "./alphabeta.js";
-import { DRAW, LOSS, ROOT, UNPROVEN } from "./tree.js";
+import { DRAW, LOSS, ROOT, UNPROVEN, WIN } from "./tree.js";
 
 /** @import { State } from "../game/rules.js" */
 /** @import { Limits } from "./search.js" */
@@ -13,6 +13,7 @@ const NODES_PER_SIMULATION = 20;
 const NODES_PER_SECOND = 4e6; // only to guess whether a try is worth it
 const SLICE = 100_000; // nodes between asking whether to go on
 const OTHER_NODES = 4e6; // the most for the other moves of a solved position
+const DISTANCE_NODES = 200_000; // for the root, and again for all of its moves
 
 export class Endgame {
   #tree;
@@ -71,6 +72,32 @@ export class Endgame {
   }
 
   /**
+   * Replace the distances of the root's moves, which are bounds, by exact ones. Return the moves
+   * for which a quick search could do that, and the root's own exact distance.
+   * @param {State} root
+   */
+  findExactDistances(root) {
+    const { proof, distance, move } = this.#tree;
+    /** @param {number} node @param {State} state @param {number} nodes */
+    const pliesOf = (node, state, nodes) => {
+      const least = MATE - state.ply - distance[node] - 1;
+      const window = proof[node] === WIN ? [least, MATE] : [-MATE, -least];
+      const score = this.#solver.solve(state, window, nodes, Infinity);
+      return score && MATE - Math.abs(score) - state.ply;
+    };
+    const isDecided = (/** @type {number} */ node) => proof[node] === WIN || proof[node] === LOSS;
+    const decided = this.#children().filter(isDecided);
+    const moves = new Set();
+    for (const child of decided) {
+      const plies = pliesOf(child, root.after(move[child]), DISTANCE_NODES / decided.length);
+      if (plies === null) continue;
+      this.#record(child, proof[child], plies);
+      moves.add(move[child]);
+    }
+    return { moves, root: isDecided(ROOT) ? pliesOf(ROOT, root, DISTANCE_NODES) : null };
+  }
+
+  /**
    * Find who wins after each move, which is cheap, and then how soon after the best moves.
    * @param {State} root @param {Limits} limits @param {number} giveUp @param {number} lastNode
    */
@@ -102,7 +129,7 @@ export class Endgame {
    * @param {number} window @param {number} nodes @param {number} deadline
    */
   #try(child, state, window, nodes, deadline) {
-    const score = this.#solver.solve(state, window, nodes, deadline);
+    const score = this.#solver.solve(state, [-window, window], nodes, deadline);
     if (score === null) return false;
     this.#record(child, Math.sign(score), score && MATE - Math.abs(score) - state.ply);
     return true;

@@ -85,6 +85,10 @@ export class Search {
     await this.#endgame.proveOtherMoves(this.root, { simulations, deadline, mayGoOn });
   }
 
+  findExactDistances() {
+    return this.#endgame.findExactDistances(this.root);
+  }
+
   bestMove() {
     return this.tree.move[this.tree.rankedChildren(ROOT)[0]];
   }

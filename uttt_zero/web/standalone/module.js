@@ -53,7 +53,8 @@ async function open() {
           tell();
           return mayGoOn();
         });
-        return report();
+        const exact = search.findExactDistances();
+        return reportOf(position, analysisOf(search, SETTINGS), exact);
       });
     },
   };

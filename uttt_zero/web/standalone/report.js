@@ -8,8 +8,12 @@ import { DRAW, UNPROVEN } from "../search/tree.js";
 
 const PROVEN = /** @type {const} */ (["loss", "draw", "win", null]);
 
-/** @param {Api.Position} position @param {Analysis} analysis @returns {Api.Analysis} */
-export function reportOf({ digits, side, result, isDeadDraw }, analysis) {
+/**
+ * @param {Api.Position} position @param {Analysis} analysis
+ * @param {{moves: Set<number>, root: number | null}} [exact] which distances are more than bounds
+ * @returns {Api.Analysis}
+ */
+export function reportOf({ digits, side, result, isDeadDraw }, analysis, exact) {
   const { chances, proof, lines, simulations } = analysis;
   /** @param {Chances} chances @returns {Api.Wdl} */
   const wdlOf = ([x, draw, o]) => {
@@ -21,7 +25,7 @@ export function reportOf({ digits, side, result, isDeadDraw }, analysis) {
     side,
     result: isDeadDraw ? "draw" : result,
     wdl: wdlOf(chances),
-    ...verdict(proof, lines[0]?.distance ?? 0),
+    ...verdict(proof, exact?.root ?? lines[0]?.distance ?? 0, Boolean(result || exact?.root)),
     best: lines[0]?.moves[0] ?? null,
     pv: lines[0]?.moves ?? [],
     moves: lines.map((line) => ({
@@ -30,7 +34,7 @@ export function reportOf({ digits, side, result, isDeadDraw }, analysis) {
       prior: rounded(line.prior),
       visits: line.visits,
       wdl: line.chances && wdlOf(line.chances),
-      ...verdict(line.proof, line.distance),
+      ...verdict(line.proof, line.distance, Boolean(exact?.moves.has(line.moves[0]))),
     })),
     simulations,
   };
@@ -42,8 +46,8 @@ export function reportOf({ digits, side, result, isDeadDraw }, analysis) {
  */
 const rounded = (chance) => Math.round(chance * 1e6) / 1e6;
 
-/** @param {number} proof @param {number} distance */
-function verdict(proof, distance) {
-  const isDecided = proof !== DRAW && proof !== UNPROVEN;
-  return { proven: PROVEN[1 + proof], distance: isDecided ? distance : null };
+/** @param {number} proof @param {number} plies @param {boolean} isExact */
+function verdict(proof, plies, isExact) {
+  const bound = proof === DRAW || proof === UNPROVEN ? null : plies;
+  return { proven: PROVEN[1 + proof], distance: isExact ? bound : null, distance_bound: bound };
 }

@@ -60,8 +60,10 @@ export interface MoveAnalysis {
   /** Null if it was never looked at, or is unproven in a solved position. */
   wdl: Wdl | null;
   proven: Proven | null;
-  /** Plies to a proven win or loss. */
+  /** Plies to a proven win or loss with best play, or null if only a bound is known. */
   distance: number | null;
+  /** The most that the distance can be. */
+  distance_bound: number | null;
 }
 
 /** Every figure is for `side`, the side to move. */
@@ -74,6 +76,7 @@ export interface Analysis {
   wdl: Wdl;
   proven: Proven | null;
   distance: number | null;
+  distance_bound: number | null;
   /** Null if the game is over. */
   best: Move | null;
   /** The main line. */
