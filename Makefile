@@ -59,7 +59,8 @@ bench: $(VENV)/installed-dev
 	$(BIN)/uttt-zero bench $(ARGS)
 
 # For a GPU's owner. ARGS=mps checks a Mac's, and ARGS=cpu is a rehearsal.
-gpu-check: $(VENV)/installed-dev
+gpu-check: $(VENV)/installed
+	$(PIP) --quiet pytest
 	$(BIN)/python experiments/gpu_check.py $(ARGS)
 
 lint: $(VENV)/installed-dev node_modules

@@ -50,12 +50,13 @@ selfplay:                # null chooses a value to suit the hardware
   actors: null           # self-play processes; null is one per core, or one per GPU
   threads: null          # search threads in each actor
   games: null            # games in each inference batch
+  balanced_cores: 2      # on N times as many cores, a new run takes N times search.simulations, unless you set those
   starts: null           # start positions: a file, suite (the shipped openings) or a _target_; null is random moves
   opening_plies: 6       # with starts=null, games open with 0 to this many random moves, which are not trained on
   restart_share: 0.0     # fraction of games that start instead from a position of the game that has just ended
 
 replay:
-  capacity: 3_000_000    # positions in the replay buffer, of 136 bytes each
+  capacity: 3_000_000    # positions in the replay buffer, of 144 bytes each
   min_window: 30_000     # batches come from a window of the newest positions, of at least this size
   window_share: 0.35     # the window grows to this fraction of all positions so far
   hold_out_every: 50     # one game in this many, with its restarts, is held out from training

@@ -33,18 +33,24 @@ trap 'stop time' USR1
 trap 'stop slurm' TERM
 trap 'kill $(jobs -p) 2>/dev/null || true; rm -r "$logs"' EXIT
 
+# A job that was given cards must not spend its hours on the CPUs, as it would with the wrong torch.
+device=auto
+[[ ${SLURM_GPUS_ON_NODE:-0} == 0 || " $* " == *" device=cpu "* ]] || device=cuda
+
 declare -A steps
 start_node() { # port=0 takes any free range, so that jobs can share a node
   local address
   address=$(scontrol show node "$1" | sed -n 's/.*NodeAddr=\([^ ]*\).*/\1/p')
   srun --nodes=1 --ntasks=1 --nodelist="$1" --cpus-per-task="$SLURM_CPUS_PER_TASK" --no-kill \
-    uttt-zero node "host=$address" port=0 "cpus=$SLURM_CPUS_PER_TASK" "${@:2}" | tee "$logs/$1" &
+    uttt-zero node "host=$address" port=0 "cpus=$SLURM_CPUS_PER_TASK" "device=$device" "${@:2}" \
+    2>&1 | tee "$logs/$1" &
   steps[$1]=$!
 }
 await_node() {
   until [[ $stopped_by ]] || grep -qs ^Serving "$logs/$1"; do
     if ((SECONDS > 300)) || ! kill -0 "${steps[$1]}" 2>/dev/null; then
       echo "error: Ray did not start on $1" >&2
+      if grep -qs '^error: device=cuda' "$logs/$1"; then exit 2; fi
       return 1
     fi
     sleep 0.2 || true

@@ -4,7 +4,7 @@ DEVICE is cuda, mps, or cpu for a rehearsal. The report goes to standard output.
 """
 
 import json
-import shutil
+import re
 import subprocess
 import sys
 import tempfile
@@ -21,52 +21,64 @@ from uttt_zero.base.settings import Device
 from uttt_zero.inference.devices import resolve_device
 from uttt_zero.inference.processors import processor_of
 from uttt_zero.training.store.run_folder import RunFolder
-from uttt_zero.training.store.status import read_status
 
 COMMAND = [sys.executable, "-m", "uttt_zero"]
 MARKERS: dict[Device, str] = {"cuda": "cuda", "mps": "mps", "cpu": "stand_in"}
 BENCH = ["model=large", "search.simulations=64", "seconds=1"]  # as in experiment=gpu
 RUN = ["experiment=gpu", "budget.minutes=1", "rating.count=1", "rating.games=128"]
 FULL = 0.85  # of the time: a part that is this busy holds the others up
+BATCHES: dict[Device, tuple[int, int]] = {
+    "cuda": (1024, 4096),
+    "mps": (1024, 4096),
+    "cpu": (32, 128),
+}
+CLEAR_GAIN = 1.15
+ROOT = Path(__file__).parents[1]
+
+
+def pytest_command(device: Device) -> list[str]:
+    """Name only the files with GPU tests, which need no package but pytest."""
+    uses_gpus = re.compile(r"GPUS\b|mark\.(cuda|stand_in)")
+    files = (one for one in ROOT.glob("tests/**/test_*.py") if uses_gpus.search(one.read_text()))
+    return [sys.executable, "-m", "pytest", "-q", "-m", MARKERS[device], *sorted(map(str, files))]
 
 
 def run_tests(device: Device) -> list[str]:
-    pytest = [sys.executable, "-m", "pytest", "-q", "--numprocesses=2", "-m", MARKERS[device]]
-    subprocess.run(pytest, cwd=Path(__file__).parents[1], stdout=sys.stderr, check=True)
+    subprocess.run(pytest_command(device), cwd=ROOT, stdout=sys.stderr, check=True)
     return ["passed"]
 
 
 def run_bench(device: Device) -> list[str]:
-    output = subprocess.check_output([*COMMAND, "bench", *BENCH, f"device={device}", "format=json"])
-    rows = (row for row in json.loads(output)["results"] if f" on {device}" in row["name"])
-    return [f"{row['name']}: {row['per_second']:,.0f} {row['unit']} a second" for row in rows]
+    """Time the net and self-play at two batch sizes, which tells what limits self-play."""
+    lines, nets, selfplays = [], [], []
+    for batch in BATCHES[device]:
+        words = [*BENCH, f"device={device}", f"selfplay.games={batch}", "format=json"]
+        results = json.loads(subprocess.check_output([*COMMAND, "bench", *words]))["results"]
+        rows = [row for row in results if f" on {device}" in row["name"]]
+        lines += [f"selfplay.games={batch}"]
+        lines += [f"  {r['name']}: {r['per_second']:,.0f} {r['unit']} a second" for r in rows]
+        nets += [row["per_second"] for row in rows if row["name"].startswith("net:")]
+        selfplays += [row["per_second"] for row in rows if row["name"].startswith("self-play")]
+    return [*lines, f"self-play is limited by {limit_of_selfplay(max(nets), *selfplays)}"]
+
+
+def limit_of_selfplay(net: float, small: float, large: float) -> str:
+    """Judge by the speed of the net alone, and those of self-play in small and large batches."""
+    if large >= CLEAR_GAIN * small:
+        return "the fixed cost of each batch: raise selfplay.games"
+    if large >= FULL * net:
+        return "the device's arithmetic: take a smaller model"
+    return "the CPU's trees: add cores, or take a larger model"
 
 
 def run_training(device: Device) -> list[str]:
     with tempfile.TemporaryDirectory() as path:
-        folder, uses = RunFolder(Path(path)), []
         command = [*COMMAND, "train", *RUN, f"device={device}", f"run.dir={path}"]
-        with subprocess.Popen(command, stdout=sys.stderr) as process:
-            while process.poll() is None:
-                status = read_status(folder) if folder.status.exists() else {}
-                if device == "cuda" and 0.25 < status.get("share", 0) < 1:
-                    uses += card_use()
-                time.sleep(1)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        return describe_run(folder.read_metrics(), mean(uses) if uses else None)
+        subprocess.run(command, stdout=sys.stderr, check=True)
+        return describe_run(RunFolder(Path(path)).read_metrics())
 
 
-def card_use() -> list[float]:
-    """The share of the last moment in which the busiest card ran a kernel. MIG does not tell."""
-    query = ["nvidia-smi", "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits"]
-    if not shutil.which(query[0]):
-        return []
-    words = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
-    return sorted(int(word) / 100 for word in words if word.isdecimal())[-1:]
-
-
-def describe_run(lines: list[dict[str, Any]], use: float | None) -> list[str]:
+def describe_run(lines: list[dict[str, Any]]) -> list[str]:
     """Of its last three quarters, for the first games are still under way before that."""
     steady = [line for line in lines if line["kind"] == "progress" and 0.25 < line["share"] < 1]
     if not steady:
@@ -80,21 +92,16 @@ def describe_run(lines: list[dict[str, Any]], use: float | None) -> list[str]:
     return [
         f"{', '.join(speeds)} a second",
         f"busy: {', '.join(f'{role} {share:.0%}' for role, share in busy.items())}",
-        f"the card's use: {'not measured' if use is None else f'{use:.0%}'}",
-        f"limited by {limiting_part(busy, use)}",
+        f"limited by {limiting_role(busy)}",
     ]
 
 
-def limiting_part(busy: dict[str, float], use: float | None) -> str:
+def limiting_role(busy: dict[str, float]) -> str:
     if busy["learner"] >= FULL and busy["learner"] > busy["selfplay"]:
         return "the learner: raise search.simulations, or lower learner.reuse"
     if busy["selfplay"] < FULL:
         return "the replay buffer" if busy["replay"] >= FULL else "the driver, or too few cores"
-    if use is None:
-        return "self-play"
-    if use >= FULL:
-        return "the card: raise selfplay.games for larger batches, or take a smaller model"
-    return "the CPU's trees and launches: add cores, raise selfplay.games, or take a larger model"
+    return "self-play"
 
 
 def main(name: str = "cuda") -> None:

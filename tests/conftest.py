@@ -5,6 +5,7 @@ import threading
 from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib.util import find_spec
 from pathlib import Path
 from unittest import mock
 
@@ -12,9 +13,7 @@ import canned
 import pytest
 import stand_in
 import torch
-from browser import HOW_TO_GET_ONE, chromium, find_chromium
 from helpers import EXAMPLE, forget_code, require, untrained
-from hypothesis import settings
 
 from uttt_zero.base.collector import collect_seldom
 from uttt_zero.cli.main import run
@@ -22,8 +21,13 @@ from uttt_zero.runtime import launch
 from uttt_zero.training.driver.compiled_run import compile_for_run
 from uttt_zero.training.evaluator import gate
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
-settings.load_profile("seeded")
+if find_spec("hypothesis"):  # the GPU tests need only the package and pytest
+    from hypothesis import settings
+
+    settings.register_profile(
+        "seeded", derandomize=True, deadline=None, max_examples=50, database=None
+    )
+    settings.load_profile("seeded")
 torch.set_num_threads(1)
 collect_seldom()
 # A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
@@ -125,6 +129,8 @@ def address(site):
 
 @pytest.fixture(scope="session")
 def browser():
+    from browser import HOW_TO_GET_ONE, chromium, find_chromium
+
     require(find_chromium(), HOW_TO_GET_ONE)
     with chromium() as browser:
         yield browser

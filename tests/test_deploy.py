@@ -35,6 +35,7 @@ STAND_INS = {
     "uttt-zero": """
         if [[ $1 == node ]]; then
             [[ -e no-head ]] && exit 1
+            [[ -e no-card && $* == *c.lan*=cuda* ]] && echo 'error: device=cuda' >&2 && exit 2
             [[ -e slow-head ]] || printf '%s\\n' "uttt-zero node join=b.lan:20042" Serving
             exec sleep 60
         fi
@@ -53,12 +54,17 @@ class SlurmJob:
             (folder / name).chmod(0o755)
         (folder / "log").touch()
 
-    def start(self, until=("training", "a: ", "c: ")):
+    def start(self, until=("training", "a: ", "c: "), cards=0):
         slurm = {"SLURM_JOB_ID": "42", "SLURM_JOB_NODELIST": "[a-c]", "SLURM_CPUS_PER_TASK": "4"}
         self.process = subprocess.Popen(
             ["bash", SCRIPT, "my runs/a", "seed=3"],
             cwd=self.folder,
-            env=slurm | {"SLURMD_NODENAME": "b", "PATH": f"{self.folder}:/usr/bin:/bin"},
+            env=slurm
+            | {
+                "SLURMD_NODENAME": "b",
+                "SLURM_GPUS_ON_NODE": str(cards),
+                "PATH": f"{self.folder}:/usr/bin:/bin",
+            },
             start_new_session=True,
         )
         wait_for(lambda: all(word in "\n".join(self.log) for word in until), seconds=20)
@@ -84,7 +90,7 @@ def job(tmp_path):
 
 def test_the_run_outlives_a_worker_node_and_leaves_no_step(job):
     job.start()
-    start = "{0}: uttt-zero node host={0}.lan port=0 cpus=4 {1}with 64 digits".format
+    start = "{0}: uttt-zero node host={0}.lan port=0 cpus=4 device=auto {1}with 64 digits".format
     assert set(job.log) == {
         start("b", ""),
         *(start(node, "join=b.lan:20042 ") for node in "ac"),
@@ -135,6 +141,12 @@ def test_a_head_that_does_not_start_ends_the_job(job, capfd):
     job.start(until=[])
     assert (job.process.wait(20), len(job.log)) == (1, 1)
     assert "Ray did not start on b" in capfd.readouterr().err
+
+
+def test_a_job_with_cards_is_refused_if_any_node_cannot_use_its_own(job):
+    (job.folder / "no-card").touch()
+    job.start(until=[], cards=1)
+    assert (job.process.wait(20), "training" in job.log) == (2, False)
 
 
 def test_the_ray_job_names_the_ray_that_its_image_gets_and_a_valid_run():

@@ -45,7 +45,8 @@ def test_the_example_uses_only_the_public_api_and_the_docs_quote_it():
 @pytest.mark.parametrize("runtime", ["inline", pytest.param("ray", marks=pytest.mark.soak)])
 def test_every_kind_of_part_runs_from_a_plain_script(project, monkeypatch, capfd, runtime):
     words = ["study.py", *BRIEF, "budget.minutes=null", "budget.games=150", "selfplay.actors=1"]
-    words += ["replay.hold_out_every=5", f"runtime={runtime}"]
+    words += ["replay.hold_out_every=5", f"runtime={runtime}", "learner.batch_size=64"]
+    words += ["learner.losses.owners.weight=2"]
     if runtime == "ray":
         subprocess.run([sys.executable, *words], check=True)
     else:
@@ -59,7 +60,7 @@ def test_every_kind_of_part_runs_from_a_plain_script(project, monkeypatch, capfd
     assert not any(status(folder)["restarts"].values())
     for tag in ("loss/owners", "loss/owners_held_out"):
         *_, last = (line[tag] for line in metrics(folder, "progress") if tag in line)
-        assert last == pytest.approx(math.log(4), rel=0.2)
+        assert last < math.log(4) - 0.1  # an untrained head has log 4
     first, *_, newest = (load_file(path) for path in sorted(folder.glob("checkpoints/*")))
     assert (first["owners.bias"] != newest["owners.bias"]).all()
     with (folder / "elo.csv").open() as file:

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 
 import pytest
 import torch
@@ -118,3 +119,56 @@ def test_the_hashes_follow_imports_of_every_kind_and_never_fail(project):
     assert {name.replace(".", "/") + ".py" for name in hashes} == files.keys() - {"wandb/log.txt"}
     (project / "late.py").write_text("")
     assert edited_files(hashes | {"/dev/zero": "", "../x": ""}) == ["late.py"]
+
+
+WRONG = """from typing import NamedTuple
+import torch, uttt_zero
+class Narrow(uttt_zero.Net):
+    def __init__(self, fails=False):
+        super().__init__()
+        self.layer = torch.nn.Linear(9, 84, nonsense=1) if fails else torch.nn.Linear(9, 84)
+    def forward(self, position):
+        return self.layer(position.float()).split([81, 3], 1)
+def gap(outputs, batch):
+    return outputs.wdl_logits - batch.policy
+def loss(outputs, batch):
+    return gap(outputs, batch).mean()
+def vector(outputs, batch):
+    return outputs.wdl_logits.sum(1)
+def flat(outputs, batch):
+    return (outputs.wdl_logits * 0).sqrt().mean()
+class Field(NamedTuple):
+    c: float = 1.0
+    def select(self, node, moves):
+        return node.vists
+class Name(NamedTuple):
+    c: float = 1.0
+    def select(self, node, moves):
+        return mvoes["prior"].argmax()
+class Writer(uttt_zero.Callback):
+    def on_start(self, start):
+        open("no/such/folder", "w")
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("words", "cause", "lines"),
+    [
+        ("model._target_=wrong.Narrow", "shapes cannot be multiplied", [8]),
+        ("model._target_=wrong.Narrow model.fails=true", "nonsense", [6]),
+        ("learner.losses.x._target_=wrong.loss", "must match the size", [12, 10]),
+        ("learner.losses.x._target_=wrong.vector", "one finite number", [13]),
+        ("learner.losses.x._target_=wrong.flat", "gradient of the loss x", [15]),
+        ("search.select._target_=wrong.Field", "vists", [20]),
+        ("search.select._target_=wrong.Name", "'mvoes' is not defined", [24]),
+        ("callbacks.x._target_=wrong.Writer", "No such file", [27]),
+    ],
+)
+def test_a_mistake_shows_the_frames_of_the_users_file_and_no_others(project, words, cause, lines):
+    (project / "wrong.py").write_text(WRONG)
+    done = cli(*INLINE, *BRIEF, "budget.games=4", *words.split())
+    assert (bool(done.returncode), cause in done.stderr) == (True, True), done.stderr
+    frames = re.findall(r'File "(.*)", line (\d+), in .*\n +(.*)', done.stderr)
+    source = WRONG.splitlines()
+    assert frames == [(str(project / "wrong.py"), str(n), source[n - 1].strip()) for n in lines]

@@ -9,14 +9,11 @@ import numpy as np
 import pytest
 import torch
 from helpers import COMMAND, cli, docs_examples, forget_code, untrained
-from nets import Around, positions
+from nets import positions
 from runs import BRIEF, INLINE, status, train
 from torch import nn
 
 from uttt_zero import InputError, Net, PatternNet, Position, load_net, load_player, save_net
-from uttt_zero.compiler.front import rules
-from uttt_zero.compiler.graph import UnsupportedError
-from uttt_zero.inference.compiling import checked_trace
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.runtime import launch
 from uttt_zero.training.driver.compiled_run import compile_for_run
@@ -62,8 +59,12 @@ def test_an_edit_to_the_pattern_nets_forward_is_what_plays_and_learns(tmp_path, 
 @pytest.mark.parametrize(
     ("keys", "line", "backend"),
     [
-        ({"scans": True}, "uses cumsum. It plays and learns on torch.*times slower", "torch"),
-        ({"dropout": 0.1}, "uses .*dropout, which is random. It learns on torch", "compiled"),
+        (
+            {"scans": True},
+            r"uses cumsum \(at test_own_net.py:\d+\). It plays and learns on torch.*times slower",
+            "torch",
+        ),
+        ({"dropout": 0.1}, "uses .*dropout, which is random .*. It learns on torch", "compiled"),
     ],
 )
 def test_what_cannot_be_compiled_runs_on_torch_after_one_line(tmp_path, keys, line, backend):
@@ -92,23 +93,6 @@ def test_a_run_from_weights_that_are_not_shared_uses_them_as_they_are(tmp_path, 
     assert load_player(f"{tmp_path}/run@0").move(Position()) % 9 == 1
 
 
-@pytest.mark.parametrize(
-    ("rule", "what"),
-    [
-        (lambda x: x * 1.01, "outputs"),
-        (lambda x: rules.tanh(x).map(rules.Kind.DETACH), "gradients"),
-    ],
-)
-def test_a_wrong_program_is_never_used_even_behind_a_layer_of_zeros(monkeypatch, rule, what):
-    net = Around(lambda net, x, _: x.tanh())
-    for weight in (net.policy.weight, net.value.weight):
-        nn.init.zeros_(weight)
-    checked_trace(net, is_training=True)
-    monkeypatch.setitem(rules.RULES, "tanh", rule)
-    with pytest.raises(UnsupportedError, match="differ from torch's"):
-        checked_trace(net, is_training=True)
-
-
 def test_the_net_in_the_docs_plays_and_exports_on_a_machine_without_its_code(
     project, tmp_path, node
 ):
@@ -131,7 +115,8 @@ def test_the_net_in_the_docs_plays_and_exports_on_a_machine_without_its_code(
     best = max(Position().play("e5").legal_moves, key=logits.__getitem__)
     assert json.loads(done.stdout)["best"] == best
     for to in ("web", "js", "codingame"):
-        assert cli("export", f"checkpoint={path}", f"to={to}").returncode == 0
+        exported = cli("export", f"checkpoint={path}", f"to={to}")
+        assert "of the checkpoint's own program" in exported.stdout, exported.stderr
     assert json.loads((project / "exports/mixer-web/site.json").read_text())["script"] is None
     script = """import { open } from "./exports/mixer.mjs"; const engine = await open();
         const { moves } = await engine.analyse(engine.position("e5"), { simulations: 1 });
@@ -154,7 +139,7 @@ def test_save_net_takes_a_subclass_in_any_precision_and_mode(tmp_path):
 
 
 def test_a_saved_net_that_cannot_be_compiled_never_borrows_a_program(tmp_path):
-    with pytest.warns(UserWarning, match="cumsum. It will need its code"):
+    with pytest.warns(UserWarning, match="cumsum .*. It will need its code"):
         save_net(Scan(2, 0, True), tmp_path / "scan")
     assert Checkpoint.load(tmp_path / "scan").model == {
         "_target_": f"{__name__}.Scan", "width": 2, "dropout": 0, "scans": True

@@ -10,6 +10,7 @@ from helpers import DATA, ROOT, docs_examples
 from runs import BRIEF, INLINE, assert_whole, contents, saved_state
 
 from uttt_zero.players.book import open_book
+from uttt_zero.records.labels import read_labels
 
 KEPT_AS_THEY_ARE = ("games", "checkpoints", "tensorboard")
 
@@ -53,11 +54,17 @@ def test_a_released_run_opens_whole_and_goes_on_by_its_own_command(release, recw
     assert_whole(folder)
 
 
-def test_a_released_book_and_tuning_log_open(tmp_path):
-    folder = Path(shutil.copytree(DATA / "releases/e9c97fa", tmp_path / "released"))
-    assert len(open_book(str(folder / "book.json"), "standard").moves) == 4
+def test_a_released_book_and_labels_open():
+    assert len(open_book(str(DATA / "releases/e9c97fa/book.json"), "standard").moves) == 4
+    first, _ = read_labels(DATA / "releases/7adf351/labels.jsonl", "standard")
+    assert [*first.wdl, first.policy[0]] == pytest.approx([0.3712, 0.4783, 0.1505, 0.94])
+
+
+@pytest.mark.parametrize(("name", "net"), [("e9c97fa", "{}/run"), ("7adf351", "net-small")])
+def test_a_released_tuning_goes_on(tmp_path, name, net):
+    folder = Path(shutil.copytree(DATA / "releases" / name, tmp_path / "released"))
     log = (folder / "tuning/pairs.jsonl").read_bytes()
-    words = [f"player={folder}/run@20", "games=6", "workers=1", f"out={folder}/tuning"]
+    words = [f"player={net.format(folder)}@20", "games=6", "workers=1", f"out={folder}/tuning"]
     assert survey.answer("tune", *words)["games"] == 6
     assert (folder / "tuning/pairs.jsonl").read_bytes().startswith(log)
 

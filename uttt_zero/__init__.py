@@ -3,6 +3,7 @@
 import os
 import re
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +31,11 @@ if TYPE_CHECKING:
 # ONNX Runtime reports to its makers unless this is set before anything imports it.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-__version__ = "0.2.0"
+# A notebook's kernel hands this to its commands, and Matplotlib refuses a back end that it lacks.
+if "inline" in os.environ.get("MPLBACKEND", "") and not find_spec("matplotlib_inline"):
+    del os.environ["MPLBACKEND"]
+
+__version__ = "0.3.0"
 
 # The imports above happen on first use: torch and Numba take seconds, and `--help` needs neither.
 _IMPORTS = re.findall(r"from uttt_zero\.(\S+) import (\w+) as", Path(__file__).read_text("utf-8"))

@@ -11,6 +11,7 @@ run:
 search:
   simulations: 48
 selfplay:
+  balanced_cores: 3
   restart_share: 0.5
 replay:
   capacity: 8_000_000

@@ -8,6 +8,8 @@ ray:
   address: auto
 search:
   simulations: 96
+selfplay:
+  balanced_cores: 64
 replay:
   capacity: 30_000_000
   min_window: 1_000_000

@@ -10,6 +10,7 @@ run:
 search:
   simulations: 16
 selfplay:
+  balanced_cores: null
   games: 128
 replay:
   capacity: 200_000

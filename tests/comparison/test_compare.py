@@ -1,11 +1,12 @@
 import json
+import re
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from helpers import DATA, ROOT, forget_code, untrained
-from runs import BRIEF, go_on, train
+from runs import BRIEF, go_on, status, train
 
 from uttt_zero import InputError, RunError
 from uttt_zero.base.compose import compose_job
@@ -94,6 +95,32 @@ def test_borrowed_games_are_known_by_their_content_and_must_last(work, world):
     assert planned("mine.yaml", *words)[0].folder != before
 
 
+@pytest.mark.slow
+def test_a_variant_that_is_the_baseline_shares_its_runs_and_leads_by_nothing(work, world, capsys):
+    variants = "variants: {baseline: '', same: learner.reuse=3, reuse 1/2: learner.reuse=0.5}"
+    Path("mine.yaml").write_text(re.sub("variants: .*", variants, Path("mine.yaml").read_text()))
+    run(["compare", "mine.yaml", "games=20", "seeds=[0,1]", "format=json"])
+    report = json.loads(capsys.readouterr().out)
+    same = report["variants"][1]
+    assert (same["elo"], same["wins"], same["verdict"]) == (0, 0, "the baseline's own runs")
+    assert [name for name, _ in work.done] == ["train"] * 4 + ["arena"] * 5
+    folder = Path(report["runs"][-1]["dir"])
+    assert re.fullmatch(r"reuse_1_2-cpu_minutes_0.0001-seed_1-\w{12}", folder.name)
+    rating = status(folder)["rating"]
+    assert rating["wins"] + rating["draws"] + rating["losses"] == 40  # as the preset says
+    Path("mine.yaml").write_text(Path("mine.yaml").read_text().replace("reuse 1/2", "renamed"))
+    assert planned("mine.yaml", "seeds=1")[-1].folder == folder
+
+
+@pytest.mark.slow
+def test_a_run_during_which_the_code_was_edited_is_set_aside_whole(work, world, monkeypatch):
+    monkeypatch.setattr("uttt_zero.comparison.work.fingerprint", lambda config: "another")
+    with pytest.raises(RunError, match=r"code changed .* is set aside in"):
+        run(["compare", "mine.yaml"])
+    [aside] = Path("runs/comparisons").iterdir()
+    assert ("-edited-" in aside.name, status(aside)["state"]) == (True, "finished")
+
+
 def test_variants_keep_their_names_as_written(tmp_path):
     (path := tmp_path / "c.yaml").write_text("variants: {1.1: , 1.10: , on: , off: , ~: , 010: }")
     config = compare_config(compose_job("compare", [f"file={path}"]))
@@ -160,7 +187,10 @@ def test_a_change_to_code_or_inputs_makes_another_run(project, monkeypatch, tmp_
         ("helping.py", {"helped"}),
         (tmp_path / "p/puct.py", set(before)),
     ):
-        Path(path).write_text(Path(path).read_text() + "\n# changed\n")
+        reworded = re.sub(r'"""\w', '"""Now ', Path(path).read_text())
+        Path(path).write_text(f"{reworded}\n# changed\n")
+        assert changed() == set()
+        Path(path).write_text(f"{reworded}\nCHANGED = True\n")
         assert changed() == variants
     untrained(seed=1).save(Path("start"))
     assert changed() == {"warm"}

@@ -20,7 +20,7 @@ def compared(baseline, variant, games, rng=None):
             chances = np.array([score - draw / 2, draw, 1 - score - draw / 2])
             tally = rng.multinomial(games, chances) if rng else (games * chances).round()
             matches.append(Match(a, b, *map(int, tally)))
-    return summarise(runs, matches)
+    return summarise({run: run for run in runs}, matches)
 
 
 @pytest.mark.slow

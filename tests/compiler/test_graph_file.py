@@ -1,5 +1,6 @@
 """A program from a file may be a stranger's, and the kernels check no bounds."""
 
+import hashlib
 import json
 from contextlib import suppress
 from dataclasses import replace
@@ -8,14 +9,13 @@ import numpy as np
 import pytest
 from helpers import untrained
 from nets import positions
-from ship_programs import pattern_models
 
-from uttt_zero import InputError
+from uttt_zero import InputError, PatternNet
+from uttt_zero.base.files import PACKAGE, shipped_nets, write_arrays
 from uttt_zero.compiler.graph import Kind
 from uttt_zero.compiler.graph_file import graph_text, read_graph
 from uttt_zero.inference.loading import create_backend
-from uttt_zero.inference.parity import torch_prediction
-from uttt_zero.model.checkpoint import Checkpoint, shipped_program
+from uttt_zero.model.checkpoint import Checkpoint
 
 NET = untrained("symmetric")
 TRACED = read_graph(NET.program)
@@ -92,12 +92,14 @@ def test_no_input_leads_a_look_up_outside_its_table():
     assert np.array_equal(*channel(np.array([wild, last])).logits)
 
 
-@pytest.mark.parametrize("model", pattern_models(), ids=lambda model: str(model["width"]))
-def test_a_shipped_program_is_that_of_the_net(model):
-    """If this fails, run `experiments/ship_programs.py`."""
-    net = replace(Checkpoint.untrained(model, "standard", 0), program=shipped_program(model))
-    codes = positions(50).numpy()
-    found, expected = create_backend(net, "cpu", "compiled"), torch_prediction(net.build(), codes)
-    assert found.name == "compiled"
-    for ours, theirs in zip(found.channel(50)(codes), expected, strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=2e-6)
+def test_the_graphs_that_old_checkpoints_borrow_never_change():
+    content = (PACKAGE / "data" / "old_presets.jsonl").read_bytes()
+    assert hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:12] == "462fd7432e1f"
+
+
+def test_a_preset_from_before_graphs_plays_as_it_did_whatever_forward_is_now(tmp_path, monkeypatch):
+    net, codes = Checkpoint.load(shipped_nets()["net-small"]), positions(20).numpy()
+    write_arrays(tmp_path / "old", "checkpoint", 1, net.header, net.weights)
+    monkeypatch.setattr(PatternNet, "forward", None)
+    old, shipped = (create_backend(one, "cpu") for one in (Checkpoint.load(tmp_path / "old"), net))
+    np.testing.assert_equal(old.channel(20)(codes), shipped.channel(20)(codes))

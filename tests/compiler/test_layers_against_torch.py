@@ -66,7 +66,39 @@ def batch_norm():
     return plain(norm)
 
 
+class Enclosing(nn.Module):
+    """It reaches its layer through a closure, twice."""
+
+    def __init__(self):
+        super().__init__()
+        self.layer = linear()
+        self.block = lambda x: x + self.layer(x).relu()
+
+    def forward(self, x, _):
+        return self.block(self.block(x))
+
+
+def with_constant_buffer():
+    layer = Layer(lambda x, _: x @ layer.mix)
+    layer.register_buffer("mix", torch.randn(WIDTH, WIDTH) / 4, persistent=False)
+    return layer
+
+
+def attending_to_others(x, position, query):
+    """Late in a game, a board may have no other open board to attend to."""
+    is_seen = (position[:, None, :9] < 3**9) & ~torch.eye(9, dtype=torch.bool)
+    return x + fn.scaled_dot_product_attention(query(x), x, x, attn_mask=is_seen)
+
+
 LAYERS = {
+    "closure": Enclosing,
+    "constant buffer": with_constant_buffer,
+    "empty attention mask": lambda: Layer(attending_to_others, linear()),
+    "count of closed boards": lambda: Layer(
+        lambda x, p, table: x + table((p[:, :9] >= 3**9).sum(1))[:, None], nn.Embedding(9, WIDTH)
+    ),
+    "frozen": lambda: plain(linear().requires_grad_(False)),
+    "shared": lambda: Layer(lambda x, _, a, b: b(a(x).relu()), *[linear()] * 2),
     "linear": lambda: plain(nn.Sequential(linear(29, bias=False), nn.Linear(29, WIDTH))),
     "activation": lambda: plain(nn.Sequential(linear(), random.choice(ACTIVATIONS)())),
     "gating": lambda: Layer(lambda x, _, up: fn.glu(up(x)) * x.sigmoid(), linear(2 * WIDTH)),
@@ -74,8 +106,8 @@ LAYERS = {
     "symmetric": lambda: plain(layers.GatedBlock(layers.joined(layers.GRID, layers.fixed(3)))),
     "arithmetic": lambda: Layer(
         lambda x, _, w: (
-            (2 - x) / (1 + x**2) * w.exp() + (x.abs() + 1).log().sqrt() - 1.5 ** x.tanh()
-        ),
+            (2 - x) / (1 + x**2) * w.exp() + (x.abs() + 2).log().sqrt() - 1.5 ** x.tanh()
+        ),  # the root stays away from 0, where its slope magnifies rounding without limit
         (WIDTH,),
     ),
     "comparisons": lambda: Layer(
@@ -178,7 +210,9 @@ def test_every_activation_does():
 @pytest.mark.slow
 def test_a_random_net_does(seed):
     random.seed(seed), torch.manual_seed(seed)
-    stack = [LAYERS[name]() for name in random.choices(list(LAYERS), k=4)]
+    odd, usual = list(LAYERS)[:6], list(LAYERS)[6:]
+    names = random.sample([odd[seed % 6], *random.choices(usual, k=3)], 4)
+    stack = [LAYERS[name]() for name in names]
     assert_same_everywhere(net_of(stack))
 
 

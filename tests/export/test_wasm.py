@@ -29,7 +29,7 @@ def test_quantization_hardly_moves_a_shipped_net(name, tolerance):
     net = Checkpoint.load(shipped_nets()[name])
     for precision, most in ((COMPACT, tolerance), (FINE, tolerance / 200)):
         module = WasmNet(net_bytes(net, precision))
-        check_parity(name, module.predict, reference_of(net), STATES, most, on_average=True)
+        check_parity(name, module.predict, reference_of(net).predict, STATES, most, on_average=True)
 
 
 def test_a_positions_answer_does_not_depend_on_its_batch():

@@ -86,7 +86,7 @@ def test_a_shipped_net_runs_compiled_in_its_fourier_basis_and_its_batch_never_ma
     channel = (backend := create_backend(net, "cpu")).channel(len(states))
     assert all(backend.native.program.symmetric)
     tolerance = TOLERANCE["compiled" if name.endswith("-1") else "cpu"]  # theirs have drifted
-    check_parity(name, channel, reference_of(net), states, tolerance)
+    check_parity(name, channel, reference_of(net).predict, states, tolerance)
     together = channel(codes)[1].copy()
     assert np.array_equal(together, [channel(code[None])[1][0].copy() for code in codes])
 

@@ -1,4 +1,5 @@
 import os
+import weakref
 from importlib import import_module
 from unittest import mock
 
@@ -10,7 +11,9 @@ from uttt_zero import InputError
 from uttt_zero.inference import devices
 from uttt_zero.inference.cards import VISIBLE, Card, Driver, card_ids
 from uttt_zero.inference.devices import resolve_device, usable_cards
+from uttt_zero.inference.launchers import CudaLauncher
 from uttt_zero.inference.processors import processor_of
+from uttt_zero.runtime import node
 from uttt_zero.training.plan import Hardware, make_plan
 
 RECENT_BUILD = "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120 compute_120"
@@ -106,3 +109,31 @@ def test_a_mac_uses_its_gpu_only_if_asked_and_then_with_one_actor(monkeypatch):
     assert (resolve_device("auto"), resolve_device("mps")) == ("cpu", "mps")
     plan = make_plan(train_config(), Hardware(10, 0, 2**36, "mps"))
     assert (plan.actors, plan.tree_threads) == (1, 1)
+
+
+def test_no_graph_is_destroyed_while_another_launcher_has_its_stream(monkeypatch):
+    streams = iter([1, 2, 1])  # torch deals them from a pool
+    monkeypatch.setattr(torch.cuda, "Stream", lambda: mock.Mock(cuda_stream=next(streams)))
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", type("Graph", (), {}))
+    monkeypatch.setattr(torch.cuda, "Event", mock.Mock())
+    launchers = [CudaLauncher(print) for _ in range(3)]
+    graphs = [weakref.ref(launcher._graph) for launcher in launchers]
+    del launchers[:2]
+    assert [bool(graph()) for graph in graphs] == [True, False, True]
+    launchers.clear()
+    assert not any(graph() for graph in graphs)
+
+
+def test_a_node_names_its_cards_and_says_why_it_cannot_use_one(pretend, monkeypatch):
+    def offered(device):
+        monkeypatch.setattr(node, "find_driver", devices.find_driver)
+        config = node.NodeConfig(host="localhost", join=None, port=None, cpus=None, device=device)
+        return node._cards_offered(config)
+
+    pretend((8, 0), (9, 0))
+    assert (offered("auto"), offered("cpu")) == (["Some Card"] * 2, [])
+    pretend((8, 0), cuda=None)
+    with pytest.warns(UserWarning, match="build without CUDA"):
+        assert offered("auto") == []
+    with pytest.raises(InputError, match=r"^device=cuda: .*build without CUDA"):
+        offered("cuda")

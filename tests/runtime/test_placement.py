@@ -83,3 +83,10 @@ def test_any_node_has_room_for_its_actors_and_the_other_roles(sizes, device, act
 )
 def test_a_clusters_apple_gpu_is_no_cuda_card(kind, cards):
     assert cuda_cards({"CPU": 8.0, "GPU": 1.0, f"accelerator_type:{kind}": 1.0}) == cards
+
+
+def test_evaluators_on_cuda_fit_beside_a_learner_that_has_every_card():
+    worker, evaluator = (request(None, "cuda", workers)["num_gpus"] for workers in (2, 1))
+    assert worker + 2 * evaluator <= 1 < 2 * worker
+    [player, *_] = placed(cluster((64, 1)), "cuda", actors=64)
+    assert worker + player.gpu_share > 1

@@ -10,7 +10,6 @@ import textwrap
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import nbformat
 import psutil
 import pytest
 from faults import survive
@@ -139,6 +138,7 @@ def test_actors_spread_over_declared_gpus(tmp_path):
     assert sorted(gpu for _, gpu in places["selfplay"]) == ["0", "0", "1"]
     assert len({tuple(place) for place in places["selfplay"]}) == 3
     assert places["learner"] in places["selfplay"]
+    assert sorted(places["workers"]) == ["0", "1"]
 
 
 def test_ray_is_not_started_if_its_private_hook_is_gone():
@@ -156,6 +156,8 @@ def test_ray_is_not_started_if_its_private_hook_is_gone():
 def test_a_notebook_trains_with_parts_from_a_cell_and_a_file_and_leaves_its_process_as_it_was(
     project,
 ):
+    import nbformat  # the GPU tests in this file do without
+
     source = f"""
         import os, subprocess
         import numpy as np
@@ -206,3 +208,40 @@ def test_a_notebook_trains_with_parts_from_a_cell_and_a_file_and_leaves_its_proc
     printed = "".join(output.text for output in outputs if output.name == "stdout").split()
     assert float(printed[0]) == pytest.approx(0.025)
     assert printed[1:] == ["None", "0", "60", "True", "True", "mine", "None"]
+
+
+def test_an_actor_shows_what_the_users_code_prints_and_where_it_stops_or_fails(project):
+    (project / "chatty.py").write_text("""import sys
+calls = 0
+def loss(outputs, batch):
+    global calls
+    calls += 1
+    if calls == 3:
+        print("third call"), print("and a worry", file=sys.stderr)
+        breakpoint()
+    if calls == 5:
+        print("last words"), {}["typo"]
+    return outputs.wdl_logits.mean()
+""")
+    words = ["learner.losses.x._target_=chatty.loss", "faults.restarts=0", "selfplay.actors=1"]
+    done = subprocess.run([SCRIPT, *SMOKE[:2], *BRIEF, *words], capture_output=True, text=True)
+    assert done.stdout.splitlines() == ["(learner) third call", "(learner) last words"]
+    assert "(learner) and a worry" in done.stderr
+    assert f"at {project}/chatty.py:8. To stop there, add runtime=inline" in done.stderr
+    frame = f'  File "{project}/chatty.py", line 10, in loss'
+    assert f"last with: KeyError: 'typo'\n{frame}\n    print(" in done.stderr
+
+
+def test_a_notebooks_back_end_for_plots_is_dropped_where_it_is_not_installed(monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "module://matplotlib_inline.backend_inline")
+    script = """
+        import os, sys
+        if sys.argv[1] == "absent":
+            sys.modules["matplotlib_inline"] = None
+        import uttt_zero
+        print("MPLBACKEND" in os.environ)
+    """
+    assert [run_script(script, one).stdout for one in ("absent", "present")] == [
+        "False\n",
+        "True\n",
+    ]

@@ -60,9 +60,11 @@ class Witness:
 
 
 def declared_gpus(cluster, scratch):
+    import ray
+
     from uttt_zero.runtime.cluster import join_cluster
-    from uttt_zero.runtime.placement import plan_cluster
-    from uttt_zero.runtime.ray_actors import RayRuntime
+    from uttt_zero.runtime.placement import choose_home, plan_cluster, request
+    from uttt_zero.runtime.ray_actors import RayRuntime, pinned_to
 
     for gpus in (2, 1):
         cluster.add_node(num_cpus=2 * gpus, num_gpus=gpus, **NODE_ARGUMENTS)
@@ -76,7 +78,15 @@ def declared_gpus(cluster, scratch):
         ]
         actors = [runtime.spawn(role, placement, "cuda", Witness) for role, placement in slots]
         places = [runtime.next_reply([a.call(Witness.where)], 200)[1].value for a in actors]
-    print(json.dumps({"device": plan.device, "learner": places[0], "selfplay": places[1:]}))
+        for actor in actors:
+            actor.stop()
+        # Two learner workers take both of the home node's cards, and the evaluators still start.
+        asks = [request(None, "cuda", workers) for workers in (2, 2, 1, 1)]
+        home = pinned_to(choose_home(nodes(), device).id)
+        team = [ray.remote(Witness).options(**ask, **home).remote() for ask in asks]
+        cards = [card for _, card in ray.get([one.where.remote() for one in team], timeout=100)]
+    found = {"learner": places[0], "selfplay": places[1:], "workers": cards[:2]}
+    print(json.dumps({"device": plan.device, **found}))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from uttt_zero.compiler.graph import Symmetry
 from uttt_zero.compiler.graph_file import graph_text
 from uttt_zero.export.wasm_file import Precision, WasmNet, net_bytes
 from uttt_zero.game.encoding import encode_all
-from uttt_zero.game.random_play import running_games
+from uttt_zero.game.random_play import whole_games
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.equivariance import SharedWeights, symmetric_layers
 
@@ -37,7 +37,7 @@ class Around(Net):
 
 
 def positions(count):
-    return torch.tensor(encode_all(running_games(count).states)).long()
+    return torch.tensor(encode_all(whole_games().states[:count])).long()
 
 
 def traced(net):
@@ -55,7 +55,7 @@ def outputs_and_gradients(net, forward, count):
     return outputs.detach(), gradients
 
 
-def assert_same_on_the_cpu(net, trace=None, counts=(37,)):
+def assert_same_on_the_cpu(net, trace=None, counts=(101,)):
     compiled = CompiledForward(net, trace or traced(net))
     for count in counts:
         found, expected = (outputs_and_gradients(net, one, count) for one in (compiled, net))
@@ -72,7 +72,7 @@ def assert_same_in_wasm(net, trace):
     weights = {name: weight.numpy() for name, weight in net.state_dict().items()}
     checkpoint = Checkpoint({}, "standard", weights, {}, graph_text(trace.net))
     wasm = WasmNet(net_bytes(checkpoint, Precision(4, 0)))
-    batch = positions(37)
+    batch = positions(101)
     logits, wdl = (one.detach().numpy() for one in net(batch)[:2])
     found = wasm.predict(batch.numpy())
     np.testing.assert_allclose(found.logits, logits, atol=2e-5 * np.abs(logits).max())

@@ -1,11 +1,13 @@
 """`uttt-zero node` across network stacks: `python network_scenarios.py NAME FOLDER`."""
 
 import os
+import resource
 import signal
 import sys
 import time
 from pathlib import Path
 
+import psutil
 from hosts import Host, isolate
 from processes import wait_for
 from runs import BRIEF, assert_whole, status, stored_games
@@ -47,7 +49,11 @@ def assert_discreet(hosts, token, but=()):
 
 
 def join_and_leave(first, second, third, scratch):
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, most_files))
     head = serving(first, "host=10.9.0.1", "cpus=1")
+    assert head.rlimit(psutil.RLIMIT_NOFILE)[0] == min(most_files, 65_536)
+    assert "Cards of 10.9.0.1: none." in first.read("node.log")
     token = first.read(".ray/auth_token").strip()
     assert f"uttt-zero node join={HEAD}" in first.read("node.log")
     assert token not in first.read("node.log")

@@ -20,7 +20,7 @@ import yaml
 import uttt_zero
 
 COMMANDS = ["train", "status", "arena", "play", "analyze", "engine", "export", "serve", "bench"]
-COMMANDS += ["compare", "tune", "book"]
+COMMANDS += ["compare", "tune", "book", "label", "ladder", "evaluate", "node"]
 SMALL_RUN = """experiment=smoke runtime=inline device=cpu budget.minutes=null budget.games=40
     selfplay.games=16 gate.max_games=8 rating.games=4 rating.anchor_games=4 evaluator.simulations=2
     model.width=8 model.features=2 model.encoder_width=4 model.encoder_depth=2"""
@@ -55,7 +55,8 @@ def interface(scratch):
     names = set()
     for name in uttt_zero.__all__:
         thing = getattr(uttt_zero, name)
-        names |= {name, *(f"{name}.{member}" for member in vars(thing) if member[0] != "_")}
+        members = getattr(thing, "__all__", vars(thing))
+        names |= {name, *(f"{name}.{member}" for member in members if member[0] != "_")}
         if inspect.isfunction(thing):
             for place, one in enumerate(inspect.signature(thing).parameters.values()):
                 where = "keyword" if one.kind == one.KEYWORD_ONLY else place

@@ -19,7 +19,7 @@ from uttt_zero.arena.workers import play_fixtures
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.compose import compose_job
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.files import RUNS, append_whole, unused_name, user_path, writing
+from uttt_zero.base.files import RUNS, append_whole, claim, unused_name, user_path, writing
 from uttt_zero.base.hardware import Cores
 from uttt_zero.base.job import Job
 from uttt_zero.base.settings import Format, GameCount, Seed, SprtSettings
@@ -132,6 +132,8 @@ class Arena:
         kept = f"Its first {self._games_saved:,} games are kept."
         with writing(path, kept if self._games_saved else "No game was saved."):
             path.parent.mkdir(parents=True, exist_ok=True)
+            if not self._games_saved:
+                claim(path)
             append_whole(path, text.encode(errors="replace"))
         self._games_saved += len(pair)
 

@@ -8,6 +8,7 @@ from uttt_zero.base.errors import InputError
 
 # In a run's `set_by`, this marks a key set by name. Other values name a group or a user's file.
 BY_NAME = "name"
+BY_CORES = "the cores"  # the run itself chose the value, at its start
 
 
 class Arguments(NamedTuple):

@@ -9,10 +9,9 @@ from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
+from uttt_zero.base.mistakes import LIBRARIES
 from uttt_zero.base.own_code import admitted, module_of
 from uttt_zero.base.working_folder import is_installed
-
-_LIBRARIES = ("uttt_zero", "torch", "numpy", "numba")
 
 
 def modules_of(targets: Iterable[str]) -> set[str]:
@@ -22,7 +21,7 @@ def modules_of(targets: Iterable[str]) -> set[str]:
 
 def code_hashes(modules: Iterable[str]) -> dict[str, str]:
     """Return hashes, by module name, of the packages of `modules` and their local imports."""
-    return {name: _hash(path) for name, path in sorted(_sources(modules).items())}
+    return {name: _hash(path) for name, path in sorted(source_files(modules).items())}
 
 
 def edited_files(hashes: object) -> list[str]:
@@ -37,11 +36,11 @@ def edited_files(hashes: object) -> list[str]:
     return edited
 
 
-def _sources(modules: Iterable[str]) -> dict[str, Path]:
+def source_files(modules: Iterable[str]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for module in modules:
         top, file = module.partition(".")[0], getattr(sys.modules.get(module), "__file__", None)
-        if top in _LIBRARIES or not file or Path(file).suffix != ".py" or not Path(file).is_file():
+        if top in LIBRARIES or not file or Path(file).suffix != ".py" or not Path(file).is_file():
             continue
         todo = [Path(file)]
         for folder in getattr(sys.modules[top], "__path__", ()):
@@ -56,6 +55,19 @@ def _sources(modules: Iterable[str]) -> dict[str, Path]:
     return found
 
 
+def meaning_of(path: Path) -> bytes:
+    """Return a Python file's syntax tree as text, which no comment, docstring or layout changes."""
+    try:
+        tree = ast.parse(source := path.read_bytes())
+    except (SyntaxError, ValueError):  # a file that is never imported may be anything
+        return source
+    for node in ast.walk(tree):
+        has_text = isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
+        if has_text and ast.get_docstring(node) is not None:  # type: ignore[arg-type]
+            del node.body[0]  # type: ignore[attr-defined]
+    return ast.dump(tree).encode()
+
+
 def _imported(path: Path, homes: list[Path]) -> Iterator[Path]:
     """Yield the files under `homes` that `path` imports, and all files of an imported package."""
     names: list[str] = []
@@ -65,7 +77,7 @@ def _imported(path: Path, homes: list[Path]) -> Iterator[Path]:
                 names += [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 names += [f"{node.module}.{alias.name}" for alias in node.names]
-    for top, home in product({name.partition(".")[0] for name in names} - {*_LIBRARIES}, homes):
+    for top, home in product({name.partition(".")[0] for name in names} - {*LIBRARIES}, homes):
         if (home / top / "__init__.py").is_file():
             yield from (home / top).rglob("*.py")
     for parts, home in product((name.split(".") for name in names), homes):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import secrets
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from safetensors import SafetensorError, deserialize, safe_open
 
-from uttt_zero.base.errors import InputError, UnreadableHereError, WriteError
+from uttt_zero.base.errors import InputError, RunError, UnreadableHereError, WriteError
 from uttt_zero.base.settings import Rules
 
 if TYPE_CHECKING:  # importing NumPy would slow `status` down
@@ -25,6 +26,7 @@ COMPARISONS = RUNS / "comparisons"
 CHAMPION_FILE = f"champion{SUFFIX}"
 NEWEST_NETS = ("net", "net-standard", "net-codingame")  # aliases that a release may repoint
 MOST_SETTINGS_BYTES = 1_000_000
+CHECKSUM_NOTE = "uttt_zero_checksum"
 _LIKE_A_PLAYER = re.compile(r"(random|minimax|uct|openspiel|null)$|(engine|level)(:|$)|[-~'\" ]")
 _LONGEST_HEADER = 100_000_000  # safetensors' own limit
 
@@ -89,7 +91,7 @@ def writing(path: Path, kept: str) -> Iterator[None]:
         raise failure from None
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes, overwrite: bool = True) -> None:
     """Write a file so that a reader sees the old content or all of the new, never a part."""
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     with writing(path, "The file is as it was." if path.exists() else "No part of it was kept."):
@@ -99,9 +101,27 @@ def write_atomically(path: Path, data: bytes) -> None:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            temporary.replace(path)
+            (Path.replace if overwrite else move_to_new)(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def claim(path: Path) -> None:
+    """Create an empty file. Of several commands that try the same name at once, only one can."""
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        raise InputError(f"{path} already exists: move it, or name another file") from None
+
+
+def move_to_new(source: Path, path: Path) -> None:
+    """Rename a finished file. If `path` has been taken meanwhile, keep both, and say where."""
+    try:
+        claim(path)
+    except InputError:
+        source.replace(spare := path.with_stem(f"{path.stem}-{secrets.token_hex(3)}"))
+        raise RunError(f"{path} has appeared meanwhile, so the result is in {spare}") from None
+    source.replace(path)
 
 
 def append_whole(path: Path, data: bytes) -> None:
@@ -139,7 +159,17 @@ def write_arrays(
     from safetensors.numpy import save
 
     text = json.dumps({"kind": kind, "version": version, **header})
-    write_atomically(path, save(arrays, metadata={**(notes or {}), "uttt_zero": text}))
+    own = {"uttt_zero": text, CHECKSUM_NOTE: " ".join(_checksums(arrays))}
+    write_atomically(path, save(arrays, metadata=(notes or {}) | own))
+
+
+def _checksums(arrays: dict[str, "Array"]) -> tuple[str, str]:
+    """Return the CRC-32 of the arrays' names, types and shapes, and that of their contents."""
+    layout = content = 0
+    for name, array in sorted(arrays.items()):
+        layout = zlib.crc32(f"{name} {array.dtype} {list(array.shape)}\n".encode(), layout)
+        content = zlib.crc32(array.tobytes(), content)
+    return f"{layout:08x}", f"{content:08x}"
 
 
 class Outline(NamedTuple):
@@ -174,7 +204,7 @@ def read_arrays(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], dic
     """Return the header and arrays of a file from `write_arrays`, with bfloat16 as float32."""
     if not path.is_file():
         raise InputError(f"no such {kind} file: {path}")
-    header = read_outline(path).header
+    header, notes, _ = read_outline(path)
     if header.pop("kind", None) != kind:
         raise InputError(f"{path} is not a uttt-zero {kind} file")
     check_version(path, header.pop("version", None), newest)
@@ -186,6 +216,13 @@ def read_arrays(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], dic
             arrays = {name: file.get_tensor(name) for name in types if types[name] != "BF16"}
     except (SafetensorError, TypeError) as error:
         raise InputError(f"{path} is damaged, or not a {kind} file ({error})") from None
+    # Another layout means that someone has converted the file, and has copied its metadata.
+    (layout, content), stored = _checksums(arrays), str(notes.get(CHECKSUM_NOTE))
+    if stored.startswith(layout) and stored != f"{layout} {content}":
+        raise InputError(
+            f"{path} is damaged: its arrays do not match their checksum (if you changed them "
+            f"yourself, leave {CHECKSUM_NOTE} out of its metadata)"
+        )
     return header, arrays | (_bfloat16_arrays(path) if len(arrays) < len(types) else {})
 
 
@@ -226,5 +263,5 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    write_atomically(path, json.dumps(content, indent=2).encode() + b"\n")
+def write_json(path: Path, content: dict[str, Any], overwrite: bool = True) -> None:
+    write_atomically(path, json.dumps(content, indent=2).encode() + b"\n", overwrite)

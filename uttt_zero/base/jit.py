@@ -16,6 +16,7 @@ from numba.extending import overload
 
 from uttt_zero.base.callees import Callee, CalleeCompiler
 from uttt_zero.base.kernel_cache import KernelCache
+from uttt_zero.base.mistakes import uncompilable
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 INLINED = {"_nrt": False, "forceinline": True, "pipeline_class": CalleeCompiler}  # for `overload`
@@ -51,7 +52,8 @@ def macro(function: Function) -> Function:
 
 def foreign(function: Function) -> Function:
     """Compile a user's function for kernels to call. It may allocate, and has bounds checks."""
-    return numba.njit(nogil=True, error_model="numpy", _nrt=True, boundscheck=True)(function)
+    options = {"nogil": True, "error_model": "numpy", "_nrt": True, "boundscheck": True}
+    return _Foreign(function, {}, options | {"nopython": True})
 
 
 def by_class(choose: Callable[[Any], Callable[..., Any]]) -> Callable[..., Any]:
@@ -70,6 +72,15 @@ def by_class(choose: Callable[[Any], Callable[..., Any]]) -> Callable[..., Any]:
 
     vars(call)["choose"] = choose  # so that the kernel cache's key covers `choose`
     return call
+
+
+class _Foreign(CPUDispatcher):
+    def compile(self, signature: Any) -> Any:
+        """Raise an error that passes through Numba, which would wrap its own at each caller."""
+        try:
+            return super().compile(signature)
+        except Exception as error:
+            raise uncompilable(error, self.py_func) from None
 
 
 class _Kernel(CPUDispatcher):

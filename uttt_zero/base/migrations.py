@@ -1,10 +1,12 @@
 """Read what earlier releases stored. Each function takes plain data, and returns today's form."""
 
+import json
 import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from uttt_zero.base.arguments import BY_NAME, key_of
+from uttt_zero.base.files import PACKAGE
 
 if TYPE_CHECKING:  # importing NumPy would slow `status` down
     from uttt_zero.base.arrays import Array
@@ -18,7 +20,7 @@ _BEFORE: dict[str, Any] = {
     "callbacks": {},
     "learner": {"schedule": "linear", "losses": {}, "workers": None},
     "budget": {"cpu_minutes": None, "samples": None, "simulations": None},
-    "selfplay": {"restart_share": 0.0, "starts": None},
+    "selfplay": {"restart_share": 0.0, "starts": None, "balanced_cores": None},
     "replay": {"policy_temperature": 1.0, "sampler": "window", "value_target": "td"},
     "gate": {"enabled": True, "margin": None, "learn": False},
     "offline": {"run": None, "file": None, "games": None, "then_selfplay": False},
@@ -29,6 +31,17 @@ _FORMER_BACKENDS = ("spectral", "int8", "fused")
 _PRESETS = ("smoke", "quick", "cpu", "gpu", "cluster")
 # The anchors that ended a config file, in releases whose saved state held no copy of the config.
 _LAST_ANCHORS = ["random", "uct@10", "uct@30", "uct@100", "uct@300", "uct@1000"]
+# A tuning log has the hash of its net's file. The shipped files have since gained a checksum.
+_REWRITTEN_NETS = {
+    "77b489aee7c1": "831a0b041456",
+    "77134ecfb8ff": "8e78a6397007",
+    "c49c374a9800": "8c3f8b8770b7",
+    "20a32079d7a6": "0f46a301f709",
+    "e234145c99ef": "ae4ac7958687",
+    "b1285587c1fc": "33461cd3d554",
+    "b568f271016e": "963a9b2b9c8f",
+    "ed8182f6a0e2": "4aeed6304f35",
+}
 # A site's manifest of version 1 does not list its files.
 _FIRST_SITE = {
     ".": "icon.svg index.html main.js net.onnx net.onnx.examples.json",
@@ -108,6 +121,19 @@ def upgraded_games(arrays: dict[str, "Array"]) -> dict[str, "Array"]:
     if not {"steps", "moves"} <= arrays.keys():
         return arrays
     return {"families": 0 * arrays["steps"], "surprises": 0 * arrays["moves"]} | arrays
+
+
+def program_of_old_preset(model: dict[str, Any]) -> str | None:
+    """Return the graph of a checkpoint from before graphs, if its model was a preset then.
+
+    The file is a record of what those nets computed, so it is never written again.
+    """
+    lines = (PACKAGE / "data" / "old_presets.jsonl").read_text().splitlines()
+    return next((one["program"] for one in map(json.loads, lines) if one["model"] == model), None)
+
+
+def upgraded_tuning(heading: dict[str, Any]) -> dict[str, Any]:
+    return heading | {"net": _REWRITTEN_NETS.get(net := str(heading.get("net")), net)}
 
 
 def upgraded_site(manifest: dict[str, Any]) -> dict[str, Any]:

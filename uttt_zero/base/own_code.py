@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -20,6 +21,7 @@ from pydantic import BeforeValidator
 
 from uttt_zero.base.errors import InputError, RunError
 from uttt_zero.base.files import user_path
+from uttt_zero.base.mistakes import definition_of, in_words, named_packages
 from uttt_zero.base.working_folder import is_installed, open_folders
 
 TARGET = "_target_"
@@ -61,10 +63,27 @@ def admit(settings: object) -> None:
 
 def import_named(name: str, label: str) -> Any:
     open_folders()
+    named_packages.add(re.split("[.:]", name)[0])
     try:
         return pkgutil.resolve_name(name)
     except Exception as error:  # a module may do anything
-        raise InputError(f"{label} cannot be imported: {_in_words(error)}") from None
+        raise InputError(f"{label} cannot be imported: {in_words(error)}") from error
+
+
+def imported_anew(kind: type) -> Any:
+    """Return a class as another process would import it, or itself if it has no module's file."""
+    home = sys.modules.get(kind.__module__)
+    if home and _is_file(home):
+        return vars(_run_file(str(home.__file__), home.__name__)).get(kind.__name__, kind)
+    if not (home and home.__spec__ and home.__name__ != "__main__" and _is_local(home)):
+        return kind
+    local = {name: module for name, module in sys.modules.items() if _is_local(module)}
+    try:
+        for name in local.keys() - {"__main__"}:
+            del sys.modules[name]
+        return vars(import_module(kind.__module__)).get(kind.__name__, kind)
+    finally:
+        sys.modules.update(local)
 
 
 def find_subclass(name: str, base: type) -> Any:
@@ -100,15 +119,20 @@ def _load_trusted(entry: str) -> ModuleType:
     except OSError as error:
         raise InputError(f"{MODELS_VARIABLE} names a file that cannot be read: {error}") from None
     if (entry, source) not in _files_run:
-        module = ModuleType(f"{_FILE_MODULE}{len(_files_run)}")
-        module.__file__, sys.modules[module.__name__] = entry, module
-        open_folders()
-        try:
-            exec(compile(source, entry, "exec"), vars(module))
-        except Exception as error:
-            raise InputError(f"{MODELS_VARIABLE}: {entry} fails with {error!r}") from None
-        _files_run[entry, source] = module
+        module = _files_run[entry, source] = _run_file(entry, f"{_FILE_MODULE}{len(_files_run)}")
+        sys.modules[module.__name__] = module
     return _files_run[entry, source]
+
+
+def _run_file(file: str, name: str) -> ModuleType:
+    (module := ModuleType(name)).__file__ = file
+    sys.modules.setdefault(name, module)
+    open_folders()
+    try:
+        exec(compile(user_path(file).read_bytes(), file, "exec"), vars(module))
+    except Exception as error:
+        raise InputError(f"{MODELS_VARIABLE}: {file} fails with {in_words(error)}") from error
+    return module
 
 
 def _is_file(module: ModuleType) -> bool:
@@ -156,14 +180,10 @@ def blaming(key: str, name: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
+        part = admitted.get(name)
         if isinstance(error, RunError) and str(error).startswith(f"{key}: "):
-            raise InputError(str(error)) from None
-        raise InputError(f"{key}: {name} cannot be used: {_in_words(error)}") from None
-
-
-def _in_words(error: Exception) -> str:
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-    return f"{type(error).__name__}: {' '.join(lines[:2])}"
+            raise InputError(f"{error}{definition_of(part)}") from None
+        raise InputError(f"{key}: {name} cannot be used: {in_words(error, part)}") from error
 
 
 def packed(code: Mapping[str, Any]) -> bytes:
@@ -189,6 +209,7 @@ def unpack(code: bytes) -> None:
     script_folder, pickled = cloudpickle.loads(code)
     open_folders([script_folder])
     admitted.update(cloudpickle.loads(pickled))
+    named_packages.update(re.split("[.:]", target)[0] for target in admitted)
 
 
 def _is_local(module: Any) -> bool:

@@ -19,8 +19,9 @@ from uttt_zero.game.rules import perft
 from uttt_zero.inference.compiled_backend import CompiledBackend
 from uttt_zero.inference.devices import resolve_device, use_threads
 from uttt_zero.inference.loading import create_backend, reference_of
-from uttt_zero.inference.parity import TOLERANCE, check_outputs, check_parity
-from uttt_zero.model.checkpoint import Checkpoint, model_name
+from uttt_zero.inference.net_checks import check_net
+from uttt_zero.inference.parity import TOLERANCE, check_parity
+from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.driver.compiled_run import compile_for_run
 from uttt_zero.training.plan import local_hardware, make_plan
@@ -36,7 +37,7 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
     device = resolve_device(config.device, config.backend)
     plan = make_plan(config, local_hardware(device, gpus=1))
     weights, net = _weights(config)
-    check_outputs(net.build(), model_name(config.model))
+    check_net(net)
     net, trace = compile_for_run(config, net)
     positions = running_games(max(POSITIONS, plan.games))
     states, few = positions.states, positions.part(0, CPU_BATCH)
@@ -49,7 +50,7 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
     for (name, where), backend in backends.items():
         label, channel = f"{name} on {where}", backend.channel(len(states))
         tolerance = TOLERANCE.get(name, TOLERANCE[where])
-        parity[label] = check_parity(label, channel, reference_of(net), states, tolerance)
+        parity[label] = check_parity(label, channel, reference_of(net).predict, states, tolerance)
 
     root_rule = name_of(config.search.root)
     suite = {

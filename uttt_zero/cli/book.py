@@ -40,7 +40,7 @@ def run(config: BookConfig) -> None:
         show_progress(islice(grow(book, analyst), config.positions), "positions", config.positions)
     finally:  # an interrupted book is still useful, as the likeliest lines come first
         if book.moves:
-            book.save(out)
+            book.save(out, config.overwrite)
             plies = 1 + max(map(len, book.moves))
             report = {"out": str(out), "positions": len(book.moves), "plies": plies}
             text = f"Wrote {out}: {len(book.moves):,} positions, up to move {plies}."

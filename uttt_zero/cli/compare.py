@@ -6,7 +6,7 @@ from contextlib import closing
 
 from uttt_zero.base.terminal import console, plain_table, show_progress
 from uttt_zero.base.waiting import waiting
-from uttt_zero.comparison.plan import CompareConfig, compare_config
+from uttt_zero.comparison.plan import CompareConfig, compare_config, originals
 
 parse = compare_config
 
@@ -31,7 +31,7 @@ def run(config: CompareConfig) -> None:
         show_progress(work, "runs", runs)
     with closing(comparison.play()) as work:
         show_progress(work, "matches", matches)
-    rows = report.summarise([run.name for run in comparison.runs], comparison.matches())
+    rows = report.summarise(originals(comparison.runs), comparison.matches())
     page, picture = report.write_report(config.report_stem, rows, config.move, unit)
     if config.format == "json":
         verdicts = [None, *map(report.verdict_of, rows[1:])]

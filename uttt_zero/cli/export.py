@@ -4,6 +4,7 @@ import json
 import sys
 
 from uttt_zero.base.files import as_argument
+from uttt_zero.base.own_code import MODELS_VARIABLE
 from uttt_zero.base.terminal import command_line
 from uttt_zero.base.waiting import waiting
 from uttt_zero.export.destination import types_path
@@ -22,7 +23,11 @@ def run(request: ExportRequest) -> None:
     sizes = ", ".join(map(str, report["batch_sizes"]))
     print(f"Wrote     {request.out}, for rules={report['rules']}")
     bits = "with rounded weights, " if report["rounded"] else ""
-    print(f"Checked   {bits}within {report['difference']:.2g} of torch, in batches of {sizes}")
+    is_on_torch = report["reference"] == "torch"
+    source = "torch" if is_on_torch else "the checkpoint's own program"
+    print(f"Checked   {bits}within {report['difference']:.2g} of {source}, in batches of {sizes}")
+    if not is_on_torch:
+        print(f"          To check it against torch, name your net's module in {MODELS_VARIABLE}.")
     print(f"Examples  {report['examples']}")
     if request.to == "web":
         site = as_argument(request.out)

@@ -66,7 +66,10 @@ def main() -> None:
     except BrokenPipeError:  # as after `| head`
         sys.exit(141)
     except (InputError, RunError, OSError, MemoryError) as error:
-        print("error:", printable(error, keep="\n"), file=sys.stderr)
+        from uttt_zero.base.mistakes import own_frames
+
+        frames = own_frames(error) if isinstance(error, OSError | MemoryError) else ""
+        print("error:", printable(f"{error}{frames}", keep="\n"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

@@ -14,6 +14,7 @@ def run(config: NodeConfig) -> None:
         role = f"has joined {node.head}" if config.join else "is the head"
         ports = f"ports {node.first_port} to {node.first_port + PORTS - 1}"
         print(f"{node.host} {role}, with cpus={node.cpus}, on {ports}.")
+        print(f"Cards of {node.host}: {', '.join(node.cards) or 'none'}.")
         if not config.join:
             _print_next_steps(node)
         print("Serving until Ctrl-C.", flush=True)

@@ -75,7 +75,7 @@ class TerminalGame:
         """Set up a game. `machines` maps sides to players, and a person plays any other side."""
         self._config, self._names, self._machines = config, config.specs, machines
         self._out = console()
-        self._saved_files: set[str] = set()
+        self._saved_files: dict[str, bytes] = {}  # a file is saved over only while it holds this
         self._set(start)
 
     def play(self) -> None:
@@ -180,15 +180,17 @@ class TerminalGame:
 
     def _save(self, name: str) -> None:
         path, position = user_path(name), self._positions[-1]
-        if path.exists() and name not in self._saved_files:
+        if path.exists() and not (
+            name in self._saved_files and path.read_bytes() == self._saved_files[name]
+        ):
             raise InputError(f"{name} already exists: choose another name")
         if not path.parent.is_dir():
             raise InputError(f"there is no folder {path.parent}")
         players = f"X: {self._names['X']}; O: {self._names['O']}"
         moves = position.moves
         line = f"{position.digits}\n" if moves is None else game_line(moves, players)
-        write_atomically(path, (header(position.rules) + line).encode(errors="replace"))
-        self._saved_files.add(name)
+        self._saved_files[name] = (header(position.rules) + line).encode(errors="replace")
+        write_atomically(path, self._saved_files[name])
         self._out.print(f"Saved in {name}.", soft_wrap=True)
 
     def _show(self) -> None:

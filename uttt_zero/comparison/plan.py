@@ -1,6 +1,7 @@
 """A comparison's settings, and the runs and matches that they call for."""
 
 import hashlib
+import re
 import shlex
 from collections.abc import Iterator
 from functools import cache
@@ -14,7 +15,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, PositiveFloat, Positive
 
 from uttt_zero.arena.openings import OpeningSettings
 from uttt_zero.base.arguments import key_of
-from uttt_zero.base.code_hashes import code_hashes, modules_of
+from uttt_zero.base.code_hashes import meaning_of, modules_of, source_files
 from uttt_zero.base.compose import compose_job, read_yaml
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import COMPARISONS, PACKAGE, find_checkpoint, user_path
@@ -30,7 +31,6 @@ from uttt_zero.training.store.status import read_status
 
 MOST_RUNS = 1000
 # One process and a budget in CPU time, so that runs side by side do not disturb each other.
-# The comparison rates the runs itself, so each run spends next to nothing on rating.
 _EVERY_RUN = (
     "runtime=inline",
     "device=cpu",
@@ -41,7 +41,6 @@ _ONE_CORE = [
     f"{key}=null"
     for key in ("learner.workers", "learner.threads", "selfplay.actors", "selfplay.threads")
 ]
-_FEW_RATINGS = ("rating.count=1", "rating.games=2", "rating.anchor_games=2")
 _OURS_TO_SET = ("seed", "run.dir", "budget.cpu_minutes", "format")
 _LIBRARIES = ("torch", "numpy", "numba")
 
@@ -128,7 +127,8 @@ class PlannedRun(NamedTuple):
     name: RunName
     words: list[str]
     config: TrainConfig
-    folder: Path  # named by a hash of all that decides the result, so it is never stale
+    fingerprint: str  # a hash of all that decides the result
+    folder: Path  # its name ends in the fingerprint, so it is never stale
 
 
 def compare_config(job: Job) -> CompareConfig:
@@ -157,7 +157,8 @@ def plan_runs(config: CompareConfig) -> list[PlannedRun]:
                 raise InputError(f"variant {variant}: {error}") from None
     if len({run.config.rules for run in runs}) > 1:
         raise InputError("the variants learn different rules, so no match between them is fair")
-    return runs
+    firsts = {run.fingerprint: run.folder for run in reversed(runs)}  # variants may be alike
+    return [run._replace(folder=firsts[run.fingerprint]) for run in runs]
 
 
 def _plan_run(config: CompareConfig, name: RunName) -> PlannedRun:
@@ -168,7 +169,7 @@ def _plan_run(config: CompareConfig, name: RunName) -> PlannedRun:
     ours = [f"budget.{key}={limit}", f"seed={name.seed}"]
     if config.fork:
         given = [f"fork={config.fork}", *_ONE_CORE, *given]
-    words = [*_EVERY_RUN, *_FEW_RATINGS, *given, *ours]
+    words = [*_EVERY_RUN, *given, *ours]
     job = compose_job("train", words).with_keys({"run": {"dir": COMPARISONS / "new"}})
     settings = run_request(job).config
     if settings.fork and read_status(RunFolder(user_path(settings.fork)))["state"] in (
@@ -182,7 +183,18 @@ def _plan_run(config: CompareConfig, name: RunName) -> PlannedRun:
         raise InputError(f"budget.{other[0]} could end a run before its {key}: leave it null")
     if any(key_of(word) == f"budget.{key}" for word in given):
         raise InputError(f"budget.{key}: a comparison sets this key itself")
-    return PlannedRun(name, words, settings, COMPARISONS / fingerprint(settings))
+    digest, variant = fingerprint(settings), re.sub(r"[^A-Za-z0-9.]+", "_", name.variant)[:40]
+    label = f"{variant.strip('._')}-{config.unit}_{name.budget:g}-seed_{name.seed}".lstrip("-")
+    earlier = (path for path in COMPARISONS.glob(f"*-{digest}") if path.is_dir())  # of any name
+    return PlannedRun(
+        name, words, settings, digest, next(earlier, COMPARISONS / f"{label}-{digest}")
+    )
+
+
+def originals(runs: list[PlannedRun]) -> dict[RunName, RunName]:
+    """Map each run to the first one with the same settings, which is the very same run."""
+    firsts = {run.fingerprint: run.name for run in reversed(runs)}
+    return {run.name: firsts[run.fingerprint] for run in runs}
 
 
 def pair_up(runs: list[PlannedRun]) -> Iterator[tuple[PlannedRun, PlannedRun]]:
@@ -191,7 +203,8 @@ def pair_up(runs: list[PlannedRun]) -> Iterator[tuple[PlannedRun, PlannedRun]]:
     Every run plays the baseline runs of its budget, and those also play the next budget's baseline.
     """
     budgets = sorted({run.name.budget for run in runs})
-    for first, second in combinations(runs, 2):
+    original = originals(runs)
+    for first, second in combinations((run for run in runs if original[run.name] == run.name), 2):
         apart = abs(budgets.index(first.name.budget) - budgets.index(second.name.budget))
         if [first.name.variant, second.name.variant].count(runs[0].name.variant) > apart:
             yield second, first
@@ -201,13 +214,11 @@ def fingerprint(config: TrainConfig) -> str:
     """Return a name that changes whenever a run's result could: by its config, code or inputs."""
     digest = hashlib.sha256(config.model_dump_json().encode())
     digest.update(" ".join(map(version, _LIBRARIES)).encode())
-    from uttt_zero.model.architectures import model_hashes  # imports torch
+    from uttt_zero.model.architectures import net_class  # imports torch
 
-    own = code_hashes(modules_of(target for _, target in targets_in(config.model_dump())))
-    digest.update(repr(own | model_hashes(config.model)).encode())
-    for path in sorted(PACKAGE.rglob("*.py")):
-        digest.update(path.read_bytes())
-    for path in _inputs(config):
+    modules = modules_of(target for _, target in targets_in(config.model_dump()))
+    own = source_files({*modules, getattr(net_class(config.model), "__module__", "")})
+    for path in (*sorted(own.values()), *sorted(PACKAGE.rglob("*.py")), *_inputs(config)):
         digest.update(_content_hash(path.resolve(), path.stat().st_ctime_ns))
     return digest.hexdigest()[:12]
 
@@ -230,5 +241,7 @@ def _content_hash(path: Path, changed: int) -> bytes:
 
     Every planned run asks for the same files, and a run's games may take gigabytes.
     """
+    if path.suffix == ".py":
+        return hashlib.sha256(meaning_of(path)).digest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()

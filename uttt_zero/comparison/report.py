@@ -6,7 +6,7 @@ import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from statistics import fmean, variance
 from typing import Any, NamedTuple
@@ -52,28 +52,34 @@ class Row(NamedTuple):
     losses: int
 
 
-def summarise(runs: list[RunName], matches: list[Match]) -> list[Row]:
+def summarise(runs: Mapping[RunName, RunName], matches: list[Match]) -> list[Row]:
     """Fit Elo ratings to the matches, and return a row for each variant and budget.
 
-    `runs` must begin with a baseline run, and in each match `a` must be the later of the two runs.
+    `runs` maps each run to its original, which played for it, and must begin with a baseline run.
+    In each match, `a` must be the later of the two runs.
     """
     results = [
         MatchResult(str(m.a), str(m.b), sum(m[2:]), (m.wins + m.draws / 2) / sum(m[2:]))
         for m in matches
     ]
-    ratings = fit_ratings(results, {str(runs[0]): 0.0})
+    first = next(iter(runs))
+    ratings = fit_ratings(results, {str(first): 0.0}) if results else {}
     groups: dict[tuple[str, float], dict[int, float]] = defaultdict(dict)
-    for run in runs:
-        groups[run[:2]][run.seed] = ratings[str(run)].elo
+    members: dict[tuple[str, float], set[RunName]] = defaultdict(set)
+    for run, original in runs.items():
+        groups[run[:2]][run.seed] = ratings[str(original)].elo if results else 0.0
+        members[run[:2]].add(original)
     rows = []
     for group, elos in groups.items():
         variant, budget = group
-        reference = runs[0][:2] if variant == runs[0].variant else (runs[0].variant, budget)
-        zero = fmean(groups[reference].values())
-        played = [m[2:] for m in matches if m.a[:2] == group != m.b[:2]]
+        reference = first[:2] if variant == first.variant else (first.variant, budget)
+        zero, own = fmean(groups[reference].values()), members[group]
+        played = [m[2:] for m in matches if m.a in own and m.b not in own]
         tally = [sum(match[i] for match in played) for i in range(3)]
         lead, bounds = fmean(elos.values()) - zero, (None, None)
-        if group != reference and min(len(elos), len(groups[reference])) > 1:
+        if group != reference and own == members[reference]:
+            lead, bounds, tally = 0.0, (0.0, 0.0), [0, 0, 0]  # type: ignore[assignment]
+        elif group != reference and min(len(elos), len(groups[reference])) > 1:
             radius = _radius(elos.values(), groups[reference].values(), _game_variance(*tally))
             bounds = lead - radius, lead + radius  # type: ignore[assignment]
         by_seed = {seed: elo - zero for seed, elo in elos.items()}
@@ -122,6 +128,8 @@ def _amount(budget: float) -> str:
 def verdict_of(row: Row) -> str:
     if row.elo_low is None or row.elo_high is None:
         return "cannot tell from one seed"
+    if row.elo_low == row.elo_high:
+        return "the baseline's own runs"
     return "stronger" if row.elo_low > 0 else "weaker" if row.elo_high < 0 else "not clear"
 
 

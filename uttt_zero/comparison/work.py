@@ -3,9 +3,11 @@
 import hashlib
 import json
 import os
-import shutil
+import re
+import secrets
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
@@ -29,7 +31,11 @@ Steps = Generator[None, None, None]  # yields once as each run or match ends
 
 
 def _is_trained(run: PlannedRun) -> bool:
-    return run.folder.with_suffix(".json").exists() and (run.folder / CHAMPION_FILE).exists()
+    return _summary_file(run).exists() and (run.folder / CHAMPION_FILE).exists()
+
+
+def _summary_file(run: PlannedRun) -> Path:
+    return COMPARISONS / f"{run.fingerprint}.json"
 
 
 class Comparison:
@@ -74,14 +80,17 @@ class Comparison:
 
     def _train(self, run: PlannedRun) -> None:
         label = f"variant {run.name.variant}, seed {run.name.seed}"
-        for earlier in COMPARISONS.glob(f"*{run.folder.name}*.json"):  # results of an older net
+        for earlier in COMPARISONS.glob(f"*{run.fingerprint}*.json"):  # results of an older net
             earlier.unlink(missing_ok=True)
         status = self._command(label, ["train", *run.words, f"run.dir={run.folder}"])
-        if fingerprint(run.config) != run.folder.name:
-            shutil.rmtree(run.folder)  # its name is the hash of code that it may not have run
-            raise RunError("the code changed during the comparison: give the command again")
+        if fingerprint(run.config) != run.fingerprint:  # which is of code that it may not have run
+            run.folder.rename(aside := Path(f"{run.folder}-edited-{secrets.token_hex(3)}"))
+            raise RunError(
+                f"the code changed during the comparison, so {label} is set aside in {aside}: "
+                "give the command again"
+            )
         self._check_spent(label, run)
-        write_json(run.folder.with_suffix(".json"), status)
+        write_json(_summary_file(run), status)
 
     def _play(self, a: PlannedRun, b: PlannedRun) -> None:
         path, move, baseline = self._match_file(a, b), self._config.move, self.runs[0].config
@@ -108,7 +117,7 @@ class Comparison:
 
     def _match_file(self, a: PlannedRun, b: PlannedRun) -> Path:
         match = f"{self._config.move}-{self._config.games}{self._openings_name}"
-        return COMPARISONS / f"{a.folder.name}-{b.folder.name}-{match}.json"
+        return COMPARISONS / f"{a.fingerprint}-{b.fingerprint}-{match}.json"
 
     def _command(self, label: str, words: list[str], nets: Sequence[str] = ()) -> dict[str, Any]:
         models = os.pathsep.join([os.environ.get(MODELS_VARIABLE, ""), *nets])
@@ -123,9 +132,12 @@ class Comparison:
         if self._is_stopped:
             process.terminate()
         output, errors = process.communicate()
+        for warning in re.findall(r"(?m)^warning: (.*)", errors):  # such as a fall back to torch
+            warnings.warn(f"{label.partition(', seed')[0]}: {warning}")
         if process.returncode:
-            cause = errors.strip().rpartition("\n")[2].removeprefix("error: ")
-            raise RunError(f"{label}: {cause or f'its process ended with {process.returncode}'}")
+            last = re.search(r"(?ms)^(?:error: |(?=Traceback \(most))(.*)", errors)
+            cause = last[1].strip() if last else f"its process ended with {process.returncode}"
+            raise RunError(f"{label}: {cause}")
         return json.loads(output.splitlines()[-1])  # a user's code may print too
 
     def _in_parallel(self, work: Callable[[Item], None], items: list[Item]) -> Steps:

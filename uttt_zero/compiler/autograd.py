@@ -1,6 +1,7 @@
 """A compiled net as one operation of torch's autograd, which any loss and optimizer can use."""
 
 import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,36 +27,39 @@ class CompiledForward:
         is_read = np.zeros(pool.size, bool)
         for one in trace.net.graph.operations:
             is_read[one.matrix] = True
-        self._trained = {
-            name: self._state[name]
-            for name, own in pool.split(is_read).items()
-            if own.any() and self._state[name].requires_grad
-        }
+        # As in torch, a weight gets no gradient, and so no decay, unless a loss's output needs it.
+        names = [name for name, own in pool.split(is_read).items() if own.any()]
+        self._needed = _needed_by_outputs(net, self._outputs, names)
+        self._trained = {n: self._state[n] for n in names if any(n in one for one in self._needed)}
+        self._sizes = [math.prod(one.shape) for one in self._outputs.values()]
         self.native = NativeNet(trace.net, self._trained, torch.get_num_threads())
         self._sums: list[Array] = []  # each thread's summed gradients
         self._program: object = None  # the program that `_sums` is laid out for
 
     def __call__(self, position: Tensor) -> tuple[Any, ...]:
-        joined = _Operation.apply(self, position.numpy(), *self._trained.values())
-        sizes = [math.prod(one.shape) for one in self._outputs.values()]
-        parts = zip(self._outputs.items(), joined.split(sizes, 1), strict=True)
+        flat = _Operation.apply(self, position.numpy(), *self._trained.values())
+        parts = zip(self._outputs.items(), flat, strict=True)
         named = {name: part.reshape(-1, *one.shape).to(one.dtype) for (name, one), part in parts}
         return named.pop(0), named.pop(1), named
 
-    def forward(self, positions: Array, patterns: Array) -> Array:
+    def forward(self, positions: Array, patterns: Array) -> list[Array]:
         native = self.native
         weights = {name: self._state[name].detach().numpy() for name in native.sources.pool.shapes}
         native.load(weights, patterns)
         outputs = native.run(native.program.forward.main, positions, native.program.outputs)
-        return outputs[:, : sum(math.prod(one.shape) for one in self._outputs.values())]
+        return np.split(outputs, np.cumsum(self._sizes), 1)[:-1]
 
-    def backward(self, positions: Array, patterns: Array, d_outputs: Array) -> list[Array]:
+    def backward(
+        self, positions: Array, patterns: Array, d_outputs: Sequence[Tensor | None]
+    ) -> list[Tensor | None]:
         """Return the gradient of each trained weight, at the weights of the last `forward`."""
         native, program = self.native, self.native.program
         if self._program is not program:
             self._program, self._places = program, program.gradients.places()
             self._sums = [aligned_zeros((program.gradients.size,)) for _ in range(native.threads)]
-        inputs = np.hstack([positions, d_outputs], dtype=np.float32)
+        given = zip(d_outputs, self._sizes, strict=True)
+        filled = (np.zeros((len(positions), size)) if d is None else d.numpy() for d, size in given)
+        inputs = np.hstack([positions, *filled], dtype=np.float32)
         native.accumulate(program.backward.main, inputs, self._sums)
         if code := program.backward.table:
             d_rows = sum(
@@ -70,7 +74,26 @@ class CompiledForward:
             np.add.at(d_values, self._places, matrices := one[program.gradients.table_size :])
             matrices.fill(0)
         gradients = native.sources.gradients(d_values)
-        return [gradients[name] for name in self._trained]
+        pairs = zip(self._needed, d_outputs, strict=True)
+        needed = {name for names, d in pairs if d is not None for name in names}
+        return [torch.from_numpy(gradients[n]) if n in needed else None for n in self._trained]
+
+
+@torch.enable_grad()
+def _needed_by_outputs(net: nn.Module, outputs: Iterable[Any], names: list[str]) -> list[set[str]]:
+    """Return, for each output, those of the named weights to which torch would give a gradient."""
+    state = net.state_dict(keep_vars=True)
+    weights = {name: state[name] for name in names if state[name].requires_grad}
+    if not weights:
+        return []
+    policy, wdl, *extra = net(torch.zeros((2, FORCED + 1), dtype=torch.long))
+    heads, needed = {0: policy, 1: wdl, **(extra[0] if extra else {})}, []
+    for head in map(heads.__getitem__, outputs):
+        found: Any = head.requires_grad and torch.autograd.grad(
+            head.sum(), [*weights.values()], retain_graph=True, allow_unused=True
+        )
+        needed.append({n for n, one in zip(weights, found or (), strict=False) if one is not None})
+    return needed
 
 
 def _patterns_in(positions: Array) -> Array:
@@ -82,11 +105,11 @@ def _patterns_in(positions: Array) -> Array:
 
 class _Operation(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, net: CompiledForward, positions: Array, *weights: Tensor) -> Tensor:
+    def forward(context: Any, net: CompiledForward, positions: Array, *weights: Tensor) -> Any:
+        context.set_materialize_grads(False)
         context.net, context.batch = net, (positions, _patterns_in(positions))
-        return torch.from_numpy(net.forward(*context.batch))
+        return tuple(map(torch.from_numpy, net.forward(*context.batch)))
 
     @staticmethod
-    def backward(context: Any, *d_outputs: Tensor) -> tuple[Tensor | None, ...]:
-        gradients = context.net.backward(*context.batch, d_outputs[0].numpy())
-        return None, None, *map(torch.from_numpy, gradients)
+    def backward(context: Any, *d_outputs: Tensor | None) -> tuple[Tensor | None, ...]:
+        return None, None, *context.net.backward(*context.batch, d_outputs)

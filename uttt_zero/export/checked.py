@@ -13,13 +13,14 @@ from uttt_zero.export.net_files import EMPTY_CELLS, WRITERS, forecast_of
 from uttt_zero.export.wasm_file import Precision, WasmNet, net_bytes
 from uttt_zero.game.constants import FORCED
 from uttt_zero.game.position import Position
-from uttt_zero.game.random_play import running_games
+from uttt_zero.game.random_play import running_games, whole_games
 from uttt_zero.inference.loading import reference_of
 from uttt_zero.inference.onnx_backend import EXPORT_VERSION
-from uttt_zero.inference.parity import Predict, check_parity
+from uttt_zero.inference.parity import TOLERANCE, Predict, check_parity
 from uttt_zero.model.checkpoint import Checkpoint
 
 BATCH_SIZES = (1, 2, 7, 64, 256)
+CHECKED_POSITIONS = sum(BATCH_SIZES)
 _BATCH_STARTS = np.cumsum(BATCH_SIZES)[:-1]
 _FORECAST_TOLERANCE = 2e-5
 # An example for each thing that a port can get wrong.
@@ -35,13 +36,13 @@ _CASES = {
 
 class Checked(NamedTuple):
     path: Path  # the file that holds the net, with its examples beside it
-    difference: float  # the largest difference from torch in any probability
+    difference: float  # the largest difference from the reference in any probability
     is_rounded: bool = False  # whether its weights are quantized
 
 
 def write_checked(checkpoint: Checkpoint, to: str, path: Path, forecast: bool = False) -> Checked:
     third = forecast_of(checkpoint) if forecast else None
-    net, outputs = reference_of(checkpoint), WRITERS[to](checkpoint, path, third)
+    net, outputs = reference_of(checkpoint).predict, WRITERS[to](checkpoint, path, third)
 
     def predict(codes: Array) -> Prediction:
         logits, wdl, *rest = outputs(codes)
@@ -51,8 +52,9 @@ def write_checked(checkpoint: Checkpoint, to: str, path: Path, forecast: bool = 
                 raise RunError(f"the {to} export's forecast differs from the net's")
         return Prediction(logits, wdl)
 
-    batches = np.split(running_games(sum(BATCH_SIZES), checkpoint.rules).states, _BATCH_STARTS)
-    error = max(check_parity(f"the {to} export", predict, net, batch) for batch in batches)
+    batches = np.split(whole_games(checkpoint.rules).states[:CHECKED_POSITIONS], _BATCH_STARTS)
+    tolerance = TOLERANCE["compiled" if to == "safetensors" else "cpu"]
+    error = max(check_parity(f"the {to} export", predict, net, one, tolerance) for one in batches)
     write_examples(checkpoint, path)
     return Checked(path, error)
 
@@ -66,14 +68,15 @@ def checked_wasm(checkpoint: Checkpoint, precision: Precision) -> tuple[bytes, f
         answers = map(module.predict, np.split(codes, _BATCH_STARTS))
         return Prediction(*map(np.concatenate, zip(*answers, strict=True)))
 
-    net, states = reference_of(checkpoint), running_games(sum(BATCH_SIZES), checkpoint.rules).states
+    net = reference_of(checkpoint).predict
+    states = whole_games(checkpoint.rules).states[:CHECKED_POSITIONS]
     name = f"the WebAssembly with {8 * precision.weight_bytes}-bit weights"
     return content, check_parity(name, predict, net, states, precision.tolerance, on_average=True)
 
 
 def write_examples(checkpoint: Checkpoint, net_file: Path) -> None:
-    net, rules = reference_of(checkpoint), checkpoint.rules
-    states, histories = running_games(sum(BATCH_SIZES), rules)
+    net, rules = reference_of(checkpoint).predict, checkpoint.rules
+    states, histories = running_games(CHECKED_POSITIONS, rules)
     games = [moves[:ply].tolist() for moves, ply in zip(histories, states["ply"], strict=True)]
     chosen = {"the empty board": Position(rules)}
     for moves in games:
@@ -96,6 +99,6 @@ def _example(net: Predict, case: str, position: Position) -> dict[str, Any]:
         "digits": position.digits,
         "legal_moves": position.legal_moves,
         "position": position.encode().tolist(),
-        "policy_logits": logits[0].astype(float).round(6).tolist(),
+        "policy_logits": np.nan_to_num(logits[0]).astype(float).round(6).tolist(),
         "wdl": wdl[0].astype(float).round(6).tolist(),
     }

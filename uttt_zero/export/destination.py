@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from uttt_zero.base.errors import InputError
+from uttt_zero.base.files import claim
 from uttt_zero.export.page import is_site
 
 Target = Literal["onnx", "pt2", "safetensors", "web", "js", "codingame"]
@@ -89,7 +90,7 @@ def check_free(out: Path, source: Path, to: Target, overwrite: bool) -> None:
 
 
 @contextmanager
-def staged(folder: Path) -> Iterator[Path]:
+def staged(folder: Path, overwrite: bool) -> Iterator[Path]:
     """Yield an empty temporary folder, whose files move into `folder` if the block succeeds."""
     is_new = not folder.exists()
     try:
@@ -106,9 +107,14 @@ def staged(folder: Path) -> Iterator[Path]:
                 with suppress(OSError):
                     folder.rmdir()
             raise
-        for path in sorted(Path(name).rglob("*")):
-            target = folder / path.relative_to(name)
-            if path.is_dir():
-                target.mkdir(exist_ok=True)
-            else:
-                path.replace(target)
+        files = sorted(path for path in Path(name).rglob("*") if path.is_file())
+        targets = [folder / path.relative_to(name) for path in files]
+        for taken in () if overwrite else filter(Path.exists, targets):
+            raise InputError(
+                f"{taken} has appeared meanwhile: add overwrite=true, or name another out="
+            )
+        for path, target in zip(files, targets, strict=True):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if not overwrite:
+                claim(target)
+            path.replace(target)

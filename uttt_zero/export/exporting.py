@@ -69,6 +69,7 @@ def write_export(request: ExportRequest) -> dict[str, Any]:
     # These are imported here, so that a mistyped setting is reported without waiting for torch.
     from uttt_zero.export.checked import BATCH_SIZES, write_checked
     from uttt_zero.export.javascript import site_book, write_bot, write_module, write_site
+    from uttt_zero.inference.loading import reference_of
     from uttt_zero.model.checkpoint import Checkpoint, load_for_rules
 
     config, source, to, out = request
@@ -80,7 +81,7 @@ def write_export(request: ExportRequest) -> dict[str, Any]:
     home, earlier = (out, site_files(out)) if to == "web" else (out.parent, set())
     has_earlier = earlier or destination.examples_path(out).exists()
     kept = "The earlier export is as it was." if has_earlier else "No part of it was kept."
-    with destination.staged(home) as folder, writing(out, kept):
+    with destination.staged(home, config.overwrite) as folder, writing(out, kept):
         if to == "web":
             net = write_site(checkpoint, folder, config.cdn, book)
         elif to == "js":
@@ -91,5 +92,6 @@ def write_export(request: ExportRequest) -> dict[str, Any]:
             net = write_checked(checkpoint, to, folder / out.name, config.forecast)
     remove_leftovers(home, earlier)
     paths = {"out": str(out), "examples": str(destination.examples_path(home / net.path.name))}
-    checks = {"batch_sizes": list(BATCH_SIZES), "difference": net.difference}
+    checks: dict[str, Any] = {"batch_sizes": list(BATCH_SIZES), "difference": net.difference}
+    checks["reference"] = reference_of(checkpoint).name
     return {"to": to, **paths, "rules": checkpoint.rules, **checks, "rounded": net.is_rounded}

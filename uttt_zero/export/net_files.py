@@ -19,7 +19,7 @@ from uttt_zero.compiler.front.tracing import quietly
 from uttt_zero.compiler.graph import UnsupportedError
 from uttt_zero.game.constants import FORCED, PATTERN_CELLS, PATTERNS
 from uttt_zero.game.encoding import CODE_LENGTH
-from uttt_zero.inference.loading import reference_of, with_program
+from uttt_zero.inference.loading import predictor_of, with_program
 from uttt_zero.inference.onnx_backend import EXPORT_VERSION, INPUT, OUTPUTS, OnnxBackend
 from uttt_zero.model.calibration import calibration_of
 from uttt_zero.model.checkpoint import Checkpoint
@@ -94,7 +94,7 @@ def write_safetensors(checkpoint: Checkpoint, path: Path, forecast: Forecast | N
     with suppress(UnsupportedError):  # without a program, the file still needs the net's code
         checkpoint = with_program(checkpoint)
     checkpoint.save(path, metadata(checkpoint))
-    return reference_of(Checkpoint.load(path))
+    return predictor_of(Checkpoint.load(path))
 
 
 WRITERS: dict[str, Callable[[Checkpoint, Path, Forecast | None], Predict]] = {

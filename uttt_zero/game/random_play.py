@@ -3,6 +3,7 @@
 NumPy's seed does not reach compiled code, so kernels are handed a `stream`: uint64 [1].
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -68,22 +69,29 @@ def random_move(state: Record, stream: Array) -> int:
 
 
 @kernel
-def _play_on(states: Array, histories: Array, plies: Array, stream: Array) -> None:
-    """Play each game on to its ply in `plies`, or to its end, and note the moves."""
+def _play_on(states: Array, histories: Array, plies: Array, redraws: int, stream: Array) -> None:
+    """Play each game on to its ply in `plies`, or to its end, and note the moves.
+
+    A move that would win a small board is drawn again, up to `redraws` times.
+    """
     for i in range(len(states)):
         state = states[i]
         while state.ply < plies[i] and state.result == game.RUNNING:
-            histories[i, state.ply] = random_move(state, stream)
+            move = random_move(state, stream)
+            for _ in range(redraws):
+                if game.COMPLETES_LINE[state.marks[state.side, move // 9]] >> move % 9 & 1:
+                    move = random_move(state, stream)
+            histories[i, state.ply] = move
             game.play(state, histories[i, state.ply])
 
 
 def random_games(
-    plies: Array, rules: Rules, rng: np.random.Generator, dead_draws: bool = False
+    plies: Array, rules: Rules, rng: np.random.Generator, dead_draws: bool = False, redraws: int = 0
 ) -> Openings:
     """Return a game of random moves for each length in `plies`. A game may end sooner."""
     states = game.new_states(len(plies), rules, dead_draws)
     histories = np.zeros((len(plies), game.MOVES), np.uint8)
-    _play_on(states, histories, plies.astype(np.int64), new_stream(rng))
+    _play_on(states, histories, plies.astype(np.int64), redraws, new_stream(rng))
     return Openings(states, histories)
 
 
@@ -93,6 +101,28 @@ def running_games(count: int, rules: Rules = "standard") -> Openings:
     states, histories = random_games(rng.integers(55, size=2 * count + 20), rules, rng)
     running = np.flatnonzero(states["result"] == game.RUNNING)[:count]
     return Openings(states[running], histories[running])
+
+
+@cache
+def whole_games(rules: Rules = "standard") -> Openings:
+    """Return every running position of a few games, shuffled, to check nets on.
+
+    Random play seldom draws a board or lasts long. So some of these games avoid winning boards,
+    and each is the one of many that has the most closed boards, drawn boards or moves.
+    """
+    rng, states, histories = np.random.default_rng(0), [], []
+    for redraws in (0, 2, 50):
+        ends, moves = random_games(np.full(2000, game.MOVES), rules, rng, redraws=redraws)
+        closed, won = game.COUNT[ends["closed"]], game.COUNT[ends["won"]].sum(1, dtype=int)
+        for best in {*map(np.argmax, (ends["ply"], closed - won, won))}:
+            state = game.new_states(1, rules)
+            for move in moves[best, : ends["ply"][best]]:
+                states.append(state.copy())
+                histories.append(moves[best])
+                game.play_all(state, np.array([move], np.int64))
+    return Openings(np.concatenate(states, dtype=game.STATE), np.array(histories)).take(
+        rng.permutation(len(states))
+    )
 
 
 def distinct_openings(

@@ -1,82 +1,141 @@
-"""Compile a torch module, and check the program against torch before anything uses it."""
+"""Compile a checkpoint's torch module, and check the program against torch before it is used."""
 
-import copy
+import pickle
+import random
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from uttt_zero.base.arrays import Array
+from uttt_zero.base.own_code import blaming
 from uttt_zero.compiler.autograd import CompiledForward
-from uttt_zero.compiler.front.tracing import Trace, trace
+from uttt_zero.compiler.front.tracing import Trace, quietly, trace
 from uttt_zero.compiler.graph import Symmetry, UnsupportedError
 from uttt_zero.compiler.graph_file import graph_text
 from uttt_zero.game.encoding import encode_all
-from uttt_zero.game.random_play import running_games
+from uttt_zero.game.random_play import whole_games
+from uttt_zero.inference.net_checks import NOISE, are_close, heads_of, seeded
+from uttt_zero.model.checkpoint import Checkpoint, model_name
 from uttt_zero.model.equivariance import SharedWeights, symmetric_layers
+from uttt_zero.model.loose_state import loose_values
 from uttt_zero.model.net import Net
 
-_POSITIONS = 67  # deliberately not a whole number of groups
-# These are relative. A gradient jumps where rounding puts a unit on the other side of a ReLU, and
-# a layer may be slightly off its symmetry.
-_OUTPUT_TOLERANCE, _GRADIENT_TOLERANCE = 1e-3, 3e-2
-_NOISE = 0.02
+_GRADIENT_TOLERANCE = 1e-4  # relative to each weight's gradient
+_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
+_NUDGE = 1e-4  # relative, so that a weight of zero stays zero
 
 
-def program_of(net: Net) -> str:
+def program_of(checkpoint: Checkpoint) -> str:
     """Return the program that plays as a net does. An `UnsupportedError` says why there is none."""
-    return graph_text(checked_trace(net, is_training=False).net)
+    return graph_text(checked_trace(checkpoint, is_training=False).net)
 
 
-def checked_trace(net: Net, is_training: bool) -> Trace:
-    """Trace a copy of the net, and check its outputs, and in training its gradients, with torch."""
-    net = copy.deepcopy(net).train(is_training)
+def checked_trace(checkpoint: Checkpoint, is_training: bool) -> Trace:
+    """Trace a net, and check its outputs, and in training its gradients, with torch."""
+    net = checkpoint.build().train(is_training)
     symmetries = [Symmetry(n, one.inputs, one.outputs) for n, one in symmetric_layers(net).items()]
-    positions = torch.tensor(encode_all(running_games(_POSITIONS).states)).long()
-    with torch.random.fork_rng(devices=[]), torch.set_grad_enabled(is_training):
-        torch.default_generator.manual_seed(0)
-        traced = trace(net, symmetries)
-        compiled, shared = CompiledForward(net, traced), SharedWeights(net)
-        for _ in range(2):  # the second time with noise, as a layer of zeros would hide any fault
-            found, expected = (_results(net, one, shared, positions) for one in (compiled, net))
-            if not all(map(_are_close, found[0], expected[0])):
-                raise UnsupportedError("something that makes its outputs differ from torch's")
-            if not _gradients_agree(found[1], expected[1]):
-                raise UnsupportedError("something that makes its gradients differ from torch's")
-            for weight in net.parameters():
-                weight.grad = torch.randn_like(weight)
-            shared.average_gradients()
-            for weight in net.parameters():
-                weight.data.add_(weight.grad, alpha=_NOISE)  # type: ignore[arg-type]
+    traced = trace(net, symmetries, _counters_of(checkpoint))
+    check_trace(checkpoint, traced, is_training, with_noise=True)
     return traced
+
+
+def check_trace(
+    checkpoint: Checkpoint,
+    traced: Trace,
+    is_training: bool,
+    more_codes: Array | None = None,
+    with_noise: bool = False,
+) -> None:
+    """Raise an `UnsupportedError` if a trace differs from torch on whole games or `more_codes`."""
+    net, codes = checkpoint.build().train(is_training), encode_all(whole_games().states)
+    positions = torch.tensor(codes if more_codes is None else np.vstack([codes, more_codes])).long()
+    with seeded(0), quietly(), torch.set_grad_enabled(is_training):
+        (shared := SharedWeights(net)).tie()  # the program takes the mean of each orbit
+        if not is_training:
+            net.requires_grad_(False)  # so that no backward code is made
+        forwards = CompiledForward(net, traced), partial(_on_torch, net, checkpoint)
+        for _ in range(1 + with_noise):
+            _compare(net, forwards, shared, positions)
+            _perturb(net, shared, lambda _: NOISE)
+
+
+def _compare(
+    net: Net, forwards: tuple[Callable[..., Any], ...], shared: SharedWeights, positions: Tensor
+) -> None:
+    """Compare outputs and gradients.
+
+    A gradient jumps if rounding puts a unit on the other side of a ReLU. So one that differs is
+    tried again on each half of the positions, with nudged weights. Only a fault survives that.
+    """
+    found, expected = (_results(net, forward, shared, positions) for forward in forwards)
+    if not are_close(found[0], expected[0]):
+        raise UnsupportedError("something that makes its outputs differ from torch's")
+    if (name := _wrong_gradient(found[1], expected[1])) and len(positions) == 1:
+        raise UnsupportedError(f"something that makes the gradient of {name} differ from torch's")
+    for half in positions.chunk(2) if name else ():
+        _perturb(net, shared, lambda weight: _NUDGE * weight.abs())
+        _compare(net, forwards, shared, half)
+
+
+def _on_torch(net: Net, checkpoint: Checkpoint, positions: Tensor) -> Any:
+    own = [one for one in loose_values(net).values() if isinstance(one, _GENERATORS)]
+
+    def generators() -> bytes:
+        return pickle.dumps((own, random.getstate(), np.random.get_state()))  # noqa: NPY002
+
+    before = generators()
+    with blaming("model", model_name(checkpoint.model)):
+        outputs = net(positions)
+    if generators() != before:
+        raise UnsupportedError("random numbers from Python or NumPy")
+    return outputs
+
+
+def _counters_of(checkpoint: Checkpoint) -> list[str]:
+    """Return the integer buffers that training changes. A program would hold them as constants."""
+    integers = {name: one for name, one in checkpoint.weights.items() if one.dtype.kind != "f"}
+    if not integers:
+        return []
+    net, codes = checkpoint.build().train(), encode_all(whole_games().states[:2])
+    with seeded(0), quietly(), torch.no_grad():
+        net(torch.tensor(codes).long())
+    after = net.state_dict()
+    return [name for name, before in integers.items() if not np.array_equal(before, after[name])]
+
+
+@torch.no_grad()
+def _perturb(net: Net, shared: SharedWeights, size: Callable[[Tensor], Any]) -> None:
+    for weight in net.parameters():
+        weight.grad = torch.randn_like(weight) * size(weight)
+    shared.average_gradients()
+    for weight in net.parameters():
+        weight.add_(weight.grad)  # type: ignore[arg-type]
 
 
 def _results(
     net: Net, forward: Callable[[Tensor], Any], shared: SharedWeights, positions: Tensor
-) -> tuple[list[Tensor], list[Tensor]]:
+) -> tuple[list[Tensor], dict[str, Tensor]]:
     """Return the outputs, and the gradients of a sum of them with irregular factors."""
     net.zero_grad()
-    policy, wdl, *extra = forward(positions)
-    outputs = [policy, wdl, *(extra[0].values() if extra and net.training else ())]
-    outputs = [one.float().nan_to_num(torch.nan, 0, 0) for one in outputs]  # masks may be infinite
-    loss = sum((one.flatten() * torch.arange(one.numel()).cos()).sum() for one in outputs)
-    if loss.requires_grad:  # type: ignore[union-attr]
-        loss.backward()  # type: ignore[union-attr]
+    heads = heads_of(forward(positions), net.training)
+    finite = (one.float().nan_to_num(0, 0, 0).flatten() for one in heads)  # a mask may be infinite
+    loss: Any = sum((one * torch.arange(len(one)).square().cos()).sum() for one in finite)
+    if loss.requires_grad:
+        loss.backward()
         shared.average_gradients()
-    return outputs, [torch.zeros_like(w) if w.grad is None else w.grad for w in net.parameters()]
+    weights = net.named_parameters()
+    return heads, {name: torch.zeros_like(w) if w.grad is None else w.grad for name, w in weights}
 
 
-def _are_close(found: Tensor, expected: Tensor) -> bool:
-    """Compare outputs element by element, since a mask's -1e9 would dominate a norm."""
-    if found.shape != expected.shape:
-        return False
-    scale = expected.abs() + expected.abs().clamp(max=1e3).mean()
-    return bool(((found - expected).abs() <= _OUTPUT_TOLERANCE * scale).all())
-
-
-def _gradients_agree(found: list[Tensor], expected: list[Tensor]) -> bool:
+def _wrong_gradient(found: dict[str, Tensor], expected: dict[str, Tensor]) -> str | None:
     # A gradient that should be zero, such as that of an attention key's bias, holds only rounding
     # error from the others.
-    floor = 1e-3 * max((one.norm().item() for one in expected), default=0)
-    pairs = zip(found, expected, strict=True)
-    return all((a - b).norm() <= _GRADIENT_TOLERANCE * (b.norm() + floor) for a, b in pairs)
+    floor = 0.01 * max((one.norm().item() for one in expected.values()), default=0)
+    for name, theirs in expected.items():
+        if not (found[name] - theirs).norm() <= _GRADIENT_TOLERANCE * (theirs.norm() + floor):
+            return name
+    return None

@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable
+from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
@@ -39,6 +40,17 @@ class MpsLauncher(Launcher):
         torch.mps.synchronize()
 
 
+class _GraphKeeper(list[torch.cuda.CUDAGraph]):
+    """The graphs of one stream, which live until the last launcher on that stream has gone.
+
+    Torch deals streams from a pool of 32, so launchers can share one. Destroying a graph frees the
+    cuBLAS workspace that all the graphs of its stream use (pytorch/pytorch#193402).
+    """
+
+
+_keepers = WeakValueDictionary[int, _GraphKeeper]()
+
+
 class CudaLauncher(Launcher):
     """A launcher that replays a CUDA graph, since launch overhead dominates for nets this small."""
 
@@ -50,6 +62,8 @@ class CudaLauncher(Launcher):
         super().__init__(work)
         self._launches = 0
         self._stream, self._graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        self._keeper = _keepers.setdefault(self._stream.cuda_stream, _GraphKeeper())
+        self._keeper.append(self._graph)
         self._done = torch.cuda.Event(blocking=True)  # a waiting thread gives up its core
 
     @staticmethod

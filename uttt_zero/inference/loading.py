@@ -43,17 +43,28 @@ def with_program(net: Checkpoint) -> Checkpoint:
         return net
     from uttt_zero.inference.compiling import program_of  # imports torch
 
-    return replace(net, program=program_of(net.build()))
+    return replace(net, program=program_of(net))
 
 
-def reference_of(net: Checkpoint) -> Predict:
-    """Return a reference predictor: the net in float32 torch, or without its code, its program."""
+class Reference(NamedTuple):
+    """What another form of a net is checked against."""
+
+    name: str  # "torch", or "program" if the net's code is not at hand
+    predict: Predict
+
+
+def reference_of(net: Checkpoint) -> Reference:
     try:
-        return partial(torch_prediction, net.build())
+        return Reference("torch", partial(torch_prediction, net.build()))
     except UnreadableHereError:
         if not net.program:
             raise
-    backend = CompiledBackend(net)
+    return Reference("program", predictor_of(net))
+
+
+def predictor_of(net: Checkpoint) -> Predict:
+    """Return a predictor that runs a checkpoint as it plays on the CPU."""
+    backend = create_backend(net, "cpu")
     return lambda codes: backend.channel(len(codes))(codes)
 
 

@@ -1,6 +1,5 @@
 """Make a checkpoint of a module that was trained anywhere."""
 
-import copy
 import inspect
 import json
 import os
@@ -14,9 +13,9 @@ from uttt_zero.base.own_code import TARGET, admitted, blaming
 from uttt_zero.base.settings import Rules, check_rules
 from uttt_zero.compiler.graph import UnsupportedError
 from uttt_zero.game.encoding import encode_all
-from uttt_zero.game.random_play import running_games
+from uttt_zero.game.random_play import whole_games
 from uttt_zero.inference.loading import fall_back, with_program
-from uttt_zero.inference.parity import check_outputs, torch_prediction
+from uttt_zero.inference.net_checks import are_close, check_net, heads_of
 from uttt_zero.model.architectures import ARCHITECTURES, model_hashes
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.net import Net
@@ -28,21 +27,31 @@ def save_net(net: Net, path: str | os.PathLike[str], *, rules: Rules = "standard
     if not isinstance(net, Net):
         raise InputError(f"save_net takes a uttt_zero.Net, not a {type(net).__name__}")
     name, model = type(net).__name__, _model_of(net)
-    net = copy.deepcopy(net).to("cpu", torch.float32).eval()
-    check_outputs(net, name)
     checkpoint = Checkpoint.of(net, model, rules, step=0).with_code(None, model_hashes(model))
     if not checkpoint.is_finite:
         raise InputError(f"model {name} has weights that are not finite")
-    codes = encode_all(running_games(16).states)
     with blaming("save_net", f"a new {name} with this one's arguments and state_dict"):
-        answers = (torch_prediction(one, codes) for one in (checkpoint.build(), net))
-        if any(abs(a - b).max() > 1e-4 for a, b in zip(*answers, strict=True)):
+        rebuilt = checkpoint.build()
+        check_net(checkpoint)
+        if not are_close(*(_heads(one, like=net) for one in (rebuilt, net))):
             raise ValueError("it gives other outputs, so this one was changed after __init__")
     try:
         checkpoint = with_program(checkpoint)
     except UnsupportedError as error:
         fall_back(checkpoint, error, "auto", "will need its code, and play")
     checkpoint.save(user_path(path))
+
+
+@torch.no_grad()
+def _heads(net: Net, like: Net) -> list[torch.Tensor]:
+    """Return a net's outputs in evaluation mode, on the device and in the precision of `like`."""
+    weight, modes = next(like.parameters(), torch.empty(0)), {m: m.training for m in net.modules()}
+    positions = torch.tensor(encode_all(whole_games().states[:64]), device=weight.device).long()
+    try:
+        return heads_of((net if net is like else net.to(weight)).eval()(positions), False)
+    finally:
+        for module, was_training in modes.items():
+            module.training = was_training
 
 
 def _model_of(net: Net) -> dict[str, Any]:

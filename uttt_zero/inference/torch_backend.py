@@ -1,5 +1,8 @@
 """The torch back end, for any net on any device."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 
 from uttt_zero.base.arrays import Array, Prediction
@@ -16,14 +19,20 @@ class TorchBackend(Backend):
 
     def __init__(self, net: Checkpoint, device: Device) -> None:
         self._processor = processor_of(device)
-        self._net = net.build().for_inference().to(device, self._processor.playing_type)
+        self._net = self._ready(net)
 
     def load(self, net: Checkpoint) -> None:
-        # Load in place, because a captured CUDA graph reads the weights at their old addresses.
-        self._net.load_state_dict(net.build().for_inference().state_dict())
+        if self._processor.launcher.warm_up_launches:
+            # Load in place, because a captured CUDA graph reads the weights at their old addresses.
+            self._net.load_state_dict(net.build().for_inference().state_dict())
+        else:
+            self._net = self._ready(net)
 
     def channel(self, capacity: int) -> Channel:
-        return _TorchChannel(self._net, self._processor, capacity)
+        return _TorchChannel(lambda positions: self._net(positions), self._processor, capacity)
+
+    def _ready(self, net: Checkpoint) -> Net:
+        return net.build().for_inference().to(self._processor.device, self._processor.playing_type)
 
 
 class _TorchChannel(Channel):
@@ -32,7 +41,7 @@ class _TorchChannel(Channel):
     Where the device needs a fixed shape, rows left from earlier batches pad the batch.
     """
 
-    def __init__(self, net: Net, processor: Processor, capacity: int) -> None:
+    def __init__(self, net: Callable[..., Any], processor: Processor, capacity: int) -> None:
         self._net, self._device = net, processor.device
         self._launcher = launcher = processor.launcher(self._predict)
         positions = torch.zeros((capacity, CODE_LENGTH), dtype=torch.int16)

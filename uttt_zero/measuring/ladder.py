@@ -132,7 +132,7 @@ class Ladder:
             rows.append({"run": rung.run, "checkpoint": str(rung.path), **work, **elo})
         figure = plot_ratings(rows, self._config.against, self._config.move)
         figure.savefig(drawn := io.BytesIO(), format="png")
-        files.write_atomically(self._picture, drawn.getvalue())
+        files.write_atomically(self._picture, drawn.getvalue(), overwrite=False)
         setting = {"rules": self._rules, "move": self._config.move, "plot": str(self._picture)}
         return setting | {"checkpoints": rows, "matches": matches}
 

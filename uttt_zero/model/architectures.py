@@ -4,6 +4,7 @@ from typing import Any
 
 from uttt_zero.base.code_hashes import code_hashes
 from uttt_zero.base.errors import InputError, UnreadableHereError
+from uttt_zero.base.mistakes import in_words
 from uttt_zero.base.own_code import (
     MODELS_VARIABLE,
     TARGET,
@@ -46,7 +47,9 @@ def build_net(model: dict[str, Any]) -> Net:
     except InputError:
         raise
     except Exception as error:  # a net of the user's own may do anything
-        raise InputError(f"model.{key}={name!r} cannot be built: {error}") from None
+        raise InputError(
+            f"model.{key}={name!r} cannot be built: {in_words(error, found)}"
+        ) from error
 
 
 def _advice(name: str, key: str) -> str:

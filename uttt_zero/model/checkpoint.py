@@ -3,7 +3,6 @@
 torch is imported only where it is used, so that a checkpoint's program can play without it.
 """
 
-import json
 import os
 import warnings
 from dataclasses import dataclass, replace
@@ -16,13 +15,13 @@ from uttt_zero.base.arrays import Array
 from uttt_zero.base.code_hashes import edited_files
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import (
-    PACKAGE,
     find_checkpoint,
     is_onnx,
     read_arrays,
     read_outline,
     write_arrays,
 )
+from uttt_zero.base.migrations import program_of_old_preset
 from uttt_zero.base.own_code import TARGET
 from uttt_zero.base.settings import Rules, Settings, check_rules, naming_bad_keys
 from uttt_zero.compiler.graph_file import read_graph
@@ -33,7 +32,6 @@ if TYPE_CHECKING:
 
 VERSION = 1
 PROGRAM_NOTE = "uttt_zero_program"
-SHIPPED_PROGRAMS = PACKAGE / "data" / "programs.jsonl"
 
 
 class _Header(Settings):
@@ -52,7 +50,10 @@ class Checkpoint:
 
     @classmethod
     def of(cls, net: "Net", model: dict[str, Any], rules: Rules, **origin: Any) -> "Checkpoint":
-        weights = {name: value.cpu().numpy().copy() for name, value in net.state_dict().items()}
+        weights = {
+            name: (value.float() if value.is_floating_point() else value).numpy(force=True).copy()
+            for name, value in net.state_dict().items()
+        }
         return cls(model, rules, weights, origin)
 
     @classmethod
@@ -125,7 +126,7 @@ class Checkpoint:
             with naming_bad_keys():
                 header = _Header(**fields)
             calibration_of(header.origin)
-            program = shipped_program(header.model) if program is None else program or None
+            program = program_of_old_preset(header.model) if program is None else program or None
             expected = _read_by(program, weights) if program else _blank_weights(header.model)
         except InputError as error:
             raise type(error)(f"{path} has a header that cannot be used: {error}") from None
@@ -140,12 +141,6 @@ class Checkpoint:
 
 def model_name(model: dict[str, Any]) -> str:
     return str(model.get(TARGET, model.get("architecture")))
-
-
-def shipped_program(model: dict[str, Any]) -> str | None:
-    """Return a preset's shipped program, so that an old checkpoint without one needs no trace."""
-    entries = map(json.loads, SHIPPED_PROGRAMS.read_text().splitlines())
-    return next((entry["program"] for entry in entries if entry["model"] == model), None)
 
 
 def _shapes(weights: dict[str, Array]) -> dict[str, tuple[int, ...]]:

@@ -1,15 +1,15 @@
 """The base class of every net: ten integers in, 81 policy logits and 3 value logits out."""
 
-import copy
 from typing import Any, Self
 
+import torch
 from torch import Tensor, nn
 
 from uttt_zero.layers import BoardEncoder
 
 
 class Net(nn.Module):
-    # The constructor's arguments, for `save_net`.
+    # The constructor's arguments, from which a copy is built.
     built_with: tuple[tuple[Any, ...], dict[str, Any]]
 
     def __new__(cls, *arguments: Any, **keys: Any) -> Self:
@@ -27,7 +27,12 @@ class Net(nn.Module):
 
     def for_inference(self) -> "Net":
         """Return a copy with the same outputs that may run faster, but need not be trainable."""
-        net = copy.deepcopy(self).eval()
+        # In a deep copy, a lambda or a closure would still use this net's layers.
+        with torch.random.fork_rng(devices=[]):
+            net = type(self)(*self.built_with[0], **self.built_with[1])
+        state = self.state_dict()
+        net.to(next(self.parameters(), torch.empty(0))).eval()
+        net.load_state_dict({name: state[name] for name in net.state_dict()})
         for encoder in [part for part in net.modules() if isinstance(part, BoardEncoder)]:
             encoder.fold()
         return net

@@ -43,9 +43,9 @@ class Book:
             for line, reply in self.moves.items()
         }
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, overwrite: bool = True) -> None:
         heading = {"kind": "book", "version": VERSION, "rules": self.rules, "player": self.player}
-        write_json(path, heading | {"moves": by_name(self.moves)})
+        write_json(path, heading | {"moves": by_name(self.moves)}, overwrite)
 
 
 def by_name(moves: dict[Line, int]) -> dict[str, str]:

@@ -14,19 +14,20 @@ import torch
 from uttt_zero.base.compiling import compiling_with_help
 from uttt_zero.base.compose import compose_job
 from uttt_zero.base.errors import InputError, RunError, WriteError
-from uttt_zero.base.files import user_path
+from uttt_zero.base.files import find_checkpoint, user_path
 from uttt_zero.base.own_code import blaming
 from uttt_zero.base.settings import Device
 from uttt_zero.inference.devices import resolve_device, usable_cards, use_threads
 from uttt_zero.inference.loading import backend_name
-from uttt_zero.model.architectures import model_hashes
+from uttt_zero.model.architectures import ARCHITECTURES, model_hashes
+from uttt_zero.model.checkpoint import model_name
 from uttt_zero.runtime.cluster import cluster_address, join_cluster
 from uttt_zero.runtime.inline import InlineRuntime
 from uttt_zero.runtime.local_ray import local_ray
 from uttt_zero.runtime.placement import plan_cluster
 from uttt_zero.search.batched import warm_batched_search
 from uttt_zero.training.config import TrainConfig
-from uttt_zero.training.driver.compiled_run import compile_for_run
+from uttt_zero.training.driver.compiled_run import compile_for_run, warn_if_module_differs
 from uttt_zero.training.driver.interrupts import Interrupts, is_main_thread
 from uttt_zero.training.driver.ledger import Ledger
 from uttt_zero.training.driver.loop import TrainingLoop
@@ -35,7 +36,7 @@ from uttt_zero.training.driver.runtime import Runtime
 from uttt_zero.training.metrics.callback import Callback, check_hooks, configured_callbacks
 from uttt_zero.training.metrics.live_view import LiveView
 from uttt_zero.training.metrics.tensorboard import TensorBoard
-from uttt_zero.training.plan import Plan, local_hardware, make_plan
+from uttt_zero.training.plan import Plan, local_hardware, make_plan, simulations_for
 from uttt_zero.training.schedules import stage_at, stages
 from uttt_zero.training.store.budget import spent_share
 from uttt_zero.training.store.offline import check_source
@@ -86,8 +87,14 @@ def launch(request: RunRequest, callbacks: Sequence[Callback] = ()) -> bool:
                 write_status(folder, "finished", state, config, 1.0)
             return False
         callbacks = [*callbacks, *configured_callbacks(config.callbacks)]
+        earlier = folder.champion if is_resumed else config.fork or config.init
+        if earlier and model_name(config.model) not in ARCHITECTURES:
+            warn_if_module_differs(find_checkpoint(earlier))
         net, trace = compile_for_run(config, state.learner.net, device)
         plan_for, runtime_for = stack.enter_context(_open_runtime(config, device))
+        if not is_resumed and config.fork is None:
+            request = request.with_simulations(simulations_for(config, plan_for(config)))
+            all_stages = stages(config := request.config)
         plans = {share: plan_for(stage) for share, stage in all_stages.items()}
         plan = stage_at(plans, spent)
         runtime = runtime_for(stage_at(all_stages, spent), plan)

@@ -1,13 +1,14 @@
 """One machine's part of a cluster: a Ray node with a token, on a given address and ports."""
 
 import random
+import resource
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt
 
@@ -16,13 +17,14 @@ from uttt_zero.base.errors import InputError, RunError
 from uttt_zero.base.hardware import usable_cpus, usable_memory
 from uttt_zero.base.settings import Settings
 from uttt_zero.inference.cards import find_driver
-from uttt_zero.inference.devices import usable_cards
+from uttt_zero.inference.devices import resolve_device, usable_cards
 from uttt_zero.runtime.handshake import VERSION_KEY, greet, split_address
 from uttt_zero.runtime.local_ray import NODE_ARGUMENTS, keeping_to_itself, ray_folder
 
 DEFAULT_PORT = 6379
 PORTS = 1000  # the head's port, then ports for Ray's services, then for its workers
 _SERVICE_PORTS = 100
+_OPEN_FILES = 65_536
 _SERVICES = (
     *("node_manager", "object_manager", "runtime_env_agent"),
     *("metrics_agent", "metrics_export", "dashboard_agent_listen"),
@@ -35,6 +37,7 @@ class NodeConfig(Settings):
     join: str | None
     port: Annotated[int, Field(ge=0, le=2**16 - PORTS)] | None
     cpus: NonNegativeInt | None
+    device: Literal["auto", "cpu", "cuda"]
 
     def check(self) -> None:
         if not (self.host or self.join):
@@ -50,6 +53,7 @@ class RunningNode:
     host: str
     first_port: int
     cpus: int
+    cards: list[str]  # their names
     head: str  # the head's address and port
     token: str
     processes: Any  # Ray's own `Node`
@@ -68,14 +72,35 @@ def running_node(config: NodeConfig, start: AbstractContextManager[Any]) -> Iter
     host = config.host and _own_address(config.host)
     with ExitStack() as stack:
         with start:
+            cards = _cards_offered(config)
+            _allow_open_files()
             folder = stack.enter_context(ray_folder())
             stack.enter_context(keeping_to_itself())
-            node = _start(config, host, folder)
+            node = _start(config, host, cards, folder)
             stack.callback(node.processes.kill_all_processes, False, allow_graceful=True)
         yield node
 
 
-def _start(config: NodeConfig, host: str | None, folder: str) -> RunningNode:
+def _cards_offered(config: NodeConfig) -> list[str]:
+    """Return the names of the usable cards. Warn of others, or refuse them under `device=cuda`."""
+    driver = find_driver()
+    is_wanted = config.device == "cuda" or driver.cards or driver.fault  # or torch need not load
+    if config.cpus == 0 or not is_wanted or resolve_device(config.device) == "cpu":
+        return []
+    names = {card.id: card.name for card in driver.cards}
+    return [names.get(card, f"card {card}") for card in usable_cards()]
+
+
+def _allow_open_files() -> None:
+    """Raise the limit on open files, as `ray.init` would: each worker takes several sockets."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if 0 <= soft < wanted:
+        with suppress(ValueError):  # macOS may have a lower limit than it reports
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def _start(config: NodeConfig, host: str | None, cards: list[str], folder: str) -> RunningNode:
     from ray._private.node import Node
     from ray._private.parameter import RayParams
     from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
@@ -101,7 +126,7 @@ def _start(config: NodeConfig, host: str | None, folder: str) -> RunningNode:
         min_worker_port=port + _SERVICE_PORTS,
         max_worker_port=min(port + PORTS, 2**16) - 1,
         num_cpus=cpus,
-        num_gpus=len(usable_cards()) if cpus and find_driver().cards else 0,
+        num_gpus=len(cards),
         memory=usable_memory(),
         temp_dir=folder,
         **settings | NODE_ARGUMENTS,
@@ -113,7 +138,7 @@ def _start(config: NodeConfig, host: str | None, folder: str) -> RunningNode:
     if not head:
         node.get_gcs_client().internal_kv_put(VERSION_KEY, __version__.encode(), True, None)
     token = tokens.get_raw_token()
-    return RunningNode(host, port, cpus, node.address, token, node)
+    return RunningNode(host, port, cpus, cards, node.address, token, node)
 
 
 def _own_address(host: str) -> str:

@@ -110,10 +110,10 @@ def plan_cluster(config: TrainConfig, nodes: Sequence[ClusterNode], device: Devi
 def request(placement: Placement | None, device: Device, workers: int = 1) -> dict[str, float]:
     """Return an actor's Ray resource request.
 
-    With several learner workers each gets a whole GPU, because NCCL needs that.
+    NCCL needs a GPU for each of several learner workers. Each leaves room for slivers alone.
     """
     if placement is None:
-        share = 0 if device != "cuda" else 1 if workers > 1 else _SLIVER
+        share = 0 if device != "cuda" else 1 - 5 * _SLIVER if workers > 1 else _SLIVER
         return {"num_cpus": _SLIVER, "num_gpus": share}
     cpus = placement.plan.tree_threads - _ROOM_FOR_SLIVERS
     return {"num_cpus": cpus, "num_gpus": placement.gpu_share}

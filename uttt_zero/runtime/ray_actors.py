@@ -15,9 +15,11 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from uttt_zero.base.collector import collect_seldom
 from uttt_zero.base.errors import InputError, RunError
+from uttt_zero.base.mistakes import own_frames
 from uttt_zero.base.own_code import admitted, packed, targets_in, unpack
 from uttt_zero.base.settings import Device
 from uttt_zero.inference.devices import use_threads
+from uttt_zero.runtime.actor_output import captured, prepare_actor, show
 from uttt_zero.runtime.placement import (
     ClusterNode,
     choose_home,
@@ -71,11 +73,12 @@ def _limit_torch(threads: int | None) -> None:
 class _Host:
     """The Ray actor class, which holds one role's object and calls methods on it."""
 
-    def __init__(self, device: Device, *group: Any) -> None:
+    def __init__(self, role: Role, device: Device, *group: Any) -> None:
         collect_seldom()
+        prepare_actor()
         if device != "cuda":  # otherwise torch opens the GPUs just to query them
             os.environ["CUDA_VISIBLE_DEVICES"] = ""
-        self._device, self._group = device, group
+        self._role, self._device, self._group = role, device, group
 
     def build(self, threads: int | None, code: bytes, build: Callable[[], Any]) -> Reply:
         if threads is not None:
@@ -86,18 +89,27 @@ class _Host:
 
             name, rank, workers = self._group
             join_group(name, rank, workers, self._device)
-        self._held, *times = timed(build)
+        self._held = (reply := self._reply(build)).value
         _limit_torch(threads)  # again, because the build may have imported torch
-        return Reply(None, *times)
+        return reply._replace(value=None)
 
     def call(self, method: Callable[..., Any], *args: Any) -> Reply:
-        reply = timed(method, self._held, *args)
+        reply = self._reply(method, self._held, *args)
         is_first = not self._group or self._group[1] == 0
         return reply if is_first else reply._replace(value=None)
 
     def hand_over(self, method: Callable[..., Any], *args: Any) -> tuple[Any, ...]:
         reply = self.call(method, *args)
         return reply._replace(value=None), *reply.value
+
+    def _reply(self, function: Callable[..., Any], *args: Any) -> Reply:
+        printed: list[str] = []
+        try:
+            with captured(self._role, printed):
+                return timed(function, *args)._replace(printed=printed)
+        except Exception as error:
+            vars(error).update(printed=printed, own_frames=own_frames(error))
+            raise
 
 
 @dataclass(eq=False)
@@ -181,7 +193,7 @@ class RayRuntime:
         name, workers = uuid.uuid4().hex, []
         for rank, place in enumerate(places):
             group = (name, rank, len(places)) if len(places) > 1 else ()
-            workers.append(host.options(**options, **place).remote(device, *group))
+            workers.append(host.options(**options, **place).remote(role, device, *group))
         return _RayActor(workers, threads, self._code, build)
 
     def next_reply(
@@ -219,14 +231,17 @@ class RayRuntime:
 
 def _outcome(reply: Any) -> Reply | Fault:
     try:
-        return ray.get(reply)
+        show((outcome := ray.get(reply)).printed)
+        return outcome
     except RayTaskError as error:
-        cause = error.cause
+        show(getattr(cause := error.cause, "printed", ()))
         if isinstance(cause, InputError | RunError):
             raise cause from None
         if isinstance(cause, RayError):  # the call failed on an argument from another actor
             return Fault("its input was lost", is_own=False)
-        return Fault(f"{type(cause).__name__}: {cause}\n{error}")
+        text = f"{type(cause).__name__}: {cause}"
+        frames = getattr(cause, "own_frames", "")
+        return Fault(f"{text}{frames}", frames=frames) if frames else Fault(f"{text}\n{error}")
     except RayActorError:
         return Fault("its process or its node died")
     except RayError as error:

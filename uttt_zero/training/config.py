@@ -62,6 +62,7 @@ class SelfPlayConfig(Settings):
     actors: PositiveInt | None
     threads: PositiveInt | None
     games: PositiveInt | None
+    balanced_cores: PositiveInt | None
     starts: Annotated[Part | str | None, BeforeValidator(_file_or_part)]
     opening_plies: OpeningPlies
     restart_share: Annotated[float, Field(ge=0, lt=1)]
@@ -214,6 +215,11 @@ class TrainConfig(Settings):
             raise ValueError("several learner.workers need runtime=ray, and a CPU or CUDA")
         if self.learner.batch_size > self.replay.capacity:
             raise ValueError("learner.batch_size should be at most replay.capacity")
+
+    @property
+    def learns_gate_games(self) -> bool:
+        """Games from much smaller searches are not learned, as they would dilute self-play's."""
+        return self.gate.learn and 2 * self.evaluator.simulations >= self.search.simulations
 
     def changed(self, group: str, **values: Any) -> "TrainConfig":
         return self.model_copy(update={group: getattr(self, group).model_copy(update=values)})

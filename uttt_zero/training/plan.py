@@ -19,7 +19,7 @@ _RAY_BYTES = 500_000_000  # Ray's own services, and the replay buffer's process
 _CUDA_BYTES = 750_000_000  # in host memory, for each process that uses a card: an estimate
 # The fewest samples of a batch for one worker. With fewer, its fixed costs would dominate.
 _LEAST_SHARE = 1024
-_MOST_SIMULATIONS = 2048  # a run never raises its own simulations above this
+_MOST_SIMULATIONS = 2048  # a run never chooses more simulations than this
 
 
 class Hardware(NamedTuple):
@@ -50,7 +50,7 @@ class Hardware(NamedTuple):
 
 
 class Sizes(NamedTuple):
-    """The sizes that a run may adjust as it goes."""
+    """The sizes with which a run is working."""
 
     selfplay_actors: int
     learner_workers: int
@@ -95,14 +95,19 @@ def first_workers(config: TrainConfig, device: Device, room: int) -> int:
     return config.learner.workers or max(1, min(most_workers(config, device, room), room // 3))
 
 
-def most_simulations(config: TrainConfig, plan: Plan) -> int:
-    """Return the most simulations a move to which a run may raise its search by itself.
+def simulations_for(config: TrainConfig, plan: Plan) -> int:
+    """Return the simulations a move with which a plan's cores make no more games than it can learn.
 
-    The limit keeps each thread's trees within `_ACTOR_BYTES` of memory.
+    The learner's settings play no part, so that a sweep over them leaves the search alone. The
+    limit keeps each thread's trees within `_ACTOR_BYTES` of memory.
     """
-    tree_bytes = plan.for_one_actor().games_in_play * _TYPICAL_MOVES * NODE.itemsize
-    fitting = _ACTOR_BYTES * plan.tree_threads // tree_bytes
-    return max(config.search.simulations, min(_MOST_SIMULATIONS, fitting))
+    least, balanced = config.search.simulations, config.selfplay.balanced_cores
+    if not balanced or plan.device != "cpu" or config.runtime == "inline":
+        return least
+    learners = plan.learner_workers * plan.learner_threads
+    cores = plan.actors * plan.tree_threads + learners * (learners > 1)
+    fitting = _ACTOR_BYTES // (plan.games * _TYPICAL_MOVES * NODE.itemsize)
+    return max(least, min(least * cores // balanced, _MOST_SIMULATIONS, fitting))
 
 
 def make_plan(config: TrainConfig, hardware: Hardware) -> Plan:

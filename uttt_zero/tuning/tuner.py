@@ -23,6 +23,7 @@ from uttt_zero.arena.workers import play_fixtures
 from uttt_zero.base import files
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.hardware import Cores
+from uttt_zero.base.migrations import upgraded_tuning
 from uttt_zero.base.settings import Format, GameCount, Seed, Settings
 from uttt_zero.game.random_play import random_games
 from uttt_zero.players.net import SearchPlayer
@@ -67,7 +68,7 @@ def _heading_of(path: Path) -> dict[str, Any]:
 
 
 def _check_heading(path: Path, subject: dict[str, Any]) -> None:
-    heading = _heading_of(path)
+    heading = upgraded_tuning(_heading_of(path))
     if heading.get("kind") != "tuning":
         raise InputError(f"{path} is not the log of a tuning")
     files.check_version(path, heading.get("version"), LOG_VERSION)

@@ -1,6 +1,7 @@
 """Checking a GPU, and whole runs on the stand-in for one."""
 
 import json
+from collections import Counter
 
 import pytest
 import stand_in
@@ -56,6 +57,33 @@ def test_a_faulty_device_fails_its_check(monkeypatch, part, method, cause):
     monkeypatch.setattr(part, method, lambda *a: None if on_device[-1] else real(*a))
     with pytest.raises(RunError, match=f"{cause}.*use device=cpu"):
         check_device(train_config("model=gated"), STAND_IN)
+
+
+@pytest.mark.parametrize("kept", [slice(1), slice(1, None)], ids=["old batch", "old rate"])
+@pytest.mark.stand_in(learns=torch.bfloat16)
+def test_a_learner_graph_that_ignores_a_new_input_fails_the_check(monkeypatch, kept):
+    launch, counts = StandInLauncher.launch, Counter()
+
+    def forgetful(self, *copies):
+        counts[self] += 1
+        launch(self, *(copies if counts[self] <= self.warm_up_launches else copies[kept]))
+
+    monkeypatch.setattr(StandInLauncher, "launch", forgetful)
+    with pytest.raises(RunError, match="the learner's steps differ"):
+        check_device(train_config(), STAND_IN)
+
+
+@pytest.mark.stand_in
+def test_a_failed_capture_names_its_cause_and_not_the_error_that_follows(monkeypatch):
+    def wait(_):
+        try:
+            raise RuntimeError("operation not permitted when stream is capturing")
+        finally:
+            raise RuntimeError("operation failed due to a previous error during capture")
+
+    monkeypatch.setattr(StandInLauncher, "wait", wait)
+    with pytest.raises(RunError, match="not permitted when stream is capturing"):
+        check_device(train_config(), STAND_IN)
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import numpy as np
@@ -27,6 +28,8 @@ from uttt_zero.training.learner.losses import (
 from uttt_zero.training.learner.muon import ITERATIONS, Muon
 from uttt_zero.training.learner.schedule import rate_schedule
 from uttt_zero.training.replay import Replay
+
+CALLS = itertools.count()
 
 
 @pytest.fixture(scope="module")
@@ -204,8 +207,47 @@ def test_the_rate_warms_up_holds_and_falls():
 def test_a_loss_that_is_not_finite_never_becomes_a_checkpoint(batches):
     student = learner()
     poisoned = batches._replace(train=batches.train._replace(wdls=batches.train.wdls * np.nan))
-    with pytest.raises(RunError, match="loss is not finite"):
+    with pytest.raises(RunError, match="at step 1, the loss value is nan"):
         student.train(poisoned, 0)
+    np.testing.assert_equal(student.state().net.weights, untrained("tiny").weights)
+
+
+def nan_from_the_third_step(outputs, batch):
+    return outputs.wdl_logits.mean() / (next(CALLS) < 2) * 0
+
+
+def nan_gradient_from_the_third_step(outputs, batch):
+    return (outputs.wdl_logits.square() * (next(CALLS) < 2)).sqrt().mean()
+
+
+@pytest.mark.parametrize(
+    ("loss", "cause"),
+    [
+        (nan_from_the_third_step, r"the loss mine \(.*\) is nan"),
+        (nan_gradient_from_the_third_step, r"the gradient of the loss mine \(.*\) is not finite"),
+    ],
+)
+def test_the_loss_that_gives_a_nan_is_named_with_its_line(batches, monkeypatch, loss, cause):
+    monkeypatch.setitem(globals(), "CALLS", itertools.count())
+    with pytest.raises(RunError, match=f"at step 3, {cause}") as caught:
+        learner(f"learner.losses.mine._target_={__name__}.{loss.__name__}").train(batches, 0)
+    assert f"line {loss.__code__.co_firstlineno}, in {loss.__name__}" in str(caught.value)
+    assert "learning_rate" not in str(caught.value)
+
+
+def test_a_loss_that_is_only_logged_has_no_gradient(batches, monkeypatch):
+    monkeypatch.setitem(globals(), "CALLS", itertools.count())
+    target = f"{__name__}.nan_gradient_from_the_third_step"
+    assert (
+        learner(f"learner.losses.mine={{_target_:{target},weight:0}}").train(batches, 0, True).state
+    )
+
+
+@pytest.mark.parametrize("device", GPUS)
+def test_a_gpu_names_only_the_first_loss_that_is_not_finite(batches, device):
+    poisoned = batches._replace(train=batches.train._replace(wdls=batches.train.wdls * np.nan))
+    with pytest.raises(RunError, match=r"not finite was value\."):
+        (student := learner(device=device)).train(poisoned, 0)
     with pytest.raises(RunError, match="weights are not finite"):
         student.state()
 

@@ -84,3 +84,32 @@ def test_by_surprise_half_of_the_weight_follows_the_searchs_divergence(games):
     weights, surprise = sampler(config)(rows), rows["surprise"]
     assert 0.1 < surprise.mean() < 3
     assert weights / weights.sum() == pytest.approx((surprise / surprise.sum() + 1 / len(rows)) / 2)
+
+
+def test_a_weight_is_never_applied_to_the_row_that_has_taken_its_rows_place():
+    ring, rng = Ring(320, sampler(config_with("sampler", late_ones))), np.random.default_rng(0)
+    for plies in ([80] * 10 + [0] * 309 + [40], [0] * 10):
+        rows = np.zeros(len(plies), ROW)
+        rows["ply"] = plies
+        ring.add(rows)
+        assert ring.sample(100, 320, rng).plies.all()
+
+
+def test_the_last_rows_to_come_are_weighed_too():
+    ring, rng = Ring(999, sampler(config_with("sampler", late_ones))), np.random.default_rng(0)
+    for count, ply in ((320, 40), (1, 80)):
+        rows = np.zeros(count, ROW)
+        rows["ply"] = ply
+        ring.add(rows)
+        drawn = ring.sample(2000, 999, rng)
+    assert 80 in drawn.plies
+
+
+def centred(rows):
+    return np.abs(rows.ply - 30) * (rows.result * 200 + 201) + (rows.ply**2 > 255)
+
+
+def test_a_samplers_arithmetic_does_not_wrap():
+    rows = np.zeros(2, ROW)
+    rows["ply"], rows["result"] = (10, 20), (-1, 1)
+    assert sampler(config_with("sampler", centred))(rows).tolist() == [20, 4011]

@@ -123,4 +123,4 @@ def test_a_new_champion_gets_none_of_the_old_one_s_cached_answers():
     [[table]], states = selfplay._tables_by_thread, running_games(4).states
     table.channel(encode_all(states))
     selfplay.play(0, champion := untrained(seed=1))
-    check_parity("the cache", table.channel, reference_of(champion), states)
+    check_parity("the cache", table.channel, reference_of(champion).predict, states)

@@ -1,13 +1,17 @@
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
 from helpers import cli, move_lists, outcome, random_game, train_config
-from runs import BRIEF, INLINE, go_on, metrics, stored_games, train
+from runs import BRIEF, INLINE, go_on, metrics, saved_state, stored_games, train
 
 from uttt_zero import load_dataset, load_run
 from uttt_zero.records.text_file import game_line, header
+from uttt_zero.training.driver import selfplay_calls
 from uttt_zero.training.replay import Replay, load_games, save_games, target_rows
+from uttt_zero.training.replay.buffer import Ring
+from uttt_zero.training.store import offline
 from uttt_zero.training.store.run_folder import RunFolder
 
 pytestmark = pytest.mark.usefixtures("world")
@@ -92,3 +96,39 @@ def test_stored_games_without_estimates_are_refused_unless_only_results_are_lear
     assert (done.returncode, "wdls are all zero" in done.stderr) == (2, True)
     rows = target_rows(games, "standard", train_config("replay.td_lambda=1").replay)
     assert (rows["wdl"] == np.eye(3)[1 - rows["result"]]).all()
+
+
+@pytest.mark.parametrize("kind", ["labels", "games"])
+def test_reuse_is_the_number_of_passes_over_every_position_across_a_resume(
+    tmp_path, monkeypatch, kind
+):
+    games, seen, batch = [random_game(seed) for seed in range(12)], Counter(), Ring.batch
+    lines = [game_line(game[-1].moves, "") for game in games]
+    if kind == "labels":
+        positions = [position for game in games for position in game[5:40]]
+        labels = ({"position": p.digits, "value": 0, "best": p.legal_moves[0]} for p in positions)
+        lines = [f"{json.dumps(label)}\n" for label in labels]
+    (tmp_path / "file").write_text("".join(lines))
+
+    def counting(self, numbers, rng):
+        seen.update(numbers.tolist() if self.added > 100 else ())  # not the held-out rows
+        return batch(self, numbers, rng)
+
+    monkeypatch.setattr(Ring, "batch", counting)
+    for module in (offline, selfplay_calls):
+        monkeypatch.setattr(module, "CHUNK_GAMES", 2)
+    words = ["learner.reuse=20", f"offline.file={tmp_path}/file", "learner.batch_size=64"]
+    words += ["replay.window_share=1"] * (kind == "games")
+    train(run := tmp_path / "run", *BRIEF, "budget.games=9999", *words, "budget.steps=40")
+    go_on(run, "budget.steps=null")
+    rows, short = saved_state(run).counters.learnable, Counter(seen.values())[19]
+    assert (sorted(seen), short < 64) == ([*range(rows)], True)
+    assert set(seen.values()) <= {19, 20}
+
+
+def test_a_source_that_is_too_large_for_passes_says_so(tmp_path):
+    lines = (game_line(random_game(seed)[-1].moves, "") for seed in range(20))
+    (tmp_path / "file").write_text("".join(lines))
+    words = f"offline.file={tmp_path}/file", "replay.window_share=1", "replay.capacity=1000"
+    with pytest.warns(UserWarning, match="more positions than replay.capacity=1000"):
+        assert train(tmp_path / "run", *WORDS, *words)["games"] == 20

@@ -189,7 +189,12 @@ def attention(
     scores = matmul(query, key.moved(np.matrix_transpose)) * (scale or query.shape[-1] ** -0.5)
     if is_causal:
         scores += np.triu(np.full(scores.shape[-2:], -np.inf), 1)
-    return matmul(softmax(_affine(scores, None, attn_mask), -1), value)
+    if attn_mask is None:
+        return matmul(softmax(scores, -1), value)
+    # As in torch, a query whose keys are all masked gets zeros. Any other's odds sum to 1 or more.
+    scores += attn_mask
+    odds = (scores - clamp(amax(scores, -1, True).map(Kind.DETACH), -3e38)).map(Kind.EXP)
+    return matmul(odds * (1 / clamp(total(odds, -1, True), 0.5)), value)
 
 
 def take(pick: Callable[..., Tensor], source: Scalars, indices: dict[int, Any]) -> Scalars:

@@ -3,15 +3,20 @@
 import logging
 import math
 import operator
+import sys
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from io import StringIO
+from pathlib import Path
+from traceback import walk_stack, walk_tb
+from types import FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, fx, nn
+from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only, tree_unflatten
 
 from uttt_zero.compiler.front.rules import REARRANGEMENTS, RULES, nonzero, truncated, where
@@ -46,42 +51,62 @@ class Trace(NamedTuple):
     outputs: dict[int | str, Output]  # 0 and 1, then the extra heads by name
 
 
-def trace(net: nn.Module, symmetries: Sequence[Symmetry] = ()) -> Trace:
-    """Return the graph of a net in its present mode, or raise an `UnsupportedError`."""
+def trace(
+    net: nn.Module, symmetries: Sequence[Symmetry] = (), counters: Collection[str] = ()
+) -> Trace:
+    """Return the graph of a net in its present mode, or raise an `UnsupportedError`.
+
+    `counters` names the integer buffers that change as the net learns, which it may not read.
+    """
     if sum(weight.numel() for weight in net.parameters()) > MOST_INDICES // 2:
         raise UnsupportedError(f"over {MOST_INDICES // 2:,} weights")
     # Without gradients, torch's transformers would take a fused path.
     with quietly(), torch.enable_grad():
         try:
-            exported = torch.export.export(net, (torch.zeros((BATCH, FORCED + 1)).long(),))
+            with fx.traceback.preserve_node_meta(), _NotingLines():
+                exported = torch.export.export(net, (torch.zeros((BATCH, FORCED + 1)).long(),))
         except Exception as error:  # a net of the user's own may do anything
             cause = str(error).strip().partition("\n")[0][:100]
             if "DataDependent" in type(error).__name__:
                 cause = "a branch or a size that depends on the position"
-            raise UnsupportedError(f"code that torch.export cannot trace ({cause})") from None
+            place = _place_in(reversed([*walk_tb(error.__traceback__)]))
+            raise UnsupportedError(
+                f"code that torch.export cannot trace ({cause}){place}"
+            ) from None
         try:
-            return _interpret(exported, net, symmetries)
+            return _interpret(exported, net, symmetries, counters)
         except UnsupportedError:  # decompose only now, as it takes several times as long as tracing
             table = torch.export.default_decompositions()
             for operation in [one for one in table if _name_of(one) in _KEPT_WHOLE]:
                 table.pop(operation)
-            return _interpret(exported.run_decompositions(table), net, symmetries)
+            return _interpret(exported.run_decompositions(table), net, symmetries, counters)
 
 
-def _interpret(exported: Any, net: nn.Module, symmetries: Sequence[Symmetry]) -> Trace:
+def _interpret(
+    exported: Any, net: nn.Module, symmetries: Sequence[Symmetry], counters: Collection[str]
+) -> Trace:
     signature = exported.graph_signature
     if changed := [*(signature.buffers_to_mutate | signature.user_inputs_to_mutate).values()]:
         raise UnsupportedError(f"a change to {changed[0]} in each call")
     weights = {name: one for name, one in net.state_dict().items() if one.is_floating_point()}
     tape, known = Tape(FORCED + 1, weights), dict[str, Any]()
     others = exported.constants | exported.state_dict
+    needed = {node.name: node for node in _needed_nodes(exported.graph)}
+    memories = {one.untyped_storage().data_ptr(): name for name, one in weights.items()}
     for spec in signature.input_specs:
         source = tape.weights.get(spec.target, others.get(spec.target))
         known[spec.arg.name] = tape.inputs if spec.target is None else source
-    for node in _needed_nodes(exported.graph):
+        if isinstance(source, Tensor) and spec.arg.name in needed:  # it becomes a constant
+            with _naming_line(next(iter(needed[spec.arg.name].users))):
+                if spec.target in counters:
+                    raise UnsupportedError(f"{spec.target}, an integer that training changes")
+                if source.numel() and (name := memories.get(source.untyped_storage().data_ptr())):
+                    raise UnsupportedError(f"the weight {name} without going through its module")
+    for node in needed.values():
         arguments, keys = fx.node.map_arg((node.args, node.kwargs), lambda one: known.get(one.name))
         if node.op == "call_function":
-            known[node.name] = _evaluate(tape, node, list(arguments), keys)
+            with _naming_line(node):
+                known[node.name] = _evaluate(tape, node, list(arguments), keys)
 
     returned: Any = node.args[0]  # the last node is the output
     results = [known[one.name] for one in returned]
@@ -163,6 +188,31 @@ def _apply_rule(tape: Tape, node: fx.Node, arguments: list[Any], keys: dict[str,
         if i == 0 or (isinstance(one, Tensor) and i != _INDEX_ARGUMENT.get(name)):
             arguments[i] = tape.scalars(one)
     return RULES[name](*arguments, **keys)
+
+
+class _NotingLines(TorchFunctionMode):
+    """Gives each node the line that made it. Torch notes only lines of a method named `forward`."""
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), keys: Any = None) -> Any:
+        fx.traceback.set_stack_trace([_place_in(walk_stack(sys._getframe()))])
+        return function(*args, **keys or {})
+
+
+def _place_in(frames: Iterable[tuple[FrameType, int]]) -> str:
+    """Return the first of these lines that is not torch's or this file's, for a message."""
+    for frame, line in frames:
+        module, file = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
+        if module != __name__ and module.partition(".")[0] != "torch":
+            return f" (at {Path(file).name}:{line})"
+    return ""
+
+
+@contextmanager
+def _naming_line(node: fx.Node) -> Iterator[None]:
+    try:
+        yield
+    except UnsupportedError as error:
+        raise UnsupportedError(f"{error}{node.stack_trace or ''}") from error
 
 
 def _name_of(operation: Any) -> str:

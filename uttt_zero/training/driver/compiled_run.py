@@ -1,17 +1,27 @@
-"""Compile a run's net once, in the driver, for all the roles."""
+"""Compile a run's net once, in the driver, for all the roles, and keep checking the result."""
 
 import warnings
 from dataclasses import replace
+from pathlib import Path
 
+import torch
+
+from uttt_zero.base.code_hashes import edited_files
+from uttt_zero.base.errors import InputError, RunError
 from uttt_zero.base.settings import Device
-from uttt_zero.compiler.front.tracing import Trace
-from uttt_zero.compiler.graph import UnsupportedError
+from uttt_zero.compiler.front.tracing import Output, Trace
+from uttt_zero.compiler.graph import MOVES, UnsupportedError
 from uttt_zero.compiler.graph_file import read_graph
 from uttt_zero.compiler.program import Sources
-from uttt_zero.inference.compiling import checked_trace, program_of
+from uttt_zero.inference.compiling import check_trace, checked_trace, program_of
 from uttt_zero.inference.loading import fall_back
-from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.model.checkpoint import Checkpoint, model_name
 from uttt_zero.training.config import TrainConfig
+from uttt_zero.training.driver.ledger import Ledger
+from uttt_zero.training.replay import target_rows
+
+_LEAST_STEPS, _MOST_STEPS = 64, 4096  # between checks: the gap doubles from the one to the other
+_GAMES_CHECKED = 16
 
 
 def compile_for_run(
@@ -22,12 +32,12 @@ def compile_for_run(
     The program or the trace is None where torch has to run the net. The net's code is always traced
     anew, so that the run trains any edit to it.
     """
-    module, net = net.build(), replace(net, program=None)
+    net = replace(net, program=None)
     is_wanted = config.backend != "torch" and device in ("cpu", "auto")
     try:
         # Checkpoints carry the program, whatever the device.
-        net = replace(net, program=program_of(module))
-        trace = checked_trace(module, is_training=True) if config.backend != "torch" else None
+        net = replace(net, program=program_of(net))
+        trace = checked_trace(net, is_training=True) if config.backend != "torch" else None
     except UnsupportedError as error:
         if is_wanted:
             fall_back(net, error, config.backend, "learns" if net.program else "plays and learns")
@@ -39,3 +49,57 @@ def compile_for_run(
             "layers, with about five times the products"
         )
     return net, trace
+
+
+def warn_if_module_differs(stored: Path) -> None:
+    """Warn if a user's net no longer computes what a checkpoint of it does.
+
+    Code hashes do not cover a notebook, or a tensor that is drawn there.
+    """
+    try:
+        with warnings.catch_warnings(action="ignore"):  # a resume has warned of edited files
+            net = Checkpoint.load(stored)
+    except InputError:  # a resume mends its champion later
+        return
+    if net.program and not edited_files(net.origin.get("code")):
+        try:
+            check_trace(net, _playing_trace(net), is_training=False)
+        except UnsupportedError:
+            warnings.warn(
+                f"your net now gives other outputs than it did in {stored}: its code has changed, "
+                "or a tensor outside its state_dict. The run uses it as it is now"
+            )
+
+
+class ProgramWatch:
+    """Checks of the programs against torch as the run goes on, on new weights and new games."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._checked = ledger, ledger.counters.steps
+
+    def check_if_due(self, is_last: bool) -> None:
+        """Check the learner's newest weights. Stop a run that has been using a wrong program."""
+        ledger, net = self._ledger, self._ledger.state.learner.net
+        gap = min(max(self._checked, _LEAST_STEPS), _MOST_STEPS)
+        if not net.program or net.step < (_LEAST_STEPS if is_last else self._checked + gap):
+            return
+        self._checked, config = net.step, ledger.config
+        games = ledger.newest_games.first(_GAMES_CHECKED)
+        codes = target_rows(games, config.rules, config.replay, lambda s: s.search_wdl)["position"]
+        try:
+            check_trace(net, _playing_trace(net), False, codes)
+            if ledger.trace:
+                check_trace(net, ledger.trace, True, codes)
+        except UnsupportedError as error:
+            cause = (
+                f"at step {net.step:,}, model {model_name(net.model)} uses {error} when compiled"
+            )
+            if config.backend != "torch":
+                raise RunError(f"{cause}. To go on, resume the run with backend=torch") from None
+            warnings.warn(f"{cause}, so its checkpoints will need its code from now on")
+            ledger.drop_program()
+
+
+def _playing_trace(net: Checkpoint) -> Trace:
+    policy, wdl = Output((MOVES,), torch.float32), Output((3,), torch.float32)
+    return Trace(read_graph(str(net.program)), {0: policy, 1: wdl})

@@ -8,12 +8,15 @@ import torch
 
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import RunError
+from uttt_zero.base.mistakes import own_frames
 from uttt_zero.base.settings import Device
 from uttt_zero.game.encoding import encode_all
-from uttt_zero.game.random_play import running_games
+from uttt_zero.game.random_play import whole_games
 from uttt_zero.game.rules import legal_masks
+from uttt_zero.inference.launchers import Launcher
 from uttt_zero.inference.loading import create_backend
 from uttt_zero.inference.parity import TOLERANCE, check_parity, torch_prediction
+from uttt_zero.inference.processors import Processor
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.driver.slot import Held
@@ -23,8 +26,10 @@ from uttt_zero.training.replay import ROW, Batch, Batches, batch_of
 BATCH = 128
 STEPS = 8  # enough that some are replayed from a CUDA graph
 RATE = 0.01
-# The tolerance is wide, because an optimizer magnifies rounding errors in small gradients.
-STEP_TOLERANCE = 0.5
+# On the simulated GPU, bfloat16 differs by 3 to 10%, a graph that keeps an old learning rate by
+# over 30%, and one that keeps an old batch by over 80%.
+STEP_TOLERANCE = 0.2
+_EXACT = {"cpu": Processor("cpu", Launcher, torch.float32, torch.float32)}  # never in bfloat16
 
 
 def build_after_check(build: Callable[[], Held], config: TrainConfig, device: Device) -> Held:
@@ -34,7 +39,8 @@ def build_after_check(build: Callable[[], Held], config: TrainConfig, device: De
 
 
 def check_device(config: TrainConfig, device: Device) -> None:
-    start, states = Checkpoint.untrained(config.model, config.rules, 0), running_games(BATCH).states
+    start = Checkpoint.untrained(config.model, config.rules, 0)
+    states = np.resize(whole_games().states, STEPS * BATCH)
     expected = _after_steps(config, "cpu", start, states)
     try:
         # Load trained weights the way a new champion is loaded. An untrained net's outputs would
@@ -46,7 +52,7 @@ def check_device(config: TrainConfig, device: Device) -> None:
             "a batch",
             channel,
             partial(torch_prediction, expected.build()),
-            states,
+            states[:BATCH],
             TOLERANCE[device],
         )
         found = _after_steps(config, device, start, states)
@@ -58,16 +64,22 @@ def check_device(config: TrainConfig, device: Device) -> None:
     except torch.OutOfMemoryError:
         raise  # this is worth a retry: the actor that this one replaces may still hold GPU memory
     except RuntimeError as error:  # this covers our RunError, and torch's other errors
-        cause = str(error).strip().partition("\n")[0]
-        raise RunError(f"device={device} failed its check ({cause}): use device=cpu") from None
+        first: BaseException = error
+        while first.__context__:  # a failed capture raises another error as it ends
+            first = first.__context__
+        cause, frames = str(first).strip().partition("\n")[0], own_frames(first)
+        raise RunError(
+            f"device={device} failed its check ({cause}): use device=cpu{frames}"
+        ) from None
 
 
-def made_up_batch(states: Array) -> Batch:
-    """Return a synthetic batch, in which each cell has its own policy weight and X always wins."""
-    rows = np.zeros(len(states), ROW)
+def made_up_batch(states: Array, variant: int = 0) -> Batch:
+    """Return a synthetic batch, whose policy weight for each cell and result `variant` decides."""
+    rows, weights = np.zeros(len(states), ROW), np.roll(np.arange(10, 100, 10), variant)
     rows["position"], rows["ply"] = encode_all(states), states["ply"]
-    rows["policy"] = legal_masks(states) * np.resize(np.arange(10, 100, 10, dtype=np.uint8), 81)
-    rows["wdl"], rows["result"] = np.eye(3)[2 * states["side"]], 1 - 2 * states["side"]
+    rows["policy"] = legal_masks(states) * np.resize(weights, 81)
+    outcomes = (2 * states["side"] + variant) % 3
+    rows["wdl"], rows["result"] = np.eye(3)[outcomes], 1 - outcomes
     rows["final_boards"] = np.arange(9) % 4
     return batch_of(rows)
 
@@ -75,10 +87,13 @@ def made_up_batch(states: Array) -> Batch:
 def _after_steps(
     config: TrainConfig, device: Device, start: Checkpoint, states: Array
 ) -> Checkpoint:
-    batch = made_up_batch(states)
-    batches = Batches(Batch(*(np.concatenate([array] * STEPS) for array in batch)), None, BATCH)
+    # The targets change half way, so that a graph which keeps an old batch is far off.
+    parts = (
+        made_up_batch(part, 2 * step // STEPS) for step, part in enumerate(np.split(states, STEPS))
+    )
+    batches = Batches(Batch(*map(np.concatenate, zip(*parts, strict=True))), None, BATCH)
     settings = config.learner.model_copy(update={"batch_size": BATCH, "learning_rate": RATE})
-    learner = Learner(settings, device, LearnerState(start))
+    learner = Learner(settings, device, LearnerState(start), processor=_EXACT.get(device))
     learner.train(batches, progress=0)
     return learner.state().net
 

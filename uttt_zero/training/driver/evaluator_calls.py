@@ -12,6 +12,7 @@ from uttt_zero.arena.statistics import Sprt
 from uttt_zero.base.errors import InputError
 from uttt_zero.inference.loading import backend_name
 from uttt_zero.model.checkpoint import Checkpoint
+from uttt_zero.training.driver.compiled_run import ProgramWatch
 from uttt_zero.training.driver.learner_calls import LearnerCalls
 from uttt_zero.training.driver.ledger import Ledger
 from uttt_zero.training.driver.selfplay_calls import SelfPlayCalls
@@ -29,6 +30,7 @@ class EvaluatorCalls:
     ) -> None:
         self._ledger, self._learner, self._selfplay = ledger, learner, selfplay
         self._config = config = ledger.config
+        self._watch = ProgramWatch(ledger)
         # Prefer the CPU: the evaluator does little of the work, and each process on a GPU takes
         # memory and time from the learner.
         is_compiled = backend_name(ledger.state.champion, "cpu", config.backend) == "compiled"
@@ -121,7 +123,9 @@ class EvaluatorCalls:
         self._learner.fetch_state().then(on_state, lost=self._end_gate)
 
     def _on_learner_state(self, is_final: bool, state: LearnerState) -> None:
-        self._order_match(self._ledger.add_candidate(state), is_final)
+        self._ledger.keep_learner(state)
+        self._watch.check_if_due(is_final)
+        self._order_match(self._ledger.add_candidate(), is_final)
 
     def _order_match(self, candidate: Checkpoint, is_final: bool) -> None:
         gate, champion = self._config.gate, self._ledger.state.champion

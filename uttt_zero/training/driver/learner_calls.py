@@ -2,15 +2,17 @@
 
 from collections import deque
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 from uttt_zero.training.driver.ledger import Ledger
 from uttt_zero.training.driver.slot import Call
 from uttt_zero.training.driver.supervisor import Supervisor
 from uttt_zero.training.evaluator import endgame_suite
 from uttt_zero.training.learner import Learner, LearnerState, Trained, batch_shares
-from uttt_zero.training.replay import NumberedGames, Replay, window_size
+from uttt_zero.training.replay import NumberedGames, Passes, Replay, window_size
 from uttt_zero.training.store.budget import has_all_games, spent_shares, steps_left
+from uttt_zero.training.store.offline import rest_for_passes
+from uttt_zero.training.store.state import Counters
 
 STEPS_PER_CALL = 16
 # Without this cap, a large batch size would wait long for enough games to fill a call.
@@ -47,6 +49,8 @@ class LearnerCalls:
         return self._replay.is_ready and self.slot.is_ready
 
     def add_games(self, stored: NumberedGames) -> None:
+        if stored.first < self._source.games:  # the buffer has had these since the start
+            return
         self._backlog.append(stored)
         if len(self._backlog) == 1 and self._replay.is_ready:
             self._send_games()
@@ -105,7 +109,12 @@ class LearnerCalls:
         return steps_left(self._config, self._ledger.counters) - self._steps_under_way
 
     def _refill(self) -> None:
+        """Queue what a new buffer needs. For passes, that includes all of the offline source."""
         self._backlog = deque(self._ledger.games_for_new_buffer())
+        self._source = Counters()  # for passes, the counters as they will be at the source's end
+        if (rest := rest_for_passes(self._config, counters := self._ledger.counters)) is not None:
+            self._backlog += rest
+            self._source = reduce(partial(Counters.with_games, config=self._config), rest, counters)
 
     def _send_games(self) -> None:
         first, games = self._backlog.popleft()
@@ -120,7 +129,12 @@ class LearnerCalls:
         size, counters = self._config.learner.batch_size, self._ledger.counters
         window = window_size(self._config.replay, counters.learnable)
         counts = [steps * share for share in batch_shares(size, self.workers)]
-        batches = self._replay.hand_over(self.workers, Replay.deal, counts, size // 2, window)
+        passes, drawn = None, counters.samples + self._steps_under_way * size
+        if drawn < self._source.samples_earned:
+            window = self._source.learnable
+            passes = Passes(window, self._config.seed, drawn)
+        dealing = counts, size // 2, window, passes
+        batches = self._replay.hand_over(self.workers, Replay.deal, *dealing)
         # The state comes with the training call. A separate call would make the order of calls
         # depend on the clock.
         if with_state := counters.seconds - self._state_asked_at >= STATE_SECONDS:

@@ -13,7 +13,6 @@ import yaml
 from uttt_zero.base.code_hashes import code_hashes, modules_of
 from uttt_zero.base.files import append_whole
 from uttt_zero.base.own_code import targets_in
-from uttt_zero.base.settings import is_within
 from uttt_zero.compiler.front.tracing import Trace
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.config import Role, TrainConfig
@@ -21,7 +20,7 @@ from uttt_zero.training.evaluator import Rating, RatingHistory, Verdict
 from uttt_zero.training.learner import LearnerState, Trained
 from uttt_zero.training.metrics.callback import Callback, RunStart, read_only
 from uttt_zero.training.metrics.interval import Interval
-from uttt_zero.training.plan import Plan, Sizes, most_simulations
+from uttt_zero.training.plan import Plan, Sizes
 from uttt_zero.training.replay import Games, NumberedGames
 from uttt_zero.training.schedules import stage_at, stages
 from uttt_zero.training.selfplay import NewGames
@@ -59,6 +58,7 @@ class Ledger:
         self._config_text = yaml.safe_dump(request.config.model_dump(), sort_keys=False)
         self._saved_at = self._reported_at = state.counters.seconds
         self._clock_zero: float | None = None
+        self.newest_games = Games.none()
         self.deposed: list[int] = []  # the step of a former champion that is due in the final
 
     @property
@@ -76,14 +76,6 @@ class Ledger:
     @property
     def config_due(self) -> TrainConfig:
         return stage_at(self._stages, self.share)
-
-    @property
-    def most_simulations(self) -> int:
-        """The most simulations a move: a preset's number may be raised, but a user's may not."""
-        chosen = [key for key, how in self._request.set_by.items() if how != "search"]
-        if is_within("search.simulations", [*chosen, *self.config.schedules]):
-            return self.config.search.simulations
-        return most_simulations(self.config, self.plan)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -137,6 +129,8 @@ class Ledger:
 
     def follow_schedules(self, config: TrainConfig, plan: Plan) -> None:
         changes = changes_in_words(self.config.model_dump(), config.model_dump())
+        if self.config.learns_gate_games and config.gate.learn and not config.learns_gate_games:
+            changes.append("gate games from learned to not learned")
         # The same plan keeps the same actors.
         sizes = self._state.sizes if plan is self.plan else None
         actors, workers, _ = sizes or (plan.actors, plan.learner_workers, 0)
@@ -176,6 +170,7 @@ class Ledger:
         stored = NumberedGames(first, games)
         self._change(counters=self.counters.with_games(stored, self.config))
         if isinstance(games, Games):
+            self.newest_games = games
             self._interval.add_games(games)
             self._archive.add(first, games)
         return stored
@@ -199,13 +194,17 @@ class Ledger:
         work["cpu_seconds"] = round(sum(counters.cpu_seconds.values()), 2)
         work |= {"samples": learner.samples, "simulations": counters.simulations}
         origin = {**learner.net.origin, **work, "seed": self.config.seed, **self._code}
-        self._change(learner=replace(learner, net=replace(learner.net, origin=origin)))
+        net = replace(learner.net, origin=origin, program=self._state.champion.program)
+        self._change(learner=replace(learner, net=net))
+
+    def drop_program(self) -> None:
+        self._state = self._state.with_code(None, {})
 
     def rewind_to_learner(self) -> None:
         self._change(counters=self._state.counters_of_learner)
 
-    def add_candidate(self, learner: LearnerState) -> Checkpoint:
-        self.keep_learner(learner)
+    def add_candidate(self) -> Checkpoint:
+        """Save the learner's newest weights as a checkpoint, and return them."""
         candidate = self._state.learner.net
         candidate.save(self._folder.checkpoint(candidate.step))
         return candidate

@@ -59,7 +59,6 @@ class TrainingLoop:
         if due != ledger.config.changed("search", simulations=due.search.simulations):
             return False
         ledger.follow_schedules(due, ledger.plan)
-        self._selfplay.simulations = due.search.simulations
         return True
 
     def _retire(self) -> None:

@@ -11,10 +11,10 @@ from uttt_zero.base.errors import InputError
 from uttt_zero.base.hardware import usable_memory
 from uttt_zero.base.own_code import blaming, name_of
 from uttt_zero.game.position import Position
-from uttt_zero.game.random_play import distinct_openings, random_games, running_games
+from uttt_zero.game.random_play import distinct_openings, random_games, whole_games
 from uttt_zero.game.rules import MOVES
 from uttt_zero.inference.loading import create_backend
-from uttt_zero.inference.parity import check_outputs
+from uttt_zero.inference.net_checks import check_net
 from uttt_zero.model.architectures import build_net
 from uttt_zero.model.checkpoint import Checkpoint, model_name
 from uttt_zero.players.batched_net import BatchedNet, check_anchor, load_anchor
@@ -35,9 +35,9 @@ _COPIES_OF_WEIGHTS = 8
 def check_settings(config: TrainConfig) -> None:
     """Refuse what the config's types cannot: a bad part, anchor, or number of openings."""
     _check_size(config)
-    check_outputs(build_net(config.model), model_name(config.model))
     start = Checkpoint.untrained(config.model, config.rules, config.seed)
-    try_parts(config.learner, start, made_up_batch(running_games(TRIAL_BATCH).states))
+    check_net(start)
+    try_parts(config.learner, start, made_up_batch(whole_games().states[:TRIAL_BATCH]))
     BatchedSearch(config.search, 1, default_rng(0))
     _try_data_parts(config)
     rated = (config.rating.games, config.rating.anchor_games) * (config.rating.openings == "random")

@@ -1,7 +1,7 @@
 """The interface that the driver needs from a runtime. `uttt_zero.runtime` implements it twice."""
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from uttt_zero.base.settings import Device
@@ -25,11 +25,13 @@ class Reply(NamedTuple):
     value: Any
     seconds: float
     cpu_seconds: float
+    printed: Sequence[str] = ()  # a remote call's standard output and standard error
 
 
 class Fault(NamedTuple):
     cause: str
     is_own: bool = True  # False if the actor is healthy, and only its input was lost
+    frames: str = ""  # the lines of the user's files that led to it
 
 
 class Actor(Protocol):

@@ -22,7 +22,6 @@ class SelfPlayCalls:
         self._ledger, self._supervisor, self._learner = ledger, supervisor, learner
         self._slots: dict[Placement, ActorSlot[SelfPlay]] = {}
         self._step_held: dict[Placement, int] = {}  # the step of the champion that each actor has
-        self.simulations = ledger.config.search.simulations  # per move
         self._champion = self._shared_champion = ledger.state.champion
         self._starts = file_of_starts(ledger.config)
         self._borrowed = borrowed_games(ledger.config, ledger.counters)
@@ -60,11 +59,8 @@ class SelfPlayCalls:
                     self._order_games(place, slot)
 
     def add_gate_games(self, games: Games) -> None:
-        """Add a gate's games to the training data, where they count as self-play games.
-
-        They are dropped unless self-play is running, with at most twice their simulations.
-        """
-        if self._needs_actors and 2 * self._ledger.config.evaluator.simulations >= self.simulations:
+        """Add a gate's games to the training data, where they count as self-play games."""
+        if self._needs_actors and self._ledger.config.learns_gate_games:
             self._on_games(NewGames(games, simulations=0))
 
     def stop(self) -> None:
@@ -99,7 +95,7 @@ class SelfPlayCalls:
             slot.paces.append((new.targets, slot.last_call_seconds))
             self._on_games(new)
 
-        search = self._ledger.config.changed("search", simulations=self.simulations).search
+        search = self._ledger.config.search
         slot.call(SelfPlay.play, runtime.call_seconds, news, search).then(on_games)
 
     def _on_games(self, new: NewGames) -> None:

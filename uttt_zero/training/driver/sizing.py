@@ -1,4 +1,4 @@
-"""Size the roles from their measured speeds, so that self-play seldom waits for the learner."""
+"""Choose the learner's workers from measured speeds, so that self-play seldom waits for them."""
 
 import warnings
 from collections.abc import Sequence
@@ -20,19 +20,17 @@ STALLED = 0.7  # if the two roles' busy shares sum to less than this, a fault he
 TARGET_LOAD = 0.95
 
 
-def balanced(now: Sizes, load: float, workers: Sequence[int], simulations: range) -> Sizes:
-    """Return the fewest workers that keep up, or else the most, with enough simulations a move.
+def workers_needed(now: Sizes, load: float, allowed: Sequence[int]) -> int:
+    """Return the fewest workers that keep up with self-play, or else the most that are allowed.
 
     Workers are assumed to scale perfectly. They do not, and the next measurement corrects that.
     """
-    for count in workers:
+    for count in allowed:
         cores_given_up = count * (count > 1) - now.learner_workers * (now.learner_workers > 1)
         actors = max(1, now.selfplay_actors - cores_given_up)
-        growth = actors / now.selfplay_actors * now.learner_workers / count
-        needed = round(now.simulations * load * growth / TARGET_LOAD)
-        if needed <= simulations[0]:
+        if load * actors / now.selfplay_actors * now.learner_workers / count <= TARGET_LOAD:
             break
-    return Sizes(actors, count, min(max(needed, simulations[0]), simulations[-1]))
+    return count
 
 
 class Sizing:
@@ -66,28 +64,24 @@ class Sizing:
         config, room = self._config, self._runtime.learner_room
         workers = range(1, most_workers(config, self._ledger.plan.device, room) + 1)
         workers = workers[-1:] if config.learner.workers else workers
-        least = self._ledger.config.search.simulations  # a schedule may have changed it
-        simulations = range(least, self._ledger.most_simulations + 1)
-        is_behind, wanted = load > HIGH_LOAD or (load > 1 and busy < LEAST_BUSY), now
-        if is_behind or load < LOW_LOAD or now.learner_workers not in workers:
-            wanted = balanced(now, load, workers, simulations)
+        is_waiting, wanted = load > 1 and busy < LEAST_BUSY, now.learner_workers
+        if is_waiting or not LOW_LOAD <= load <= HIGH_LOAD or wanted not in workers:
+            wanted = workers_needed(now, load, workers)
         self._reason = ""
-        reason = f"self-play could give the learner {load:.0%} of what it can take"
-        self._selfplay.simulations = wanted.simulations
-        if (sizes := self._sizes()) != now:
-            self._record(sizes, reason)
-        if wanted.learner_workers != now.learner_workers:
-            self._reason = reason
-            self._learner.resize(wanted.learner_workers)
-        elif sizes == now and is_behind and busy < LEAST_BUSY and not self._has_warned:
+        if wanted != now.learner_workers:
+            self._reason = f"self-play could give the learner {load:.0%} of what it can take"
+            self._learner.resize(wanted)
+        elif is_waiting and not self._has_warned:
             self._has_warned = True
             warnings.warn(
                 f"self-play is only {busy:.0%} busy, for it waits for the learner. Raise "
-                "search.simulations, or raise learner.batch_size and learner.workers"
+                f"search.simulations to about {load * now.simulations:.0f}, or raise "
+                "learner.batch_size and learner.workers"
             )
 
     def _sizes(self) -> Sizes:
-        return Sizes(len(self._selfplay.slots), self._learner.workers, self._selfplay.simulations)
+        simulations = self._ledger.config.search.simulations
+        return Sizes(len(self._selfplay.slots), self._learner.workers, simulations)
 
     def _record(self, sizes: Sizes, reason: str) -> None:
         self._ledger.add_sizes(sizes, reason)

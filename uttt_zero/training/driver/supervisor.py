@@ -83,7 +83,7 @@ class Supervisor:
     def _act_on(self, future: Future, outcome: Reply | Fault) -> None:
         slot = self._calls[future].slot
         if isinstance(outcome, Fault) and outcome.is_own:
-            self._replace(slot, outcome.cause)
+            self._replace(slot, outcome)
             return
         call = self._calls.pop(future)
         slot.queued, slot.silence = slot.queued - 1, 0.0
@@ -109,7 +109,7 @@ class Supervisor:
         for future in [future for future, call in self._calls.items() if call.slot is slot]:
             self._calls.pop(future).on_lost()
 
-    def _replace(self, slot: ActorSlot[Any], cause: str) -> None:
+    def _replace(self, slot: ActorSlot[Any], fault: Fault) -> None:
         self._dismiss(slot)
         now, minutes = time.monotonic(), self._config.window_minutes
         slot.fault_times.append(now)
@@ -118,9 +118,9 @@ class Supervisor:
         if len(slot.fault_times) > self._config.restarts:
             raise RunError(
                 f"the {slot.role} actor failed more than faults.restarts={self._config.restarts} "
-                f"times in {minutes:g} minutes, last with: {cause}"
+                f"times in {minutes:g} minutes, last with: {fault.cause}"
             )
-        self._ledger.add_fault(slot.role, cause.partition("\n")[0])
+        self._ledger.add_fault(slot.role, fault.cause.partition("\n")[0] + fault.frames)
         self._fill(slot)
         slot.on_restart()
 
@@ -131,7 +131,8 @@ class Supervisor:
         # while another one plays.
         someone_plays = any(slot.is_ready for slot in self._slots if slot.role == "selfplay")
         for slot in self._slots:
-            patience = limit * (EVALUATOR_PATIENCE if slot.role == "evaluator" else 1)
+            is_in_match = slot.role == "evaluator" and slot.is_ready
+            patience = limit * (EVALUATOR_PATIENCE if is_in_match else 1)
             is_spare = slot.role == "selfplay" and someone_plays and not slot.is_ready
             if slot.silence > patience and not is_spare:
                 what = "has not answered" if slot.is_ready else "has found no room, or not started,"

@@ -81,22 +81,14 @@ class Gate(Matches):
             rounds.append(games)
             decision = sprt.decide(scores)
         promoted = sprt.log_likelihood_ratio(scores) > 0
-        games = Games.join(rounds) if promoted and self._teaches else Games.none()
+        games = Games.join(rounds) if promoted and self._config.learns_gate_games else Games.none()
         capped, simulations = not decision, take_simulations(players)
         return Verdict(promoted, capped, sprt, tally(scores), match_elo(scores), simulations, games)
 
-    @property
-    def _teaches(self) -> bool:
-        """Whether the gate's games are used for training.
-
-        Games from much smaller searches are not, because their number would dilute self-play's.
-        """
-        config = self._config
-        return config.gate.learn and 2 * config.evaluator.simulations >= config.search.simulations
-
     def _search(self) -> SearchConfig:
-        size = {"simulations": self._config.evaluator.simulations}
-        return self._config.search.model_copy(update=size) if self._teaches else super()._search()
+        if not (config := self._config).learns_gate_games:
+            return super()._search()
+        return config.search.model_copy(update={"simulations": config.evaluator.simulations})
 
 
 def _play(players: list[BatchedNet], openings: Openings, step: int) -> tuple[Array, Games]:

@@ -18,11 +18,12 @@ from uttt_zero.compiler.autograd import CompiledForward
 from uttt_zero.compiler.front.tracing import Trace
 from uttt_zero.inference.launchers import Launcher
 from uttt_zero.inference.parity import Predict, torch_prediction
-from uttt_zero.inference.processors import processor_of
+from uttt_zero.inference.processors import Processor, processor_of
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.equivariance import SharedWeights
 from uttt_zero.training.config import LearnerConfig
 from uttt_zero.training.learner.diagnostics import held_out_figures, norms
+from uttt_zero.training.learner.divergence import RATE_ADVICE, cause_of_divergence, is_finite
 from uttt_zero.training.learner.loss_scaler import LossScaler
 from uttt_zero.training.learner.losses import Outputs, Targets, loss_terms
 from uttt_zero.training.learner.optimizers import ScheduledOptimizer
@@ -31,7 +32,6 @@ from uttt_zero.training.learner.team import Team, batch_shares
 from uttt_zero.training.replay import Batch, Batches, empty_batch
 
 Probe = Callable[[Predict], dict[str, float]]  # measures the net at each snapshot of the state
-_ADVICE = "lower learner.learning_rate, or a learner.weight_decay or value_weight that you raised"
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,13 @@ class Learner:
         probe: Probe = lambda _: {},
         trace: Trace | None = None,  # the net traced in training mode, to run it compiled
         workers: int = 1,  # how many workers share each batch, this one included
+        processor: Processor | None = None,  # by default, the fastest for the device
     ) -> None:
         self._config, self._start, self._device, self._probe = config, start.net, device, probe
         self._net = start.net.build().to(device).train()
         self._steps, self._samples = start.net.step, start.samples
         self._warm_up_from = 0 if start.optimizer else start.net.step
-        processor = processor_of(device)
+        processor = processor or processor_of(device)
         self._forward: Callable[[Tensor], tuple[Any, ...]] = self._net
         self._type = processor.learning_type
         if trace and not processor.launcher.needs_fixed_shapes:  # that is, on the CPU
@@ -80,6 +81,7 @@ class Learner:
         self._schedule = rate_schedule(config)
         self._optimizer = ScheduledOptimizer(config, self._net, processor)
         self._optimizer.load(start.optimizer)
+        self._is_on_cpu = not processor.launcher.needs_fixed_shapes
         can_be_recorded = self._optimizer.can_be_recorded and not self._team
         self._launcher = (processor.launcher if can_be_recorded else Launcher)(self._step)
 
@@ -94,14 +96,16 @@ class Learner:
         parts = (launcher.staged(tensor).split(size) for tensor in tensors_of(batches.train))
         self._losses.zero_()
         for inputs in zip(launcher.staged(torch.tensor(rates)), *parts, strict=True):
+            self._steps += 1
             launcher.launch(*zip([self._rate, *self._batch], inputs, strict=True))
         launcher.wait()
-        self._steps += len(steps)
         self._samples += len(steps) * self._config.batch_size
         losses = dict(zip(self._terms, (self._losses / len(steps)).tolist(), strict=True))
         if broken := [name for name, loss in losses.items() if not math.isfinite(loss)]:
             raise RunError(
-                f"the loss is not finite by step {self._steps} ({', '.join(broken)}): {_ADVICE}"
+                f"by step {self._steps}, the first loss that was not finite was "
+                f"{' and '.join(broken)}. A resume with device=cpu looks for the cause, which may "
+                f"be one loss's gradient. If it finds none, {RATE_ADVICE}"
             )
         metrics = {
             **{f"loss/{name}": loss for name, loss in losses.items()},
@@ -125,7 +129,7 @@ class Learner:
         )
         optimizer = self._optimizer.state()
         if not (net.is_finite and all(np.isfinite(array).all() for array in optimizer.values())):
-            raise RunError(f"the weights are not finite at step {self._steps}: {_ADVICE}")
+            raise RunError(f"the weights are not finite at step {self._steps}: {RATE_ADVICE}")
         return LearnerState(net, optimizer, self._samples)
 
     def _step(self) -> None:
@@ -133,13 +137,18 @@ class Learner:
         kind, is_half = self._rate.device.type, self._type != torch.float32
         with torch.autocast(kind, self._type, enabled=is_half, cache_enabled=False):
             outputs, targets = self._predict(*self._batch)
-        losses = torch.stack([term.loss(outputs, targets) for term in self._terms.values()])
+        values = ((term.loss(outputs, targets), term.weight) for term in self._terms.values())
+        losses = torch.stack([loss if weight else loss.detach() for loss, weight in values])
         losses = losses * (self._own_size / self._config.batch_size)
         loss = (losses * self._loss_weights).sum()
         if self._scaler:
             self._scaler.backward(loss)
-        else:
+        elif loss.requires_grad:
             loss.backward()
+        # A GPU would have to stop for this question, so there `train` asks it after the last step.
+        if self._is_on_cpu and not is_finite(loss, *(w.grad for w in self._net.parameters())):
+            cause = cause_of_divergence(self._net, self._terms, targets)
+            raise RunError(f"at step {self._steps}, {cause}")
         if self._team:
             losses = self._team.add_up(losses)
         else:
@@ -147,7 +156,8 @@ class Learner:
         self._optimizer.step(self._rate)
         if not self._optimizer.keeps_symmetry:
             self._shared.tie()
-        self._losses += losses.detach()
+        # Keep the first losses that are not finite, as one such step spoils all later ones.
+        self._losses += torch.where(self._losses.isfinite().all(), losses.detach(), 0)
 
     def _predict(self, *batch: Tensor) -> tuple[Outputs, Targets]:
         targets = Targets.of(*batch)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-from uttt_zero.base.own_code import function
+from uttt_zero.base.own_code import TARGET, function
 from uttt_zero.training.config import LearnerConfig, LossConfig
 
 
@@ -43,6 +43,7 @@ class Targets(NamedTuple):
 class Term(NamedTuple):
     loss: Callable[[Outputs, Targets], Tensor]
     weight: float
+    target: str | None  # if it is the user's own
 
 
 def loss_terms(config: LearnerConfig) -> dict[str, Term]:
@@ -58,7 +59,8 @@ def loss_configs(config: LearnerConfig) -> dict[str, LossConfig]:
 def loss_term(name: str, config: LearnerConfig) -> Term:
     settings = loss_configs(config)[name]
     loss = function(settings.model_extra or name, {"policy": policy_loss, "value": value_loss})
-    return Term(loss, settings.weight * (config.value_weight if name == "value" else 1))
+    weight = settings.weight * (config.value_weight if name == "value" else 1)
+    return Term(loss, weight, (settings.model_extra or {}).get(TARGET))
 
 
 def policy_loss(outputs: Outputs, batch: Targets) -> Tensor:
@@ -72,4 +74,4 @@ def value_loss(outputs: Outputs, batch: Targets) -> Tensor:
 
 def log_policy(outputs: Outputs, batch: Targets) -> Tensor:
     """Return the policy's log-probabilities, with illegal moves masked before the softmax."""
-    return torch.add(outputs.policy_logits, ~batch.legal, alpha=-1e9).log_softmax(1)
+    return torch.where(batch.legal, outputs.policy_logits, -1e9).log_softmax(1)

@@ -53,7 +53,7 @@ class Muon:
     ) -> None:
         self._spectra = spectra or {}
         alike = defaultdict(list)
-        for weight in weights:
+        for weight in dict.fromkeys(weights):  # a shared matrix may be listed many times
             alike[weight.shape, self._spectra.get(weight)].append(weight)
         self._groups = list(alike.values())
         self._momenta = [torch.zeros_like(torch.stack([*g]).flatten(2)) for g in self._groups]
@@ -68,7 +68,6 @@ class Muon:
     @torch.no_grad()
     def step(self) -> None:
         for group, momentum in zip(self._groups, self._momenta, strict=True):
-            # A head that no loss reads has no gradient.
             own = [torch.zeros_like(w) if w.grad is None else w.grad for w in group]
             gradients = torch.stack(own).flatten(2)
             momentum.lerp_(gradients, 1 - MOMENTUM)
@@ -84,4 +83,5 @@ class Muon:
             updates *= -0.2 * math.sqrt(max(updates.shape[1:])) * self._rate
             kept = 1 - self._rate * self._weight_decay
             for weight, update in zip(group, updates, strict=True):
-                torch.addcmul(update.reshape(weight.shape), weight, kept, out=weight)
+                if weight.grad is not None:  # or it is frozen, or no loss needs it
+                    torch.addcmul(update.reshape(weight.shape), weight, kept, out=weight)

@@ -35,7 +35,7 @@ class MuonAndAdamW:
     ) -> None:
         self._net, rate = net, weights[0].new_tensor(lr)
         self.param_groups = [{"lr": rate}]
-        hidden = net.hidden_weights() if has_muon else []
+        hidden = list(net.hidden_weights()) if has_muon else []
         precision = torch.bfloat16 if processor.learning_type == torch.bfloat16 else torch.float32
         spectra = {} if processor.launcher.needs_fixed_shapes else spectra_by_weight(net)
         self._muon = Muon(hidden, rate, weight_decay, precision, spectra)

@@ -3,12 +3,14 @@
 import numpy as np
 import torch
 
+from uttt_zero.base.errors import InputError
 from uttt_zero.base.own_code import blaming, name_of
 from uttt_zero.inference.processors import processor_of
 from uttt_zero.model.checkpoint import Checkpoint, model_name
 from uttt_zero.training.config import LearnerConfig
 from uttt_zero.training.learner.actor import tensors_of
-from uttt_zero.training.learner.losses import Outputs, Targets, loss_configs, loss_term
+from uttt_zero.training.learner.divergence import cause_of_divergence, is_finite
+from uttt_zero.training.learner.losses import Outputs, Targets, loss_configs, loss_term, loss_terms
 from uttt_zero.training.learner.optimizers import ScheduledOptimizer
 from uttt_zero.training.learner.schedule import rate_schedule
 from uttt_zero.training.replay import Batch
@@ -21,17 +23,22 @@ def try_parts(config: LearnerConfig, start: Checkpoint, batch: Batch) -> None:
             rate(0, progress)
     net, targets = start.build().train(), Targets.of(*tensors_of(batch))
     with blaming("model", model_name(start.model)):
-        outputs = Outputs.of(*net(targets.position))
+        outputs, weights = Outputs.of(*net(targets.position)), set(net.parameters())
+        hidden = net.hidden_weights() if config.optimizer == "muon" else ()
+        if not all(one in weights and one.ndim > 1 for one in hidden):
+            raise ValueError("hidden_weights should return its own parameters, with 2 axes or more")
     for name, settings in loss_configs(config).items():
         with blaming(f"learner.losses.{name}", name_of(settings.model_extra or name)):
             loss = loss_term(name, config).loss(outputs, targets)
             if not (torch.is_tensor(loss) and loss.shape == () and loss.isfinite()):
                 given = f"shape {list(loss.shape)}" if getattr(loss, "ndim", 0) else repr(loss)
                 raise ValueError(f"it should return a tensor of one finite number, not {given}")
-            if loss.requires_grad:
-                loss.backward(retain_graph=True)
-            elif settings.weight:
+            if settings.weight and not loss.requires_grad:
                 raise ValueError("it has no gradient: to only log it, give it a weight of 0")
+            if settings.weight:
+                loss.backward(retain_graph=True)
+    if not is_finite(*(weight.grad for weight in weights)):
+        raise InputError(cause_of_divergence(net, loss_terms(config), targets))
     if not isinstance(config.optimizer, str):  # torch's first optimizer takes a second to load
         with blaming("learner.optimizer", name_of(config.optimizer)):
             first, second = (ScheduledOptimizer(config, net, processor_of("cpu")) for _ in "12")

@@ -23,6 +23,7 @@ from uttt_zero.base.terminal import (
     tally_text,
 )
 from uttt_zero.base.waiting import waiting
+from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.metrics.callback import Callback, RunStart
 
 _GATES_SHOWN = 4
@@ -60,6 +61,8 @@ class LiveView(Callback):
         plan, counters = start.plan, start.counters
         self._zero = 60 * counters.at_fork.get("minutes", 0)  # the second at which the budget began
         source = f"{plan.actors} self-play actor{'s' * (plan.actors > 1)}"
+        simulations = start.config["search"]["simulations"]
+        source += f" at {simulations} simulations a move"
         if counters.is_borrowing:
             file = start.config["offline"]["file"]
             source = f"{counters.borrowed_games:,} "
@@ -67,6 +70,10 @@ class LiveView(Callback):
         if plan.learner_workers > 1:
             source += f" and {plan.learner_workers} learner workers"
         lines = [f"Training into {start.dir} on {plan.device}, with {source}."]
+        config = TrainConfig(**start.config)
+        is_asked = config.gate.enabled and config.gate.learn and not counters.is_borrowing
+        if is_asked and not config.learns_gate_games:
+            lines.append("Gate games have under half as many simulations, so they are not learned.")
         if counters.games:
             work = f"{counters.games:,} games and {counters.steps:,} steps"
             is_new = start.config["fork"] and not start.number

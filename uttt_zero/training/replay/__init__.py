@@ -1,6 +1,6 @@
 """Packed games, the training targets made from them, and the replay buffer that serves those."""
 
-from uttt_zero.training.replay.buffer import Batches, Replay, held_out_rows, window_size
+from uttt_zero.training.replay.buffer import Batches, Passes, Replay, held_out_rows, window_size
 from uttt_zero.training.replay.games import Games, load_games, save_games
 from uttt_zero.training.replay.in_play import GAME_RECORD, pack_games, record_and_play
 from uttt_zero.training.replay.labelled import Labelled, NumberedGames, games_of, row_of

@@ -1,5 +1,6 @@
 """The replay role: recent positions in fixed memory, with some games held out."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,14 +23,22 @@ class Batches(NamedTuple):
     window: int
 
 
+class Passes(NamedTuple):
+    """A place in a run of shuffled passes over the buffer's first rows."""
+
+    rows: int
+    seed: int
+    drawn: int  # the samples of all the passes so far
+
+
 class Ring:
     """A ring buffer that holds the newest `capacity` rows."""
 
     def __init__(self, capacity: int, weights_of: Sampler | None = None) -> None:
         self._rows, self._weights_of = np.empty(capacity, ROW), weights_of
-        self.added = self._weighed_at = 0
-        # These are the cumulative weights of the rows before `_weighed_at`.
-        self._summed_weights = np.empty(0)
+        self.added = self._weighed_at = self._drawn_since = 0
+        # These are the cumulative weights of the rows before `_weighed_at`, from zero.
+        self._summed_weights = np.zeros(1)
 
     def add(self, rows: Array) -> None:
         capacity = len(self._rows)
@@ -46,13 +55,26 @@ class Ring:
         if self._weights_of is None:
             numbers = self.added - 1 - rng.integers(size, size=count)
         else:
-            if self.added - self._weighed_at > _STALE_SHARE * size:
-                self._summed_weights = self._weights_of(self._newest(size)).cumsum()
-                self._weighed_at = self.added
-            sums = self._summed_weights
-            places = sums.searchsorted(sums[-1] * np.sort(rng.random(count)), "right")
-            numbers = self._weighed_at - len(sums) + rng.permutation(places)
+            numbers = self._by_weight(self._weights_of, count, size, rng)
+        return self.batch(numbers, rng)
+
+    def batch(self, numbers: Array, rng: np.random.Generator) -> Batch:
         return draw_batch(self._rows, numbers % len(self._rows), rng)
+
+    def _by_weight(
+        self, weights_of: Sampler, count: int, size: int, rng: np.random.Generator
+    ) -> Array:
+        # The oldest rows that were weighed have left the window, and may have been overwritten.
+        sums, new = self._summed_weights, self.added - self._weighed_at
+        sums = sums[-1 - min(max(0, size - new), len(sums) - 1) :]
+        is_stale = new > _STALE_SHARE * size or (new and self._drawn_since > size)
+        if is_stale or sums[0] == sums[-1]:
+            sums = self._summed_weights = np.append(0, weights_of(self._newest(size)).cumsum())
+            self._weighed_at, self._drawn_since = self.added, 0
+        self._drawn_since += count
+        targets = sums[0] + (sums[-1] - sums[0]) * np.sort(rng.random(count))
+        places = sums[:-1].searchsorted(targets, "right")
+        return self._weighed_at - len(sums) + rng.permutation(places)
 
     def _newest(self, count: int) -> Array:
         end = (self.added - 1) % len(self._rows) + 1
@@ -98,13 +120,38 @@ class Replay:
         self._train.add(rows.compress(~is_held_out))
         self._held_out.add(rows.compress(is_held_out))
 
-    def sample(self, count: int, held_out_count: int, window: int) -> Batches:
-        train, held_out = self._train.sample(count, window, self._rng), None
+    def sample(
+        self, count: int, held_out_count: int, window: int, passes: Passes | None = None
+    ) -> Batches:
+        if passes and self._config.sampler == "window":
+            train = self._train.batch(_in_turn(passes, count), self._rng)
+        else:
+            train = self._train.sample(count, window, self._rng)
+        held_out = None
         if self._held_out.added and held_out_count:
             its_window = window * self._held_out.added // self._train.added
             held_out = self._held_out.sample(held_out_count, its_window, self._rng)
         return Batches(train, held_out, window)
 
-    def deal(self, counts: list[int], held_out_count: int, window: int) -> list[Batches]:
+    def deal(
+        self, counts: list[int], held_out_count: int, window: int, passes: Passes | None
+    ) -> list[Batches]:
         """Return samples for each of the learner's workers. Only the first gets held-out ones."""
-        return [self.sample(n, held_out_count * (i == 0), window) for i, n in enumerate(counts)]
+        dealt = []
+        for worker, count in enumerate(counts):
+            dealt.append(self.sample(count, held_out_count * (worker == 0), window, passes))
+            passes = passes and passes._replace(drawn=passes.drawn + count)
+        return dealt
+
+
+def _in_turn(passes: Passes, count: int) -> Array:
+    """Return the numbers of the next rows. A pass's order depends only on its seed and number."""
+    number, start = divmod(passes.drawn, passes.rows)
+    last = (passes.drawn + count - 1) // passes.rows
+    orders = [_order(passes.rows, passes.seed, one) for one in range(number, last + 1)]
+    return np.concatenate([orders[0][start : start + count], *orders[1:]])[:count]
+
+
+@lru_cache(maxsize=2)
+def _order(rows: int, seed: int, number: int) -> Array:
+    return np.random.default_rng([seed, 4, number]).permutation(rows)

@@ -17,15 +17,15 @@ from uttt_zero.training.replay.value_targets import ValueTarget, searches_of, va
 
 ROW = np.dtype(
     [
+        ("ply", np.int64),  # a user's sampler does arithmetic on these, which must not wrap
         ("wdl", np.float32, (3,)),  # the value target, for the mover
         ("search_value", np.float32),  # the search's own P(win) - P(loss)
         ("surprise", np.float32),  # KL of the search's policy from the net's, in nats
         ("step", np.int32),  # the step of the champion that played it
         ("position", np.int16, (CODE_LENGTH,)),
+        ("result", np.int16),  # for the mover: 1 won, 0 drawn, -1 lost
         ("policy", np.uint8, (MOVES,)),  # quantized as in `Games`, with 0 for an illegal move
         ("final_boards", np.uint8, (9,)),  # for the mover: 0 still open, 1 won, 2 lost, 3 drawn
-        ("result", np.int8),  # for the mover: 1 won, 0 drawn, -1 lost
-        ("ply", np.uint8),
     ],
     align=True,
 )

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from uttt_zero.base.arguments import BY_NAME, key_of
+from uttt_zero.base.arguments import BY_CORES, BY_NAME, key_of
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.job import Job
 from uttt_zero.base.own_code import TARGET
@@ -171,7 +171,7 @@ def refuse_other_job(
         may_differ = (is_extended or is_within(key, _HOUSEKEEPING)) and key not in job.swept
         # Any other difference comes from a release that has changed the preset.
         is_asked = key in applied or _overlapping(key, set_by) or not is_same_preset
-        if is_asked and not may_differ:
+        if is_asked and not may_differ and set_by.get(key) != BY_CORES:
             raise InputError(
                 f"run.dir={resumed['run']['dir']} holds another trial, with {key}={_text(old)} "
                 f"and not {_text(value)}: name a new folder for this sweep"

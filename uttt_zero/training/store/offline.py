@@ -17,7 +17,16 @@ from uttt_zero.game.position import Position
 from uttt_zero.records.labels import holds_labels, read_labels
 from uttt_zero.records.parsing import read_file
 from uttt_zero.training.config import TrainConfig
-from uttt_zero.training.replay import ROW, Games, Labelled, games_of, load_games, row_of
+from uttt_zero.training.replay import (
+    ROW,
+    Games,
+    Labelled,
+    NumberedGames,
+    games_of,
+    load_games,
+    row_of,
+)
+from uttt_zero.training.store.budget import budget_ends
 from uttt_zero.training.store.request import RunRequest
 from uttt_zero.training.store.run_folder import RunFolder
 from uttt_zero.training.store.state import Counters
@@ -58,6 +67,30 @@ def borrowed_games(config: TrainConfig, counters: Counters) -> Iterator[Games | 
             yield held.part(at, at + CHUNK_GAMES)
         else:
             yield games_of(held[at : at + CHUNK_GAMES], config.rules)
+
+
+def rest_for_passes(config: TrainConfig, counters: Counters) -> list[NumberedGames] | None:
+    """Return what is left of the source, if the run learns it in passes over all of it at once.
+
+    A run does so with labels, whose order means nothing, or if its window is the whole buffer.
+    """
+    is_labelled = counters.first_stored_game == counters.borrowed_games  # labels are not stored
+    has_no_own_games = counters.borrowed_games and counters.games <= counters.borrowed_games
+    if not (has_no_own_games and (is_labelled or config.replay.window_share == 1)):
+        return None
+    end = int(min(counters.borrowed_games, budget_ends(config, counters).get("games", math.inf)))
+    source, rest = borrowed_games(config, counters), []
+    while counters.learnable <= config.replay.capacity and counters.games < end:
+        rest.append(NumberedGames(counters.games, next(source).first(end - counters.games)))
+        counters = counters.with_games(rest[-1], config)
+    if counters.learnable <= config.replay.capacity:
+        return rest
+    warnings.warn(
+        f"{config.offline.source} has more positions than replay.capacity="
+        f"{config.replay.capacity}, so some are learned more often than others. For even passes, "
+        "raise that"
+    )
+    return None
 
 
 def labels_taken(config: TrainConfig, counters: Counters) -> Labelled | None:

@@ -4,7 +4,7 @@ import inspect
 import warnings
 from typing import Any, NamedTuple
 
-from uttt_zero.base.arguments import BY_NAME, key_of
+from uttt_zero.base.arguments import BY_CORES, BY_NAME, key_of
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import as_argument, find_checkpoint, unused_name, user_path
 from uttt_zero.base.job import Job
@@ -35,6 +35,15 @@ class RunRequest(NamedTuple):
 
     def names(self, key: str) -> bool:
         return key in map(key_of, self.command)
+
+    def with_simulations(self, count: int) -> "RunRequest":
+        """Return the request with the simulations that suit its cores, unless the user set them."""
+        key, config = "search.simulations", self.config
+        chosen = [other for other, how in self.set_by.items() if how != "search"]
+        if count == config.search.simulations or is_within(key, [*chosen, *config.schedules]):
+            return self
+        config = config.changed("search", simulations=count)
+        return self._replace(config=config, set_by=self.set_by | {key: BY_CORES})
 
 
 def run_request(job: Job) -> RunRequest:

@@ -1,0 +1,137 @@
+"""Refuse a net that would train or play as something other than what its author wrote.
+
+Every process makes its own copy of a net, from the class, its arguments and its `state_dict`.
+"""
+
+import random
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from uttt_zero.base.errors import InputError
+from uttt_zero.base.mistakes import definition_of
+from uttt_zero.base.own_code import blaming, imported_anew
+from uttt_zero.compiler.front.tracing import quietly
+from uttt_zero.game.encoding import encode_all
+from uttt_zero.game.random_play import whole_games
+from uttt_zero.game.rules import legal_masks
+from uttt_zero.model.architectures import ARCHITECTURES
+from uttt_zero.model.checkpoint import Checkpoint, model_name
+from uttt_zero.model.loose_state import loose_values, snapshot
+from uttt_zero.model.net import Net
+
+NOISE = 0.02  # is added to weights before a comparison, as a layer of zeros would hide any fault
+_FEW = 32  # positions
+
+
+def check_net(checkpoint: Checkpoint) -> None:
+    """Refuse a net of the user's own that fails on some position, or that a checkpoint loses."""
+    if (name := model_name(checkpoint.model)) in ARCHITECTURES:
+        return
+    net, states = checkpoint.build(), whole_games().states
+    positions = torch.tensor(encode_all(states)).long()
+    with blaming("model", name), torch.no_grad():
+        for is_training in (False, True):
+            outputs = net.train(is_training)(positions)
+            fault = _fault_of(outputs, torch.tensor(legal_masks(states)))
+            with quietly():  # once is enough for what `forward` prints
+                fault = fault or _fault_of_copies(net, is_training, positions[:_FEW])
+            if fault:
+                raise InputError(f"model {name} {fault}{definition_of(type(net).forward)}")
+
+
+def heads_of(outputs: Any, is_training: bool) -> list[Tensor]:
+    """Return the outputs of a `forward` that are read, as one list."""
+    policy, wdl, *extra = outputs
+    return [policy, wdl, *(extra[0].values() if extra and is_training else ())]
+
+
+def are_close(found: list[Tensor], expected: list[Tensor]) -> bool:
+    """Compare outputs element by element, since a mask's -1e9 would dominate a norm."""
+
+    def is_close(ours: Tensor, theirs: Tensor) -> bool:
+        typical = theirs.nan_to_num(0, 0, 0).abs().clamp(max=1e3).mean().item()
+        return ours.shape == theirs.shape and ours.allclose(theirs, 1e-3, 1e-3 * typical, True)
+
+    pairs = zip(found, expected, strict=True)
+    return all(is_close(ours.detach().float(), theirs.detach().float()) for ours, theirs in pairs)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the generators of torch, NumPy and Python for this block, and then put them back."""
+    states: Any = random.getstate(), np.random.get_state()  # noqa: NPY002
+    with torch.random.fork_rng(devices=[]):
+        for start in (torch.default_generator.manual_seed, random.seed, np.random.seed):
+            start(seed)
+        try:
+            yield
+        finally:
+            random.setstate(states[0])
+            np.random.set_state(states[1])  # noqa: NPY002
+
+
+def _fault_of(outputs: Any, legal: Tensor) -> str | None:
+    heads = list(outputs[:2]) if isinstance(outputs, tuple | list) else [outputs]
+    shapes = [list(one.shape) if torch.is_tensor(one) else type(one).__name__ for one in heads]
+    if shapes != [[len(legal), 81], [len(legal), 3]]:
+        return f"should return [n, 81] and [n, 3], not {shapes} for n = {len(legal)}"
+    if not all(head.is_floating_point() for head in heads):
+        types = " and ".join(str(head.dtype) for head in heads)
+        return f"should return logits in floating point, not {types}"
+    if len(outputs) > 3 or not all(isinstance(extra, Mapping) for extra in outputs[2:]):
+        return "should return its extra outputs third, as one dict"
+    is_sound = (heads[0].isfinite() | ~legal).all(1) & heads[1].isfinite().all(1)
+    if not is_sound.all():
+        moves = min(map(len, whole_games().take(~is_sound.numpy()).move_lists()))
+        return (
+            f"gives a legal move or a result a logit that is not finite, in {(~is_sound).sum()} "
+            f"of {len(legal)} positions, the earliest after {moves} moves"
+        )
+    return None
+
+
+def _fault_of_copies(net: Net, is_training: bool, positions: Tensor) -> str | None:
+    """Say how a net that has been used differs from a new one with the same `state_dict`."""
+
+    def built(kind: type[Net], seed: int) -> Net:
+        with seeded(seed):
+            return kind(*net.built_with[0], **net.built_with[1]).train(is_training)
+
+    def called(one: Net, batch: Tensor) -> list[Tensor]:
+        with seeded(0):
+            return heads_of(one(batch), is_training)
+
+    used, new = built(type(net), 1), built(type(net), 2)
+    if _share_arrays(used, new):  # those were made when their module was imported
+        with seeded(2):
+            new = built(imported_anew(type(net)), 2)
+    with seeded(0):
+        for weight in used.parameters():
+            weight.add_(torch.randn_like(weight), alpha=NOISE)
+    at_first = snapshot(used)
+    called(used, positions.flip(0))
+    new.load_state_dict(used.state_dict())
+    outputs, its = called(used, positions), snapshot(used)
+    new_outputs, new_its = called(new, positions), snapshot(new)
+    differing = [name for name in its | new_its if its.get(name) != new_its.get(name)]
+    advice = "Keep such a value in a parameter, or in a buffer that is persistent"
+    if changed := [name for name in differing if its.get(name) != at_first.get(name)]:
+        return f"changes {changed[0]} in forward, which no checkpoint would keep. {advice}"
+    if not are_close(new_outputs, outputs):
+        arrays = [name for name in differing if isinstance(its.get(name), bytes)]
+        lacks = ", ".join((arrays or differing)[:3]) or "a value that it reads"
+        return f"would differ in each process, because its state_dict lacks {lacks}. {advice}"
+    if not is_training and not are_close(called(used.for_inference(), positions), outputs):
+        return "gives other outputs after for_inference"
+    return None
+
+
+def _share_arrays(first: Net, second: Net) -> bool:
+    theirs = loose_values(second)
+    values = loose_values(first).items()
+    return any(isinstance(v, Tensor | np.ndarray) and v is theirs.get(name) for name, v in values)
