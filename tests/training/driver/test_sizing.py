@@ -48,6 +48,10 @@ def test_the_simulations_follow_the_cores_and_no_setting_of_the_learner(cores, s
         assert simulations_for(config, plan) == simulations
 
 
+def test_a_little_waiting_is_a_waste_only_on_many_cores():
+    assert [sizing.idles_cores(Sizes(cores, 1, 32), 1.3) for cores in (2, 8)] == [False, True]
+
+
 @pytest.fixture
 def slow_learner(world, monkeypatch):
     """Self-play could earn the learner about four times the samples that it can take."""

@@ -33,6 +33,11 @@ def workers_needed(now: Sizes, load: float, allowed: Sequence[int]) -> int:
     return count
 
 
+def idles_cores(now: Sizes, load: float) -> bool:
+    """Return whether self-play waits for more than the one core that the learner can use."""
+    return (1 - 1 / load) * max(2, now.selfplay_actors) > 1
+
+
 class Sizing:
     def __init__(
         self, ledger: Ledger, runtime: Runtime, learner: LearnerCalls, selfplay: SelfPlayCalls
@@ -71,7 +76,7 @@ class Sizing:
         if wanted != now.learner_workers:
             self._reason = f"self-play could give the learner {load:.0%} of what it can take"
             self._learner.resize(wanted)
-        elif is_waiting and not self._has_warned:
+        elif is_waiting and idles_cores(now, load) and not self._has_warned:
             self._has_warned = True
             warnings.warn(
                 f"self-play is only {busy:.0%} busy, for it waits for the learner. Raise "
