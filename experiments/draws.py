@@ -25,12 +25,12 @@ from uttt_zero.base.hardware import usable_cpus
 from uttt_zero.base.settings import naming_bad_keys
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.position import Position, states_of
+from uttt_zero.game.rules import empty_cells_left
 from uttt_zero.model.calibration import FORECAST_KEY
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.forecast import CONTEXTS, TERMS, Forecast, inputs_of
-from uttt_zero.players.net import SearchPlayer
+from uttt_zero.players.net import SearchPlayer, near_equal_moves
 from uttt_zero.players.spec import load_player
-from uttt_zero.search.endgame import empty_cells_left
 from uttt_zero.search.play_settings import Budget
 from uttt_zero.search.tree import UNPROVEN
 
@@ -71,7 +71,11 @@ def play(source: Path, games: int, simulations: int = SIMULATIONS) -> Array:
 
 
 def _play_game(player: SearchPlayer, game: int) -> Array:
-    rng, search, channel = np.random.default_rng(game), player.search, player.net.backend.channel(1)
+    rng, search, channel = (
+        np.random.default_rng(game),
+        player.thinker,
+        player.net.backend.channel(1),
+    )
     position, full = Position(player.net.rules), int(player.budget.effort)
     for _ in range(rng.integers(RANDOM_PLIES + 1)):
         position = position.play(int(rng.choice(position.legal_moves)))
@@ -79,17 +83,18 @@ def _play_game(player: SearchPlayer, game: int) -> Array:
     looks, sides, turn = [], list[str](), 0
     while not (result := final_result(position, dead_draws=True)):
         states = states_of(position)
-        cells = empty_cells_left(states)
+        cells = empty_cells_left(states[0])
         looks.append((game, NET_ALONE, cells, 1, 0, channel(encode_all(states)).wdl[0].copy()))
         search.forget()
         for stage, more in enumerate(np.diff([0, full // 100, full // 10, full]), start=1):
-            search.think(position, Budget(effort=max(1, more)))
-            best = search.tree.nodes[search.ranked_children()[0]]
+            search.think([position], Budget(effort=max(1, more)))
+            best = search.moves()[0]
             if best["proof"] == UNPROVEN and best["visits"]:
                 wdl = wdl_of(-best["value"], best["draw"])
                 looks.append((game, stage, cells, int(best["visits"]), 0, wdl))
         sides += [position.side] * (len(looks) - len(sides))
-        move = player.near_equal_move() if turn < VARIED_PLIES else search.best_move()
+        moves = near_equal_moves(search.moves())
+        move = int(rng.choice(moves) if turn < VARIED_PLIES else moves[0])
         position, turn = position.play(move), turn + 1
     seen = np.array(looks, SEEN)
     seen["outcome"] = [1 if result == "draw" else 0 if result == side else 2 for side in sides]

@@ -13,8 +13,9 @@ import numpy as np
 from uttt_zero import Position, load_player
 from uttt_zero.base.settings import Rules
 from uttt_zero.game.position import states_of
-from uttt_zero.search.alphabeta import TO_THE_END, AlphaBeta
-from uttt_zero.search.endgame import empty_cells_left
+from uttt_zero.game.rules import empty_cells_left
+from uttt_zero.search.alphabeta import TO_THE_END
+from uttt_zero.search.minimax import AlphaBeta
 from uttt_zero.training.evaluator.endgames import suite_path
 
 EACH_RESULT = 200
@@ -36,10 +37,10 @@ def endgames(rules: Rules) -> Iterator[Position]:
     for seed in count():
         player.new_game(seed)
         position, most = Position(rules), rng.choice(EMPTY_CELLS)
-        while not position.result and empty_cells_left(states_of(position)) > most:
+        while not position.result and empty_cells_left(states_of(position)[0]) > most:
             position = position.play(player.move(position))
         is_open = not (position.result or position.is_dead_draw)
-        if is_open and empty_cells_left(states_of(position)) in EMPTY_CELLS:
+        if is_open and empty_cells_left(states_of(position)[0]) in EMPTY_CELLS:
             yield position
 
 

@@ -21,7 +21,7 @@ SECONDS = 20
 START = """async () => {
     const { Engine } = await import("./engine/client.js");
     const { parsePosition } = await import("./game/parsing.js");
-    const site = await (await fetch("site.json")).json();
+    const site = await (await import("./engine/site.js")).loadSite();
     const engine = new Engine(site, () => {});
     globalThis.think = (digits, simulations) => new Promise((done) => engine.analyse(
         parsePosition(digits, site.rules).state,

@@ -38,7 +38,8 @@ def test_a_won_opening_is_won_by_whoever_holds_its_colour():
     tournament = Tournament(["minimax@20", "net@100"])
     referee = Referee(tournament.specs, Conditions(rules="standard", dead_draws=True, device="cpu"))
     for position, scores in zip(positions, expected, strict=True):
-        tournament.add(pair := referee.play(Fixture(*tournament.specs, position.moves, seed=0)))
+        [pair] = referee.play([Fixture(*tournament.specs, position.moves, seed=0)])
+        tournament.add(pair)
         assert [game.score("minimax@20") for game in pair] == scores.tolist()
     assert tournament.pair_counts(*tournament.specs).tolist() == [0, 0, len(positions), 0, 0]
 

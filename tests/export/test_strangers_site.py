@@ -30,12 +30,13 @@ def theirs(tmp_path):
 
 
 def test_its_scripts_and_other_files_are_not_served(theirs):
-    for name in ("main.js", "index.html", "evil.js", ".secret"):
+    for name in ("main.js", "index.html", "evil.js", ".secret", "engine.wasm"):
         (theirs / name).write_text(EVIL)
     (theirs / "linked").symlink_to(theirs.parent)
     folder, manifest = rebuilt(theirs, files=["evil.js"], net={"url": "evil.js", "bytes": 1})
     served = {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
-    assert {str(name) for name in served if not (WEB / name).exists()} == {"site.json", "net.bin"}
+    made = {str(name) for name in served if not (WEB / name).exists()}
+    assert made == {"site.json", "net.bin", "engine.wasm"}
     assert not any(b"evil" in (folder / name).read_bytes() for name in served)
     assert (folder / manifest["net"]["url"]).read_bytes() == (theirs / "net.bin").read_bytes()
 

@@ -16,6 +16,7 @@ from uttt_zero.game.notation import move_name, parse_move
 from uttt_zero.game.position import states_of
 from uttt_zero.game.random_play import random_games
 from uttt_zero.game.rules import perft
+from uttt_zero.game.shortcuts import can_win_at_once
 from uttt_zero.game.symmetry import MOVE_IMAGE, canonical_keys, transform_code
 
 seeds = st.integers(0, 2**32)
@@ -65,7 +66,7 @@ def test_codingame_differs_only_in_giving_draws_to_the_side_with_most_boards():
 
 @pytest.mark.parametrize("name", RULES)
 def test_a_win_in_one_is_seen_exactly_when_there_is_one(name):
-    sees_win = numba.njit(lambda states: [rules.can_win_at_once(state) for state in states])
+    sees_win = numba.njit(lambda states: [can_win_at_once(state) for state in states])
     rng = np.random.default_rng(1)
     states, _ = random_games(rng.integers(40, 75, 30_000), name, rng)
     parents, moves = np.nonzero(rules.legal_masks(states))

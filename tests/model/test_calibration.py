@@ -13,10 +13,10 @@ from helpers import RULES, random_game
 from uttt_zero import InputError, Position, analyze, export_net
 from uttt_zero.base.files import find_checkpoint
 from uttt_zero.game.position import states_of
+from uttt_zero.game.rules import empty_cells_left
 from uttt_zero.model.calibration import DrawCalibration, calibration_of
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.forecast import Forecast
-from uttt_zero.search.endgame import empty_cells_left
 
 TRIPLED = DrawCalibration(shift=math.log(3))
 NOTHING = [0, 0, 0, 0]
@@ -90,7 +90,7 @@ def test_an_export_gains_the_forecast_as_a_third_output(to, tmp_path):
     else:
         outputs = torch.export.load(out).module()(torch.tensor(codes))
         _, wdl, forecast = (output.detach().numpy() for output in outputs)
-    cells = [empty_cells_left(states_of(position)) for position in positions]
+    cells = [empty_cells_left(states_of(position)[0]) for position in positions]
     assert forecast == pytest.approx(VARYING.chances(wdl, cells, 1), abs=1e-5)
     with pytest.raises(InputError, match="no forecast"):
         export_net("net-small", out=tmp_path / f"small.{to}", forecast=True)

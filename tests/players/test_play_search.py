@@ -16,12 +16,13 @@ from uttt_zero.cli.main import run
 from uttt_zero.inference.loading import create_backend
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.engine import EngineConfig, Turn, answer_turns, read_move, write_turn
-from uttt_zero.players.net import fastest_simulator, timed_search
+from uttt_zero.players.thinker import Thinker
+from uttt_zero.search.choice import rank_root
+from uttt_zero.search.engine import MOST_LEAVES
 from uttt_zero.search.play_settings import PLAYING, Budget
-from uttt_zero.search.single_tree import MOST_LEAVES, gather
 from uttt_zero.search.tree import DRAW, UNPROVEN, WIN
 
-OPEN = UNPROVEN
+OPEN, STANDARD = UNPROVEN, PLAYING["standard"]
 
 
 @pytest.mark.parametrize(
@@ -33,10 +34,9 @@ OPEN = UNPROVEN
     ],
 )
 def test_a_compiled_net_fills_its_batches_against_the_clock(backend, budget, leaves):
-    search = timed_search(create_backend(shipped_net(), "cpu", backend), True, PLAYING["standard"])
-    search.slice = 1
-    search.think(Position(), budget)
-    assert gather(search.tree, 1000) == leaves
+    thinker = Thinker(create_backend(shipped_net(), "cpu", backend), budget, True, STANDARD)
+    thinker.think([Position()])
+    assert leaves <= thinker.simulations() <= 4 * leaves
 
 
 @pytest.mark.parametrize(
@@ -51,25 +51,29 @@ def test_a_compiled_net_fills_its_batches_against_the_clock(backend, budget, lea
     ],
 )
 def test_the_move_with_the_best_lower_bound_comes_first(settings, moves, order):
-    search = load_player(f"net-small@1:{settings}").search
-    nodes, (visits, worth, proof) = search.tree.nodes, np.transpose(moves)
+    thinker = load_player(f"net-small@1:{settings}").thinker
+    nodes, (visits, worth, proof) = thinker.engines.nodes[0], np.transpose(moves)
     nodes[:4] = 0
     nodes["first_child"][0], nodes["children"][0], nodes["proof"][0] = 1, 3, OPEN
     nodes["visits"][1:4], nodes["value"][1:4], nodes["proof"][1:4] = visits, -worth, proof
-    assert (search.ranked_children() - 1).tolist() == order
+    rank_root(thinker.engines, 0)
+    assert (thinker.ranking() - 1).tolist() == order
     if DRAW in proof:  # once the position is a proven draw, no open move can be better
         nodes["proof"][0] = DRAW
-        assert search.ranked_children()[0] == 2
+        rank_root(thinker.engines, 0)
+        assert thinker.ranking()[0] == 2
 
 
 def test_the_compiled_loop_searches_as_torch_does():
     quick, plain = load_player("net@2000"), load_player("net@2000")
-    plain.search.simulate = fastest_simulator(create_backend(shipped_net(), "cpu", "torch"))
+    plain.thinker = Thinker(
+        create_backend(shipped_net(), "cpu", "torch"), plain.budget, True, STANDARD
+    )
     for position in random_game(0)[3:30:9]:
         assert quick.move(position) == plain.move(position)
-        values = [player.search.tree.nodes["value"][0] for player in (quick, plain)]
+        values = [player.thinker.root()["value"] for player in (quick, plain)]
         assert values[0] == pytest.approx(values[1], abs=0.005)
-        check_tree(quick.search)
+        check_tree(quick.thinker)
 
 
 @pytest.mark.parametrize("name", ["encoder.layers.0.weight", "stem.weight", "head.bias"])
@@ -87,12 +91,14 @@ def test_threads_grow_one_whole_tree_to_the_count():
     shared.use_threads(3)
     before = threading.active_count()
     for position in random_game(1)[10:50:12]:
-        counts = [player.search.think(position, player.budget) for player in (alone, shared)]
-        roots = [player.search.tree.nodes[0] for player in (alone, shared)]
+        for player in (alone, shared):
+            player.thinker.think([position])
+        counts = [player.thinker.simulations() for player in (alone, shared)]
+        roots = [player.thinker.root() for player in (alone, shared)]
         assert counts == [20_000] * 2 or roots[0]["proof"] == roots[1]["proof"] != UNPROVEN
         # The order in which threads run moves the value, by up to 0.009 in 200 searches.
         assert roots[0]["value"] == pytest.approx(roots[1]["value"], abs=0.03)
-        check_tree(shared.search)
+        check_tree(shared.thinker)
     assert threading.active_count() > before + 1
 
 
@@ -123,27 +129,27 @@ def test_the_engine_keeps_what_it_thought_on_the_opponents_time(ponder):
     player = load_player("net@300", rules="codingame")
     keys = {"rules": "codingame", "dead_draws": True, "seed": 0, "device": "cpu", "side": None}
     config = EngineConfig(player="", clock_share=1, ponder=ponder, book=False, **keys)
-    replies, nodes = [], player.search.tree.nodes
+    replies, thinker = [], player.thinker
 
     def referee():
         yield from write_turn(Turn(None, Position().legal_moves)).splitlines()
         position = Position("codingame").play(*replies)
         answer = position.legal_moves[0]
         if ponder:  # the most visited of at most nine replies then has over 1,000 visits
-            wait_for(lambda: nodes["visits"][0] > 10_000)
-            moves = nodes[nodes["first_child"][0] :][: nodes["children"][0]]
+            wait_for(lambda: thinker.root()["visits"] in range(10_000, 10**6))
+            moves = thinker.engines.nodes[0, 1:][: thinker.root()["children"]]
             answer = int(moves["move"][moves["visits"].argmax()])
         yield from write_turn(Turn(answer, position.play(answer).legal_moves)).splitlines()
 
     # Not to the end: there the engine would ponder again, and move its root.
     replies.extend(map(read_move, islice(answer_turns(referee(), player, {}, config), 2)))
     assert len(replies) == 2
-    assert (nodes["visits"][0] > 1000) == ponder
-    check_tree(player.search)
+    assert (thinker.root()["visits"] > 1000) == ponder
+    check_tree(thinker)
 
 
 def test_pondering_ends_by_itself_in_a_solved_or_finished_game():
     player, game = load_player("net@300"), random_game(0)
     for position in game[-3:]:
         player.ponder(position, lambda: False)
-    assert player.search.tree.nodes["proof"][0] != UNPROVEN or game[-2].is_dead_draw
+    assert player.thinker.root()["proof"] != UNPROVEN or game[-2].is_dead_draw

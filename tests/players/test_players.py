@@ -20,12 +20,11 @@ from uttt_zero import InputError, Position, analyze, load_player
 from uttt_zero.base.errors import RunError
 from uttt_zero.game.position import states_of
 from uttt_zero.inference.loading import create_backend
-from uttt_zero.players.net import timed_search
 from uttt_zero.players.spec import levels
-from uttt_zero.search.alphabeta import MATE, TO_THE_END, AlphaBeta
+from uttt_zero.players.thinker import Thinker
+from uttt_zero.search.alphabeta import MATE, TO_THE_END
+from uttt_zero.search.minimax import AlphaBeta
 from uttt_zero.search.play_settings import PLAYING, Budget
-from uttt_zero.search.timed import TimedSearch, simulator
-from uttt_zero.search.tree import UNPROVEN
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*learned rules")
 
@@ -58,7 +57,8 @@ def score_of(first, second, openings):
 
 
 def shipped_search(device="cpu", backend="auto"):
-    return timed_search(create_backend(shipped_net(), device, backend), True, PLAYING["standard"])
+    opened = create_backend(shipped_net(), device, backend)
+    return Thinker(opened, Budget(3000), True, PLAYING["standard"])
 
 
 @pytest.mark.parametrize("rules", RULES)
@@ -201,30 +201,38 @@ def test_a_path_may_hold_an_at_sign_and_other_rules_only_warn(tmp_path):
 )
 def test_the_tree_is_kept_from_move_to_move(device, backend):
     search, position = shipped_search(device, backend), Position().play("e5")
-    assert search.think(position, Budget(3000)) == 3000
-    child = search.ranked_children()[0]
-    kept = search.tree.nodes[search.ranked_children(child)[0]].copy()
-    assert search.think(position.play(*search.main_line()[:2]), Budget(500)) == 500
-    assert search.tree.nodes["visits"][0] == kept["visits"] + 500 > 520
+    search.think([position])
+    assert search.simulations() == 3000
+    (move, reply, *_), child = search.main_line(), search.moves()[0]
+    replies = search.engines.nodes[0, child["first_child"] :][: child["children"]]
+    [kept] = replies["visits"][replies["move"] == reply]
+    search.think([position.play(move, reply)], Budget(500))
+    assert (search.simulations(), search.root()["visits"]) == (500, kept + 500)
+    assert kept > 20
     check_tree(search)
-    search.think(Position().play("a1"), Budget(10))
-    assert search.tree.nodes["visits"][0] == 11
+    search.think([Position().play("a1")], Budget(10))
+    assert search.root()["visits"] == 11
 
 
 def test_a_full_pool_sheds_branches_and_the_search_goes_on(monkeypatch):
-    large, position = shipped_search(), random_game(1)[20]
-    monkeypatch.setattr("uttt_zero.search.timed.POOL_NODES", 40_000)
-    small = shipped_search()
-    assert small.think(position, Budget(30_000)) == large.think(position, Budget(30_000)) == 30_000
+    large, small, position = shipped_search(), shipped_search(), random_game(1)[20]
+    large.think([position], Budget(30_000))
+    monkeypatch.setattr("uttt_zero.search.engine.POOL_NODES", 40_000)
+    small.think([position], Budget(30_000))
+    assert small.simulations() == large.simulations() == 30_000
     check_tree(small)
-    assert large.tree.free[0] > 3 * len(small.tree.nodes)
-    assert small.tree.nodes["value"][0] == pytest.approx(large.tree.nodes["value"][0], abs=0.1)
+    assert large.engines.controls["free"][0] > 3 * small.engines.nodes.size
+    assert small.root()["value"] == pytest.approx(large.root()["value"], abs=0.1)
 
 
-def test_the_clock_ends_a_search(monkeypatch):
-    ticks = iter(range(10**6))
+@pytest.mark.parametrize("is_late", [False, True])
+def test_the_clock_ends_a_search(monkeypatch, is_late):
+    ticks, search = iter(range(10**6)), shipped_search()
     monkeypatch.setattr("time.perf_counter", lambda: next(ticks))
-    assert 0 < shipped_search().think(Position(), Budget(seconds=10)) <= 10 * 128
+    search.think([endgames("codingame", 1, 45)[0] if is_late else Position()], Budget(seconds=10))
+    assert (search.engines.controls["solver"]["nodes"][0] > 0) == is_late
+    assert 0 < search.simulations() <= 10 * 4 * 128
+    assert next(ticks) < 14
 
 
 def test_a_dead_draw_is_called_only_if_asked():
@@ -235,13 +243,14 @@ def test_a_dead_draw_is_called_only_if_asked():
 
 
 def test_a_net_that_gives_nan_is_an_error():
-    def broken_net(codes):
-        return np.full((len(codes), 81), np.nan, np.float32), np.ones((len(codes), 3), np.float32)
-
-    search = TimedSearch(simulator(broken_net), broken_net, True, PLAYING["standard"])
+    search = shipped_search()
+    weights = search.backend.native.weights
+    sound, weights[:] = weights.copy(), np.nan
     with pytest.raises(RunError, match="not finite"):
-        search.think(Position(), Budget(5))
-    assert search.tree.nodes["proof"][0] == UNPROVEN
+        search.think([Position()], Budget(5))
+    weights[:] = sound
+    search.think([Position()], Budget(5))
+    assert np.isfinite(search.moves()["prior"]).all()
 
 
 def test_openspiel_moves_even_if_its_time_ends_before_its_second_simulation():

@@ -8,8 +8,9 @@ from helpers import RULES, endgames, random_game
 from uttt_zero import analyze
 from uttt_zero.cli.views import headline
 from uttt_zero.game.position import states_of
-from uttt_zero.search import endgame
-from uttt_zero.search.alphabeta import MATE, TO_THE_END, AlphaBeta
+from uttt_zero.search import choice
+from uttt_zero.search.alphabeta import MATE, TO_THE_END
+from uttt_zero.search.minimax import AlphaBeta
 
 pytestmark = pytest.mark.slow
 
@@ -22,9 +23,9 @@ def plies_to_the_end(position, search):
 
 
 @pytest.mark.parametrize("rules", RULES)
-@pytest.mark.parametrize("nodes", [30, endgame._LINE_NODES])
+@pytest.mark.parametrize("nodes", [30.0, choice.LINE_NODES])
 def test_against_a_search_to_the_end(monkeypatch, rules, nodes):
-    monkeypatch.setattr(endgame, "_LINE_NODES", nodes)
+    monkeypatch.setattr(choice, "LINE_NODES", nodes)
     search, seen = AlphaBeta(), Counter()
     for position in endgames(rules, 40, 17):
         found = analyze(position, "net@300")

@@ -183,9 +183,9 @@ def move_lists(games):
     return [tuple(moves.tolist()) for moves in pieces]
 
 
-def check_tree(search):
+def check_tree(thinker):
     """Every link goes both ways, and no visit is still pending."""
-    nodes = search.tree.nodes[: search.tree.free[0]]
+    nodes = thinker.engines.nodes[0, : thinker.engines.controls["free"][0]]
     parents = nodes[nodes["parent"][1:]]
     places = np.arange(1, len(nodes)) - parents["first_child"]
     assert ((places >= 0) & (places < parents["children"])).all()

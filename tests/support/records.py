@@ -91,7 +91,7 @@ def printed(position):
         return captured.get()
 
     analyst = _analyst(position.rules)
-    analysis = analyst.analyze(position)
+    [analysis] = analyst.analyze([position])
     texts = {
         "digits": position.digits,
         "str": str(position),

@@ -19,7 +19,7 @@ def test_spsa_climbs_to_a_known_top_through_the_noise_of_games_and_keeps_its_bou
     spsa = Spsa(knobs)
 
     def elo(signs):
-        values = spsa.perturbed(signs)
+        values = spsa.perturbed(signs, spsa.path[max(0, len(spsa.path) - 64)])  # as in a tuning
         return -10 * sum(((values[key] - tops[key]) / knobs[key].step) ** 2 for key in tops)
 
     for _ in range(2000):
@@ -47,7 +47,7 @@ def test_a_ruinous_setting_is_tuned_away_and_the_result_is_a_player(tune, tmp_pa
     report = tune(start, "games=100", "steps.exploration=29", "steps.first_play_reduction=null")
     assert report["tuned"]["exploration"] < 20
     assert report["tuned"]["first_play_reduction"] == report["start"]["first_play_reduction"]
-    assert load_player(report["player"]).search.settings.model_dump() == report["tuned"]
+    assert load_player(report["player"]).thinker.settings.model_dump() == report["tuned"]
     assert (tmp_path / "a/tuning.png").read_bytes().startswith(b"\x89PNG")
 
 

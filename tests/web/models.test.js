@@ -1,6 +1,7 @@
 // The page's models, on random games. Node has no DOM, so they cannot lean on one.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { Draft } from "../../uttt_zero/web/game/draft.js";
 import { Game } from "../../uttt_zero/web/game/game.js";
@@ -9,9 +10,11 @@ import { partsOf, queryOf, readLink } from "../../uttt_zero/web/game/link.js";
 import { digitsOf, InputError } from "../../uttt_zero/web/game/notation.js";
 import { readPasted } from "../../uttt_zero/web/game/pasted.js";
 import { Review } from "../../uttt_zero/web/game/review.js";
-import { State } from "../../uttt_zero/web/game/rules.js";
+import { loadRules, State } from "../../uttt_zero/web/game/rules.js";
 import { Study } from "../../uttt_zero/web/game/study.js";
 import { positionText, treeText } from "../../uttt_zero/web/game/variations.js";
+
+await loadRules(readFileSync(process.argv[2]));
 
 let seed = 1;
 function below(count) {

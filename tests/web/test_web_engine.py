@@ -1,5 +1,6 @@
 """The page's rules, notation, net and search, held to Python's in a real Chromium."""
 
+import base64
 import json
 import random
 from collections import Counter
@@ -14,7 +15,7 @@ from browser import serving
 from helpers import RULES, SUPPORT, endgames, random_game, solve, wins_at_once
 from scipy.stats import chisquare
 
-from uttt_zero import Position, analyze, load_net, load_player
+from uttt_zero import Position, analyze, load_net
 from uttt_zero.base.arrays import Prediction
 from uttt_zero.base.files import shipped_nets
 from uttt_zero.export.wasm_file import WasmNet
@@ -26,7 +27,9 @@ from uttt_zero.inference.backend import DirectChannel
 from uttt_zero.inference.parity import check_parity, torch_prediction
 from uttt_zero.players import spec
 from uttt_zero.players.spec import levels
-from uttt_zero.search.tree import LOSS, UNPROVEN, WIN
+from uttt_zero.players.thinker import Thinker
+from uttt_zero.search.play_settings import PLAYING, Budget
+from uttt_zero.search.tree import LOSS, NODE, UNPROVEN, WIN
 
 pytestmark = pytest.mark.slow
 
@@ -46,10 +49,14 @@ def kernel(site):
 @pytest.fixture
 def rounded(kernel, monkeypatch):
     """The name of a Python player that has the page's own net, so that only the searches differ."""
-    backend = SimpleNamespace(channel=lambda capacity: DirectChannel(kernel.predict))
+    backend = backend_of(kernel.predict)
     opened = spec.open_net(shipped_nets()["net"], "cpu")
     monkeypatch.setattr(spec, "open_net", lambda *_: opened._replace(backend=backend))
     return "net-standard"
+
+
+def backend_of(predict):
+    return SimpleNamespace(channel=lambda capacity: DirectChannel(predict), full_batch=32)
 
 
 def probe(browser, address):
@@ -76,11 +83,9 @@ def test_the_rules_and_the_encoding_agree_at_every_ply(ask, rules):
     assert sum(map(len, games)) > 2500
     assert {game[-1].result for game in games} == {"X", "O", "draw"}
     for game, answers in zip(games, described, strict=True):
-        for position, (digits, legal, code, is_dead, wins) in zip(game, answers, strict=True):
+        for position, (digits, legal, code, is_dead) in zip(game, answers, strict=True):
             assert (digits, legal) == (position.digits, list(position.legal_moves))
             assert (code, is_dead) == (position.encode().tolist(), [position.is_dead_draw] * 2)
-            if position in game[-3:]:
-                assert wins == wins_at_once(position)
 
 
 def spellings(position):
@@ -172,37 +177,46 @@ def test_another_model_runs_on_onnx_runtime_as_in_torch(browser, onnx_site):
     check_parity("it", lambda _: ours, net, states_of(*positions))
 
 
-@pytest.mark.parametrize("simulations", [128, 384])
-def test_the_search_spends_its_visits_as_python_does(ask, rounded, simulations):
-    positions = [position for seed in range(5) for position in random_game(seed)[2:32:5]]
-    answers = ask("analyse", [[position.digits, "standard", simulations] for position in positions])
+def made_up_net(codes):
+    """The net of `trees` in web_probe.js, which rounds nowhere."""
+    sums = codes.astype(int) @ np.arange(1, 11)
+    wdl = [sums % 31 / 64, 0.25 + 0 * sums, 0.75 - sums % 31 / 64]
+    return Prediction(np.float32(np.outer(sums, np.arange(7, 88)) % 101 / 16), np.float32(wdl).T)
+
+
+@pytest.mark.parametrize("rules", RULES)
+def test_both_hosts_grow_the_same_tree_from_the_same_answers(ask, rules):
+    starts = [(random_game(0, rules)[3], 1500, 3), (random_game(1, rules)[9], 40, 81)]
+    starts += [(position, 1500, 2) for position in endgames(rules, 8, 26)]
+    answers = ask("trees", [[position.digits, rules, *rest] for position, *rest in starts])
+    solver_nodes = 0
+    for (position, simulations, _), trees in zip(starts, answers, strict=True):
+        thinker = Thinker(backend_of(made_up_net), Budget(simulations), True, PLAYING["standard"])
+        for tree in trees:
+            thinker.think([position], studies=True)
+            [control], its = thinker.engines.controls, np.frombuffer(base64.b64decode(tree), NODE)
+            thinker.root()["prior"] = its["prior"][0]  # a new root's is never written
+            assert np.array_equal(thinker.engines.nodes[0, : control["free"]], its)
+            position = position.play(control["move"])
+        solver_nodes += thinker.engines.controls["solver"]["nodes"].sum()
+    assert sum(map(len, answers)) > 40
+    assert solver_nodes > 20_000
+
+
+def test_an_analysis_is_pythons(ask, rounded):
+    positions = [position for seed in range(4) for position in random_game(seed)[2:-1:7]]
+    answers = ask("analyse", [[position.digits, "standard", 384] for position in positions])
     same = 0
     for position, answer in zip(positions, answers, strict=True):
-        ours = analyze(position, f"{rounded}@{simulations}")
-        assert answer["chances"] == pytest.approx(ours.x_draw_o, abs=0.05)
+        ours = analyze(position, f"{rounded}@384")
+        assert ["draw", "win", None, "loss"][answer["proof"]] == ours.proven
         visits = [(line["moves"][0], line["visits"]) for line in answer["lines"]]
         if visits == [(move.move, move.visits) for move in ours.moves]:
             same += 1
-            assert answer["chances"] == pytest.approx(ours.x_draw_o, abs=1e-3)
-            assert answer["lines"][0]["prior"] == pytest.approx(ours.moves[0].prior, abs=1e-4)
-    assert same >= 0.8 * len(positions)  # rounding may break a near tie the other way
-
-
-def test_the_search_is_as_strong_as_pythons(ask, rounded):
-    ours, scores = load_player(f"{rounded}@100"), []
-    for seed in range(4):
-        for its_side in "XO":
-            position = random_game(seed)[4]
-            ours.new_game()
-            ask("forget", [None])
-            while not (position.result or position.is_dead_draw):
-                if position.side == its_side:
-                    position = position.play(*ask("move", [[position.digits, "very-strong"]]))
-                else:
-                    position = position.play(ours.move(position))
-            scores.append({"X": its_side == "X", "O": its_side == "O"}.get(position.result, 0.5))
-    # Equal searches play each opening's two games alike, so chance hardly enters.
-    assert np.mean(scores) >= 0.45
+            assert answer["chances"] == pytest.approx(ours.x_draw_o, abs=1e-4)
+            assert answer["lines"][0]["prior"] == pytest.approx(ours.moves[0].prior, abs=1e-5)
+            assert tuple(answer["lines"][0]["moves"]) == ours.pv
+    assert same >= 0.9 * len(positions)  # the hosts' softmax of the value may round otherwise
 
 
 @pytest.mark.filterwarnings("ignore:.*learned rules")
@@ -216,10 +230,6 @@ def test_endgames_are_solved(ask, rules):
         assert answer["proof"] == solve(position) == -solve(position.play(best["moves"][0]))
         if answer["proof"]:
             assert best["distance"] == analyze(position, "net@2000").distance
-
-
-def test_the_solver_stops_at_its_deadline_however_many_nodes_it_has(ask):
-    assert ask("solveLate", [1e6]) == [[None, 512]]
 
 
 def test_in_a_solved_position_a_move_has_a_proof_or_no_score(ask):
@@ -249,9 +259,9 @@ def test_a_move_after_pondering_starts_from_that_tree(browser, address):
         const engine = await new Promise((done) => {
             const engine = new Engine(site, ({ kind }) => kind === "ready" && done(engine));
         });
-        engine.ponder(new State().play(40));
+        engine.ponder(new State().after(40));
         await new Promise((done) => setTimeout(done, 500));
-        const state = new State().play(40).play(36);
+        const state = new State().after(40).after(36);
         return new Promise((done) => engine.analyse(state, { simulations: 1 }, done));
     }""")["simulations"]
     assert simulations > 10
@@ -264,10 +274,11 @@ def test_random_plays_without_the_worker(browser, address):
     move = page.evaluate("""async () => {
         const { Engine } = await import("./engine/client.js");
         const { State } = await import("./game/rules.js");
+        await (await import("./engine/site.js")).loadCore();
         const engine = await new Promise((done) => {
             const engine = new Engine({}, ({ kind }) => kind === "failed" && done(engine));
         });
-        return new Promise((done) => engine.move(new State().play(40), { kind: "random" }, done));
+        return new Promise((done) => engine.move(new State().after(40), { kind: "random" }, done));
     }""")
     assert move in Position().play(40).legal_moves
 

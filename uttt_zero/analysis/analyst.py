@@ -1,6 +1,6 @@
 """Analyse one position, or review a whole game and mark its mistakes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -13,14 +13,15 @@ from uttt_zero.base.errors import InputError
 from uttt_zero.base.settings import Device, Rules, Side
 from uttt_zero.game.notation import move_name
 from uttt_zero.game.position import Position, Result, positions_to, states_of
+from uttt_zero.game.rules import empty_cells_left
 from uttt_zero.model.calibration import Calibration
 from uttt_zero.players.net import PolicyPlayer, SearchPlayer
 from uttt_zero.players.spec import load_player
 from uttt_zero.records.parsing import parse_position
-from uttt_zero.search.endgame import empty_cells_left
 from uttt_zero.search.tree import DRAW, LOSS, UNPROVEN, WIN
 
 DEFAULT_PLAYER = "net@20000"
+_FEW_SEATS = 6  # with more, a search is too small for a second thread
 
 Wdl = tuple[float, float, float]
 Proven = Literal["win", "draw", "loss"]
@@ -83,25 +84,36 @@ class Analyst:
         if isinstance(player, SearchPlayer):
             player.use_threads(threads)
         self._player, self._dead_draws = player, dead_draws
+        # Several threads share one tree, so they take the positions one at a time.
+        is_threaded = isinstance(player, SearchPlayer) and player.thinker.threads > 1
+        self.seats = 1 if is_threaded and player.seats < _FEW_SEATS else player.seats
 
-    def analyze(self, position: Position) -> Analysis:
-        """Analyse a position with a fresh tree, so that earlier calls do not affect the result."""
-        if position.result is not None:
-            return _finished(position)
-        if isinstance(self._player, PolicyPlayer):
-            return _raw(self._player, position)
-        search, cells = self._player.search, empty_cells_left(states_of(position))
-        chances = partial(_reported, self._player.net.calibration, cells)
-        search.forget()
-        simulations = search.think(position, self._player.budget)
-        exact = search.endgame.find_exact_distances()
-        root, ranked = search.tree.nodes[0], search.ranked_children()
-        children, proof = search.tree.nodes[ranked], int(root["proof"])
+    def analyze(self, positions: Sequence[Position]) -> Iterator[Analysis]:
+        """Analyse positions in step, each with a fresh tree, so that none affects another."""
+        for first in range(0, len(positions), self.seats):
+            part = positions[first : first + self.seats]
+            found = iter(self._analyze_running([one for one in part if one.result is None]))
+            yield from [_finished(one) if one.result else next(found) for one in part]
+
+    def _analyze_running(self, positions: list[Position]) -> list[Analysis]:
+        if not positions:
+            return []
+        if isinstance(player := self._player, PolicyPlayer):
+            return list(map(_raw, positions, *player.opinions(positions)))
+        player.thinker.forget(len(positions))
+        player.thinker.think(positions, studies=True)
+        return [self._searched(player, *seated) for seated in enumerate(positions)]
+
+    def _searched(self, player: SearchPlayer, seat: int, position: Position) -> Analysis:
+        thinker, cells = player.thinker, empty_cells_left(states_of(position)[0])
+        chances = partial(_reported, player.net.calibration, cells)
+        is_exact = thinker.find_exact_distances(seat)
+        root, ranking, children = thinker.root(seat), thinker.ranking(seat), thinker.moves(seat)
+        priors = children["prior"].astype(float) ** thinker.settings.policy_temperature
+        proof, priors = int(root["proof"]), priors / priors.sum()  # as the net gave them
         moves = tuple(
-            _move(child, prior, chances, proof != UNPROVEN, index in exact)
-            for index, child, prior in zip(
-                ranked, children, search.net_priors(children), strict=True
-            )
+            _move(child, prior, chances, proof != UNPROVEN, is_exact[index])
+            for index, child, prior in zip(ranking, children, priors, strict=True)
         )
         bound = int(root["distance"]) if proof in (WIN, LOSS) else None
         # The root's mean value includes the bad moves that were tried, so use the best move's.
@@ -112,12 +124,12 @@ class Analyst:
             result="draw" if self._dead_draws and position.is_dead_draw else None,
             wdl=wdl,
             proven=_PROVEN.get(proof),
-            distance=bound if 0 in exact else None,
+            distance=bound if is_exact[0] else None,
             distance_bound=bound,
             best=moves[0].move,
-            pv=tuple(search.main_line()),
+            pv=tuple(thinker.main_line(seat)),
             moves=moves,
-            simulations=simulations,
+            simulations=thinker.simulations(seat),
         )
 
 
@@ -143,7 +155,7 @@ def analyze(
 ) -> Analysis:
     """Analyse a position, or a text in any notation, with a net. `rules` apply only to text."""
     analyst, position = _prepare(position, player, rules, dead_draws)
-    return analyst.analyze(position)
+    return next(analyst.analyze([position]))
 
 
 def wdl_of(value: float, draw: float) -> Array:
@@ -185,9 +197,8 @@ def _move(
     )
 
 
-def _raw(player: PolicyPlayer, position: Position) -> Analysis:
-    log_priors, raw = player.opinion(position)
-    ranked = sorted(zip(np.exp(log_priors), position.legal_moves, strict=True), key=lambda p: -p[0])
+def _raw(position: Position, log_priors: Array, raw: Array) -> Analysis:
+    ranked = sorted(((np.exp(log_priors[m]), m) for m in position.legal_moves), key=lambda p: -p[0])
     moves = tuple(MoveAnalysis(m, move_name(m), round(float(prior), 6)) for prior, m in ranked)
     best, wdl = moves[0].move, _rounded(raw)
     return Analysis(position.digits, position.side, None, wdl, best=best, pv=(best,), moves=moves)
@@ -236,7 +247,7 @@ def review(
 def review_game(analyst: Analyst, end: Position) -> list[MoveReview]:
     if end.moves is None:
         raise InputError("a review needs a list of moves, and this is only a position")
-    turns = zip(end.moves, pairwise(map(analyst.analyze, positions_to(end))), strict=True)
+    turns = zip(end.moves, pairwise(analyst.analyze(positions_to(end))), strict=True)
     return [_judge(number, move, *both) for number, (move, both) in enumerate(turns, start=1)]
 
 

@@ -21,10 +21,14 @@ def grow(book: Book, analyst: Analyst) -> Iterator[Line]:
     while queue:
         unlikelihood, _, line, owner = heapq.heappop(queue)
         if line not in searched:
-            searched[line] = analyst.analyze(Position(book.rules).play(*line))
-            if (best := searched[line].best) is not None:
-                book.moves[line] = best
-                yield line
+            # The next likeliest lines are searched in step with it, to be ready at their turn.
+            soon = (other for _, _, other, _ in heapq.nsmallest(analyst.seats - 1, queue))
+            lines = [one for one in dict.fromkeys([line, *soon]) if one not in searched]
+            positions = [Position(book.rules).play(*one) for one in lines]
+            searched |= zip(lines, analyst.analyze(positions), strict=True)
+        if line not in book.moves and (best := searched[line].best) is not None:
+            book.moves[line] = best
+            yield line
         for longer, chance in _next_lines(line, searched[line], owner).items():
             heapq.heappush(queue, (unlikelihood * chance, next(order), longer, owner))
 

@@ -101,7 +101,7 @@ class Arena:
         rng = np.random.default_rng(config.seed)
         openings = choose_openings(config, config.games // 2, config.rules, rng)
         fixtures = tournament.fixtures(openings, rng)
-        pairs = play_fixtures(fixtures, self.pairs, tournament.specs, config, config.workers)
+        pairs = play_fixtures(fixtures, tournament.specs, config, config.workers)
         with closing(pairs):
             for pair in pairs:
                 tournament.add(pair)

@@ -1,7 +1,7 @@
-"""Play single games between any two players, timing their moves and recording forfeits."""
+"""Play games between any two players, in step if both can, with their times and forfeits."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
@@ -24,7 +24,17 @@ class Fixture(NamedTuple):
     b: str
     opening: tuple[int, ...]
     seed: int
-    settings: Mapping[str, PlaySettings] = {}  # new search settings by player; they persist
+    settings: Mapping[str, PlaySettings] = {}  # by player, for these games alone
+
+
+class Start(NamedTuple):
+    """One game. X's seed is `seed`, and O's the next."""
+
+    x: str
+    o: str
+    opening: tuple[int, ...]
+    seed: int
+    settings: Mapping[str, PlaySettings] = {}
 
 
 @dataclass(frozen=True)
@@ -34,7 +44,7 @@ class Game:
     moves: tuple[int, ...]
     result: Result
     forfeit: str | None  # why the loser lost, if not on the board
-    thinking: dict[str, list[float]]  # by player: the seconds of each move
+    thinking: dict[str, list[float]]  # by player: each move's seconds, or its share of a step's
     unopened: tuple[str, ...] = ()  # engines that ignored the opening, so the game had none
     opening_length: int = 0
 
@@ -56,69 +66,110 @@ def final_result(position: Position, dead_draws: bool) -> Result | None:
     return position.result or ("draw" if dead_draws and position.is_dead_draw else None)
 
 
+class _Board:
+    """A game in progress."""
+
+    def __init__(self, start: Start, position: Position) -> None:
+        self.start, self.position = start, position
+        self.thinking: dict[str, list[float]] = {start.x: [], start.o: []}
+
+    @property
+    def mover(self) -> str:
+        return self.start.x if self.position.side == "X" else self.start.o
+
+
 class Referee:
     def __init__(self, specs: Specs, conditions: Conditions) -> None:
-        self._conditions = conditions
-        self.players = {
-            name: create_player(spec, conditions) if isinstance(spec, str) else spec
-            for name, spec in specs.items()
-        }
+        self._conditions, self.players = conditions, dict[str, Player]()
+        for name, spec in specs.items():
+            self.players[name] = create_player(spec, conditions) if isinstance(spec, str) else spec
+            self.players[name].release()
+        self._seated: set[str] = set()  # the players that hold memory
         self._ignoring: set[str] = set()  # the engines that were seen to ignore an opening
         self._following: set[str] = set()  # and those that were seen to play a move of one
 
-    def play(self, fixture: Fixture) -> Pair:
-        a, b, opening, seed, settings = fixture
-        for name, own in settings.items():
-            cast(SearchPlayer, self.players[name]).search.adjust(own)
-        as_x = self.play_game(a, b, opening, 4 * seed)
-        as_o = self.play_game(b, a, opening, 4 * seed + 2)
-        return self.play(fixture) if as_o.unopened and not as_x.unopened else Pair(as_x, as_o)
+    def seats(self, a: str, b: str) -> int:
+        """Return how many games two players play in step."""
+        return min(self.players[a].seats, self.players[b].seats)
+
+    def play(self, fixtures: Sequence[Fixture]) -> list[Pair]:
+        """Play fixtures that are all between the same two players."""
+        starts = []
+        for a, b, opening, seed, own in fixtures:
+            starts += [Start(a, b, opening, 4 * seed, own), Start(b, a, opening, 4 * seed + 2, own)]
+        games = self.play_games(starts)
+        if games[-1].unopened and not games[0].unopened:
+            return self.play(fixtures)
+        return list(map(Pair, games[::2], games[1::2]))
+
+    def play_games(self, starts: Sequence[Start]) -> list[Game]:
+        names = starts[0][:2]
+        for name in self._seated - {*names}:
+            self.players[name].release()
+        self._seated, seats = {*names}, self.seats(*names)
+        parts = (starts[first : first + seats] for first in range(0, len(starts), seats))
+        return [game for part in parts for game in self._play_in_step(part)]
 
     def kill_engines(self) -> None:
         for player in self.players.values():
             if isinstance(player, EnginePlayer):
                 player.kill()
 
-    def play_game(self, x: str, o: str, opening: tuple[int, ...], seed: int) -> Game:
-        names, unopened = {"X": x, "O": o}, tuple(sorted(self._ignoring & {x, o}))
-        players = {side: self.players[name] for side, name in names.items()}
+    def _play_in_step(self, starts: Sequence[Start]) -> list[Game]:
+        """Play games on a seat each. An outside engine has one seat, so a fault is that game's."""
+        players = {name: self.players[name] for name in starts[0][:2]}
+        unopened = tuple(sorted(self._ignoring.intersection(players)))
+        for name, player in players.items():
+            player.new_games([start.seed + (name == start.o) for start in starts])
+        boards = [_Board(start, Position(self._conditions.rules)) for start in starts]
         has_engine = any(isinstance(player, EnginePlayer) for player in players.values())
-        position, varies = (
-            Position(self._conditions.rules),
-            has_engine and bool(unopened or not opening),
-        )
-        thinking: dict[str, list[float]] = {x: [], o: []}
         forfeit = None
-        for number, player in enumerate(players.values()):
-            player.new_game(seed + number)
         try:
-            for move in () if unopened else opening:
-                if isinstance(mover := players[position.side], EnginePlayer):
-                    self._lead(names[position.side], mover, position, move)
-                position = position.play(move)
-            while not (result := final_result(position, self._conditions.dead_draws)):
-                name = names[position.side]
-                move = _take_turn(players[position.side], position, varies, thinking[name])
-                position = position.play(move)
+            for seat, board in enumerate(boards):
+                for name, settings in board.start.settings.items():
+                    cast(SearchPlayer, players[name]).thinker.adjust(seat, settings)
+                self._open(board, () if unopened else board.start.opening)
+            self._play_out(boards, has_engine and bool(unopened or not starts[0].opening))
         except IgnoredOpening:
-            self._ignoring.add(names[position.side])
-            return self.play_game(x, o, opening, seed)
+            self._ignoring.add(boards[0].mover)
+            return self._play_in_step(starts)
         except Forfeit as fault:
-            result = "O" if position.side == "X" else "X"
-            forfeit = f"{names[position.side]} {fault}"
+            forfeit = f"{boards[0].mover} {fault}"
         finally:
             for player in players.values():
                 player.close()
-        return Game(
-            x,
-            o,
-            position.moves or (),
-            result,
-            forfeit,
-            thinking,
-            unopened,
-            len(opening) * (not unopened),
-        )
+        return [self._game_of(board, forfeit, unopened) for board in boards]
+
+    def _game_of(self, board: _Board, forfeit: str | None, unopened: tuple[str, ...]) -> Game:
+        (x, o, opening, *_), position = board.start, board.position
+        result = final_result(position, self._conditions.dead_draws)
+        result = result or ("O" if position.side == "X" else "X")  # the mover has forfeited
+        length = 0 if unopened else len(opening)
+        return Game(x, o, position.moves or (), result, forfeit, board.thinking, unopened, length)
+
+    def _play_out(self, boards: list[_Board], varies: bool) -> None:
+        """Give the players turns, each in all of the games in which it is to move."""
+        running, dead_draws = dict(enumerate(boards)), self._conditions.dead_draws
+        while running := {
+            s: b for s, b in running.items() if not final_result(b.position, dead_draws)
+        }:
+            first = next(iter(running.values()))
+            name, ply, began = first.mover, len(first.position.moves or ()), time.perf_counter()
+            turns = {seat: one.position for seat, one in running.items() if one.mover == name}
+            player = self.players[name]
+            is_varied = varies and ply < VARIED_PLIES
+            moves = [player.varied_move(first.position)] if is_varied else player.moves(turns)
+            seconds = (time.perf_counter() - began) / len(turns)
+            is_loading = isinstance(player, EnginePlayer) and ply < 2
+            for seat, move in zip(turns, moves, strict=True):
+                boards[seat].position = turns[seat].play(move)
+                boards[seat].thinking[name] += [] if is_loading else [seconds]
+
+    def _open(self, board: _Board, opening: tuple[int, ...]) -> None:
+        for move in opening:
+            if isinstance(mover := self.players[board.mover], EnginePlayer):
+                self._lead(board.mover, mover, board.position, move)
+            board.position = board.position.play(move)
 
     def _lead(self, name: str, engine: EnginePlayer, position: Position, move: int) -> None:
         """Make an engine play a move of the opening.
@@ -145,11 +196,3 @@ def _follows(engine: EnginePlayer, end: Position) -> bool:
     except (Forfeit, IgnoredOpening):
         return False
     return True
-
-
-def _take_turn(player: Player, position: Position, vary: bool, times: list[float]) -> int:
-    ply, start = len(position.moves or ()), time.perf_counter()
-    move = player.varied_move(position) if vary and ply < VARIED_PLIES else player.move(position)
-    if not (isinstance(player, EnginePlayer) and ply < 2):  # its first turn includes its loading
-        times.append(time.perf_counter() - start)
-    return move

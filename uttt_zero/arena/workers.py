@@ -6,12 +6,13 @@ import signal
 import sys
 import threading
 import warnings
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
+from itertools import chain, islice
 from multiprocessing.queues import SimpleQueue
 from types import ModuleType
 from typing import Any, Protocol, TypeVar
@@ -43,30 +44,54 @@ _worker: Worker[Any, Any]  # this process's worker, set by `_start_worker`
 
 def play_fixtures(
     fixtures: Iterable[Fixture],
-    count: int,
     specs: Specs,
     conditions: Conditions,
     workers: int | None,
+    most_ahead: int | None = None,
 ) -> Generator[Pair, None, None]:
-    make = partial(Referee, specs, conditions)
-    return in_workers(make, fixtures, count, conditions.device, workers)
+    """Yield the pairs of games, in order for each pairing.
+
+    A match of two may set `most_ahead`, the most fixtures that are taken and not yet yielded.
+    """
+    own = (make := partial(Referee, specs, conditions))()
+
+    def size(a: str, b: str) -> int:
+        # The workers have no part in this, since a net on torch may round otherwise in each batch.
+        pairs = max(1, own.seats(a, b) // 2)
+        return min(pairs, most_ahead // 4) if most_ahead else pairs
+
+    def tasks() -> Iterator[list[Fixture]]:
+        waiting = defaultdict[tuple[str, str], list[Fixture]](list)
+        for fixture in fixtures:
+            waiting[fixture[:2]].append(fixture)
+            if len(waiting[fixture[:2]]) == size(*fixture[:2]):
+                yield waiting.pop(fixture[:2])
+        yield from waiting.values()
+
+    most_tasks = most_ahead and most_ahead // size(*specs)
+    with closing(in_workers(own, make, tasks(), conditions.device, workers, most_tasks)) as parts:
+        yield from chain.from_iterable(parts)
 
 
 def in_workers(
+    own: Worker[Task, Outcome],
     make: Callable[[], Worker[Task, Outcome]],
-    tasks: Iterable[Task],
-    count: int,
+    tasks: Iterator[Task],
     device: Device,
     workers: int | None,
+    most_queued: int | None = None,
 ) -> Generator[Outcome, None, None]:
-    """Yield the outcomes of the `count` tasks in order, whatever the number of workers.
+    """Yield the outcomes of the tasks in order, whatever the number of workers.
 
-    With `workers` at None there is one for each core, or for each card if a net plays on CUDA.
+    `own` is a worker that the caller has made, which refuses a bad player at once and caches the
+    kernels for the rest. With `workers` at None there is one for each core, or for each card if a
+    net plays on CUDA.
     """
-    # Build a worker here first, to refuse a bad player at once and cache the kernels for the rest.
-    own = _new_worker(make)
+    _use_one_core()
     cards = _cards_in_use(device)
-    workers = min(workers or len(cards) or usable_cpus(), usable_cpus(), count)
+    most_workers = min(workers or len(cards) or usable_cpus(), usable_cpus())
+    first = list(islice(tasks, min(most_workers, most_queued or most_workers)))
+    workers, tasks = len(first), chain(first, tasks)
     if workers <= 1:
         yield from map(own.play, tasks)
         return
@@ -86,7 +111,7 @@ def in_workers(
         for number, task in enumerate(tasks):
             is_ours = cards and number % workers == 0
             queued.append(partial(own.play, task) if is_ours else _submit(pool, task))
-            if len(queued) >= _QUEUED_PER_WORKER * workers:
+            if len(queued) >= (most_queued or _QUEUED_PER_WORKER * workers):
                 yield queued.popleft()()
         while queued:
             yield queued.popleft()()
@@ -126,11 +151,9 @@ def _without_main_module() -> Iterator[None]:
         sys.modules["__main__"] = main
 
 
-def _new_worker(make: Callable[[], Worker[Task, Outcome]]) -> Worker[Task, Outcome]:
-    worker = make()
-    if torch := sys.modules.get("torch"):  # every kind of player gets one core
+def _use_one_core() -> None:
+    if torch := sys.modules.get("torch"):  # as every other kind of player does
         torch.set_num_threads(1)
-    return worker
 
 
 def _start_worker(
@@ -144,7 +167,8 @@ def _start_worker(
     warnings.simplefilter("ignore")  # the parent has shown them
     threading.Thread(target=_follow_parent, daemon=True).start()
     unpack(code)
-    _worker = _new_worker(make)
+    _worker = make()
+    _use_one_core()
     signal.signal(signal.SIGTERM, _end_worker)
 
 

@@ -56,6 +56,17 @@ def foreign(function: Function) -> Function:
     return _Foreign(function, {}, options | {"nopython": True})
 
 
+def llvm_code(function: Any, kinds: tuple[Any, ...]) -> tuple[str, str]:
+    """Return the LLVM code of a compiled function and its callees, and the function's symbol.
+
+    The code has not yet been fitted to this machine, so it can be compiled for another.
+    """
+    callee = getattr(function, "_as_callee", function)
+    callee.compile(kinds)
+    compiled = callee.overloads[kinds]
+    return str(compiled.library._get_module_for_linking()), compiled.fndesc.mangled_name
+
+
 def by_class(choose: Callable[[Any], Callable[..., Any]]) -> Callable[..., Any]:
     """Return a function for kernels that dispatches on the class of its first argument.
 

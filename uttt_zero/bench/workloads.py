@@ -20,8 +20,8 @@ from uttt_zero.game.random_play import Openings
 from uttt_zero.inference.backend import Backend
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.classical import UctPlayer
-from uttt_zero.players.net import timed_search
 from uttt_zero.players.openspiel import GAME, UCT_C, import_pyspiel, rollout_bot, state_after
+from uttt_zero.players.thinker import Thinker
 from uttt_zero.search.batched import BatchedSearch, even_prediction
 from uttt_zero.search.config import SearchConfig
 from uttt_zero.search.play_settings import PLAYING, Budget
@@ -97,12 +97,13 @@ def single_tree(backend: Backend, positions: Openings) -> Workload:
 
     Each tree is about as large as a move of 100 ms makes it.
     """
-    search = timed_search(backend, False, PLAYING["standard"])
+    thinker = Thinker(backend, Budget(SINGLE_TREE_SIMULATIONS), False, PLAYING["standard"])
     upcoming = cycle(middle_games(positions))
 
     def run() -> int:
-        search.forget()
-        return search.think(next(upcoming), Budget(SINGLE_TREE_SIMULATIONS))
+        thinker.forget()
+        thinker.think([next(upcoming)])
+        return thinker.simulations()
 
     return Workload("simulations", run)
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 from uttt_zero.base.errors import InputError, printable
@@ -10,6 +11,8 @@ from uttt_zero.base.files import append_whole, claim, move_to_new, user_path, wr
 from uttt_zero.base.terminal import show_progress
 from uttt_zero.base.waiting import waiting
 from uttt_zero.measuring.labelling import LabelConfig, label_positions, positions_to_label
+
+_LABELS_A_WRITE = 16
 
 
 def run(config: LabelConfig) -> None:
@@ -25,14 +28,14 @@ def run(config: LabelConfig) -> None:
     conditions, proven = config.model_copy(update={"rules": positions[0].rules}), list[bool]()
     labels = label_positions(positions, config.player, conditions, config.workers, config.seed)
 
-    def write() -> Iterator[None]:
-        for label in labels:
+    def write() -> Iterator[object]:
+        while part := list(islice(labels, _LABELS_A_WRITE)):
             if not proven:
                 with writing(path, "Nothing was labelled."):
                     claim(unfinished)
-            append_whole(unfinished, label.line(config.player).encode())
-            proven.append(label.is_proven)
-            yield
+            append_whole(unfinished, "".join(one.line(config.player) for one in part).encode())
+            proven.extend(label.is_proven for label in part)
+            yield from part
 
     with closing(labels):
         show_progress(write(), "positions", len(positions))

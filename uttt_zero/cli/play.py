@@ -174,7 +174,7 @@ class TerminalGame:
 
     def _hint(self) -> None:
         with waiting("Analysing"):
-            analysis = self._analyst.analyze(self._positions[-1])
+            [analysis] = self._analyst.analyze(self._positions[-1:])
         advice = "" if analysis.result else f"Hint: {analysis.moves[0].name}. "
         self._out.print(advice + headline(analysis), soft_wrap=True)
 

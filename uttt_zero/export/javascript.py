@@ -18,6 +18,7 @@ from uttt_zero.compiler.graph import UnsupportedError
 from uttt_zero.export.bundle import STANDALONE, bundle
 from uttt_zero.export.checked import Checked, checked_wasm, write_checked, write_examples
 from uttt_zero.export.destination import types_path
+from uttt_zero.export.engine_wasm import FOR_A_BOT, engine_wasm
 from uttt_zero.export.page import KERNEL_FILE, ONNX_FILE, search_settings, write_page
 from uttt_zero.export.wasm_file import COMPACT, FINE
 from uttt_zero.inference.loading import with_program
@@ -66,7 +67,8 @@ def write_module(checkpoint: Checkpoint, path: Path) -> Checked:
     content, difference = _wasm(checkpoint, "js")
     settings = engine_settings(checkpoint)
     del settings["origin"]  # only the page shows it
-    code = bundle("module.js", {"SETTINGS": settings, "NET": base64.b64encode(content).decode()})
+    core, net = (base64.b64encode(part).decode() for part in (engine_wasm(), content))
+    code = bundle("module.js", {"SETTINGS": settings, "CORE": core, "NET": net})
     path.write_text(_heading(checkpoint, "js") + code, "utf-8")
     types_path(path).write_bytes((STANDALONE / "types.d.ts").read_bytes())
     write_examples(checkpoint, path)
@@ -76,7 +78,8 @@ def write_module(checkpoint: Checkpoint, path: Path) -> Checked:
 def write_bot(checkpoint: Checkpoint, path: Path) -> Checked:
     content, difference = _wasm(checkpoint, "codingame")
     settings = {"search": search_settings("codingame")}
-    code = bundle("codingame.js", {"SETTINGS": settings, "NET": _packed(content)})
+    core, net = map(_packed, (engine_wasm(FOR_A_BOT), content))
+    code = bundle("codingame.js", {"SETTINGS": settings, "CORE": core, "NET": net})
     text = f'{_heading(checkpoint, "codingame")}"use strict";\n{_COMMENT_OR_INDENT.sub("", code)}'
     if len(text) > MOST_CHARACTERS:
         raise InputError(

@@ -19,11 +19,12 @@ from uttt_zero.base.migrations import site_file_names, upgraded_site
 from uttt_zero.base.settings import Rules, check_rules
 from uttt_zero.export import web_runtime
 from uttt_zero.export.bundle import STANDALONE, WEB
+from uttt_zero.export.engine_wasm import engine_wasm
 from uttt_zero.search.play_settings import PLAYING
 
 VERSION = 2
 SITE_MANIFEST, SERVICE_WORKER = "site.json", "service-worker.js"
-KERNEL_FILE, ONNX_FILE = "net.bin", "net.onnx"
+KERNEL_FILE, ONNX_FILE, ENGINE_FILE = "net.bin", "net.onnx", "engine.wasm"
 # What a manifest says of its net and of how that plays. Its other fields name files to load.
 _SETTINGS = (
     *("rules", "weights", "origin", "search", "drawCalibration"),
@@ -39,6 +40,7 @@ def write_page(net: Path, settings: dict[str, Any], cdn: bool) -> None:
         target = folder / source.relative_to(WEB)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, target)  # copy no modes, as an install may be read-only
+    (folder / ENGINE_FILE).write_bytes(engine_wasm())
 
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     manifest = {

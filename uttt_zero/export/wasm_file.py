@@ -14,7 +14,7 @@ from uttt_zero.compiler.wasm_module import WasmModule
 from uttt_zero.game.rules import MOVES
 from uttt_zero.model.checkpoint import Checkpoint
 
-KIND, VERSION = "wasm", 1
+KIND, VERSION = "wasm", 2
 
 
 class Precision(NamedTuple):
@@ -34,8 +34,7 @@ def net_bytes(checkpoint: Checkpoint, precision: Precision) -> bytes:
     assert checkpoint.program
     module = WasmModule(read_graph(checkpoint.program), checkpoint.weights, precision.weight_bytes)
     binary = np.frombuffer(wasmtime.wat2wasm(module.text()), np.uint8)
-    # The format has a place for a module with relaxed SIMD, which the plain one also fills.
-    arrays = {"weights": np.frombuffer(module.packed, np.uint8), "relaxed": binary, "simd": binary}
+    arrays = {"weights": np.frombuffer(module.packed, np.uint8), "simd": binary}
     header = json.dumps({"kind": KIND, "version": VERSION, "rules": checkpoint.rules})
     return safetensors.numpy.save(arrays, metadata={"uttt_zero": header})
 

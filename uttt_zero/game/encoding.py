@@ -9,10 +9,12 @@ import numpy as np
 from uttt_zero.base.arrays import Array, Record
 from uttt_zero.base.jit import inline, kernel
 from uttt_zero.game.constants import ANY_BOARD, FORCED
-from uttt_zero.game.rules import FULL
+from uttt_zero.game.rules import DRAWN, FULL, MOVES, O_WON, X_WON, O, X
 
 BOARD_WON, BOARD_LOST, BOARD_DRAWN = 3**9, 3**9 + 1, 3**9 + 2
 CODE_LENGTH = 10
+DIGITS = 93
+_ZERO = ord("0")
 _TERNARY = ((np.arange(FULL + 1)[:, None] >> np.arange(9) & 1) @ 3 ** np.arange(9)).astype(np.int16)
 
 
@@ -44,6 +46,20 @@ def code_key(code: Array, salt: np.uint64) -> np.uint64:
         key = (key ^ np.uint64(code[i])) * np.uint64(0x9E3779B97F4A7C15)
         key ^= key >> np.uint64(29)
     return key
+
+
+@kernel
+def write_digits(states: Array, digits: Array) -> None:
+    """Write the characters of uttt.ai's 93 digits for `states[0]`."""
+    state = states[0]
+    for board in range(9):
+        x_cells, o_cells = state.marks[X, board], state.marks[O, board]
+        for cell in range(9):
+            digits[9 * board + cell] = _ZERO + (x_cells >> cell & 1) + 2 * (o_cells >> cell & 1)
+        winner = X_WON * (state.won[X] >> board & 1) + O_WON * (state.won[O] >> board & 1)
+        digits[MOVES + board] = _ZERO + (winner or DRAWN * (state.closed >> board & 1))
+    digits[90], digits[91] = _ZERO + 1 + state.side, _ZERO + state.forced
+    digits[92] = _ZERO + state.result
 
 
 def encode_all(states: Array) -> Array:

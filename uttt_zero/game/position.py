@@ -1,7 +1,7 @@
 """An immutable position, for people. Kernels work on arrays of `rules.STATE` instead."""
 
 from itertools import accumulate
-from typing import Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -10,13 +10,18 @@ from uttt_zero.base.errors import InputError
 from uttt_zero.base.settings import Rules, Side, check_rules
 from uttt_zero.game import rules as game
 from uttt_zero.game.constants import ANY_BOARD, SYMMETRIES
-from uttt_zero.game.encoding import encode_all
+from uttt_zero.game.encoding import DIGITS, encode_all, write_digits
 from uttt_zero.game.notation import BOARD_NAMES, FILES, MOVE_AT, move_name, parse_move
 from uttt_zero.game.rules import MOVES
 from uttt_zero.game.symmetry import MOVE_IMAGE, transform_states
 
 Result = Literal["X", "O", "draw"]
 RESULTS: tuple[Result | None, ...] = (None, "X", "O", "draw")
+# A position holds the bytes of a state, from which these fields are quick to read.
+_FORCED, _SIDE, _RESULT, _PLY, _MOST_BOARDS_WINS = (
+    cast(Any, game.STATE.fields)[name][1]
+    for name in ("forced", "side", "result", "ply", "most_boards_wins")
+)
 
 
 class Position:
@@ -31,17 +36,17 @@ class Position:
 
     def __init__(self, rules: Rules = "standard") -> None:
         check_rules(rules)
-        self._state = game.new_states(1, rules)
+        self._state = game.new_states(1, rules).tobytes()
         self._moves: tuple[int, ...] | None = ()
 
     @property
     def rules(self) -> Rules:
-        return "codingame" if self._state["most_boards_wins"][0] else "standard"
+        return "codingame" if self._state[_MOST_BOARDS_WINS] else "standard"
 
     @property
     def side(self) -> Side:
         """The side to move."""
-        return "X" if self._state["side"][0] == game.X else "O"
+        return "X" if self._state[_SIDE] == game.X else "O"
 
     @property
     def moves(self) -> tuple[int, ...] | None:
@@ -51,55 +56,49 @@ class Position:
     @property
     def forced_board(self) -> int | None:
         """The board that the next move must be in, or None if any open board will do."""
-        board = int(self._state["forced"][0])
+        board = self._state[_FORCED]
         return None if board == ANY_BOARD else board
 
     @property
     def result(self) -> Result | None:
         """The winner, "draw", or None while the game runs."""
-        return RESULTS[self._state["result"][0]]
+        return RESULTS[self._state[_RESULT]]
 
     @property
     def is_dead_draw(self) -> bool:
         """Whether moves remain but, under the standard rules, neither side can win any more."""
-        return self.result is None and game.first_is_dead(self._state)
+        return self.result is None and game.first_is_dead(self._states())
 
     @property
     def boards(self) -> tuple[Result | None, ...]:
         """Each small board's winner, "draw" if it is full, or None while it is open."""
-        (x_won, o_won), closed = self._state["won"][0], self._state["closed"][0]
-        return tuple(
-            "X" if x_won & bit else "O" if o_won & bit else "draw" if closed & bit else None
-            for bit in (1 << board for board in range(9))
-        )
+        return tuple(RESULTS[int(digit)] for digit in self.digits[MOVES : MOVES + 9])
 
     @property
     def digits(self) -> str:
         """uttt.ai's 93 digits: the cells, the boards, the side, the forced board, the result."""
-        marks = (*(self[cell] for cell in range(MOVES)), *self.boards, self.side)
-        codes = [*map(RESULTS.index, marks), self._state["forced"][0], self._state["result"][0]]
-        return "".join(map(str, codes))
+        write_digits(self._states(), digits := np.empty(DIGITS, np.uint8))
+        return digits.tobytes().decode()
 
     @property
     def legal_moves(self) -> tuple[int, ...]:
         """Move indices in rising order. It is empty exactly when the game is over."""
-        return tuple(np.flatnonzero(game.legal_masks(self._state)).tolist())
+        return tuple(np.flatnonzero(game.legal_masks(self._states())).tolist())
 
     def __getitem__(self, cell: int | str) -> Side | None:
         """Return the mark in a cell, or None if it is empty."""
         board, bit = divmod(parse_move(cell), 9)
-        x_cells, o_cells = self._state["marks"][0, :, board]
+        x_cells, o_cells = self._states()["marks"][0, :, board]
         return "X" if x_cells >> bit & 1 else "O" if o_cells >> bit & 1 else None
 
     def play(self, *moves: int | str) -> "Position":
         """Return the position after these moves, each an index or a name such as "e5"."""
         position = self
         for move in map(parse_move, moves):
-            if move not in position.legal_moves:
+            if not game.play_if_legal(states := position._states(), move):
                 raise InputError(f"{move_name(move)} is illegal: {position._objection(move)}")
-            history = None if position._moves is None else (*position._moves, move)
-            position = position_of(position._state.copy(), history)
-            game.play_all(position._state, np.array([move]))
+            history = position._moves
+            position = position_of(states, None if history is None else (*history, move))
         return position
 
     def transformed(self, symmetry: int) -> "Position":
@@ -110,11 +109,11 @@ class Position:
         if symmetry not in range(SYMMETRIES):
             raise InputError(f"symmetry={symmetry!r}: should be 0 to 7")
         moves = self._moves and tuple(int(MOVE_IMAGE[symmetry, move]) for move in self._moves)
-        return position_of(transform_states(self._state, symmetry), moves)
+        return position_of(transform_states(self._states(), symmetry), moves)
 
     def encode(self) -> Array:
         """Return the net's input for this position: int64 [10]."""
-        return encode_all(self._state)[0].astype(np.int64)
+        return encode_all(self._states())[0].astype(np.int64)
 
     def _objection(self, move: int) -> str:
         if self.result is not None:
@@ -125,18 +124,18 @@ class Position:
             return f"the move must be played in the {BOARD_NAMES[self.forced_board]} board"
         return f"the {BOARD_NAMES[move // 9]} board is closed"
 
-    def _key(self) -> tuple[bytes, Side, int | None, Rules]:
-        return self._state["marks"].tobytes(), self.side, self.forced_board, self.rules
+    def _states(self) -> Array:
+        return np.frombuffer(bytearray(self._state), game.STATE)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Position) and self._key() == other._key()
+        return isinstance(other, Position) and self._state == other._state
 
     def __hash__(self) -> int:
-        return hash(self._key())
+        return hash(self._state)
 
     def __repr__(self) -> str:
         status = f"{self.side} to move" if self.result is None else f"result {self.result}"
-        return f"<Position after {self._state['ply'][0]} moves, {status}>"
+        return f"<Position after {self._state[_PLY]} moves, {status}>"
 
     def __str__(self) -> str:
         def spaced(cells: str, bar: str) -> str:
@@ -153,9 +152,9 @@ class Position:
 
 
 def position_of(state: Array, moves: tuple[int, ...] | None) -> Position:
-    """Wrap `rules.STATE` [1], which must not be changed afterwards."""
+    """Return the position of `rules.STATE` [1], which must not call dead draws."""
     position = Position.__new__(Position)
-    position._state, position._moves = state, moves
+    position._state, position._moves = state.tobytes(), moves
     return position
 
 
@@ -168,8 +167,6 @@ def positions_to(end: Position) -> list[Position]:
 
 def states_of(*positions: Position, dead_draws: bool = False) -> Array:
     """Return a copy of the positions as `rules.STATE` [n]."""
-    states = np.zeros(len(positions), game.STATE)
-    for i, position in enumerate(positions):
-        states[i] = position._state[0]
+    states = np.frombuffer(bytearray().join([one._state for one in positions]), game.STATE)
     game.set_dead_draws(states, dead_draws)
     return states

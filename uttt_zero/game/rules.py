@@ -13,7 +13,7 @@ from uttt_zero.game.constants import ANY_BOARD
 
 X, O = 0, 1  # noqa: E741
 RUNNING, X_WON, O_WON, DRAWN = 0, 1, 2, 3
-MOVES = 81
+MOVES, NO_MOVE = 81, -1
 FULL = 0b111_111_111
 
 STATE = np.dtype(
@@ -71,6 +71,25 @@ def empty_cells(state: Record, board: int) -> int:
     return FULL ^ (state.marks[X, board] | state.marks[O, board])
 
 
+@kernel
+def empty_cells_left(state: Record) -> int:
+    """Count the empty cells in the open boards."""
+    count = 0
+    for board in range(9):
+        count += COUNT[empty_cells(state, board)] * (~state.closed >> board & 1)
+    return count
+
+
+@inline
+def are_same(state: Record, other: Record) -> bool:
+    """Return whether two states are one position, under one set of rules."""
+    is_same = state.side == other.side and state.forced == other.forced
+    for board in range(9):
+        is_same &= state.marks[X, board] == other.marks[X, board]
+        is_same &= state.marks[O, board] == other.marks[O, board]
+    return is_same and state.most_boards_wins == other.most_boards_wins
+
+
 @inline
 def list_moves(state: Record, moves: Array) -> int:
     """Write the legal moves in rising order, and return how many there are."""
@@ -90,28 +109,52 @@ def play(state: Record, move: int) -> None:
     """Make a legal move in place."""
     side, board, cell = state.side, move // 9, move % 9
     state.marks[side, board] |= 1 << cell
-    if HAS_LINE[state.marks[side, board]]:
-        state.won[side] |= 1 << board
-        _close(state, board)
-    elif empty_cells(state, board) == 0:
-        _close(state, board)
-    if HAS_LINE[state.marks[side, board]] | (not HAS_LINE[FULL ^ state.marks[side, board]]):
-        state.blocked[1 - side] |= 1 << board
-        if state.calls_dead_draws and is_dead(state):
-            state.result = DRAWN
+    _settle_board(state, side, board)
     state.forced = ANY_BOARD if state.closed >> cell & 1 else cell
     state.side = 1 - side
     state.ply += 1
 
 
+@kernel
+def play_if_legal(states: Array, move: int) -> bool:
+    state, board, cell = states[0], move // 9, move % 9
+    is_legal = allowed_boards(state) >> board & empty_cells(state, board) >> cell & 1 != 0
+    if is_legal:
+        play(state, move)
+    return is_legal
+
+
+@kernel
+def set_marks(state: Record) -> None:
+    """Work out the boards and the result of a new state, once its marks have been written."""
+    for side in range(2):
+        for board in range(9):
+            _settle_board(state, side, board)
+            state.ply += COUNT[state.marks[side, board]]
+
+
 @inline
-def _close(state: Record, board: int) -> None:
-    state.closed |= 1 << board
-    if HAS_LINE[state.won[state.side]]:
-        state.result = X_WON + state.side
-    elif state.closed == FULL:
-        lead = COUNT[state.won[X]] - COUNT[state.won[O]] if state.most_boards_wins else 0
-        state.result = X_WON if lead > 0 else O_WON if lead < 0 else DRAWN
+def _settle_board(state: Record, side: int, board: int) -> None:
+    """Note what a side's marks have done to a board, and so to the game."""
+    is_won = HAS_LINE[state.marks[side, board]]
+    if is_won or empty_cells(state, board) == 0:
+        state.won[side] |= is_won << board
+        state.closed |= 1 << board
+        state.result = _result_of(state)
+    if is_won | (not HAS_LINE[FULL ^ state.marks[side, board]]):
+        state.blocked[1 - side] |= 1 << board
+        if state.calls_dead_draws and is_dead(state):
+            state.result = DRAWN
+
+
+@inline
+def _result_of(state: Record) -> int:
+    if HAS_LINE[state.won[X]] | HAS_LINE[state.won[O]]:
+        return X_WON if HAS_LINE[state.won[X]] else O_WON
+    if state.closed != FULL:
+        return RUNNING
+    lead = COUNT[state.won[X]] - COUNT[state.won[O]] if state.most_boards_wins else 0
+    return X_WON if lead > 0 else O_WON if lead < 0 else DRAWN
 
 
 @inline
@@ -129,24 +172,6 @@ def is_dead(state: Record) -> bool:
 def outcome_for(result: int, side: int) -> int:
     """Return a finished game's outcome for `side`: 1 for a win, 0 for a draw, -1 for a loss."""
     return 0 if result == DRAWN else 1 if result == X_WON + side else -1
-
-
-@inline
-def can_win_at_once(state: Record) -> bool:
-    """Return whether some legal move wins the game."""
-    side, boards = state.side, allowed_boards(state)
-    deciding = boards & COMPLETES_LINE[state.won[side]]
-    if state.most_boards_wins and boards != 0 and COUNT[state.closed] == 8:
-        lead = COUNT[state.won[side]] - COUNT[state.won[1 - side]]
-        if lead > 0 and COUNT[empty_cells(state, NTH_BIT[boards, 0])] == 1:
-            return True
-        if lead >= 0:
-            deciding = boards
-    for i in range(COUNT[deciding]):
-        board = NTH_BIT[deciding, i]
-        if COMPLETES_LINE[state.marks[side, board]] & empty_cells(state, board):
-            return True
-    return False
 
 
 @kernel

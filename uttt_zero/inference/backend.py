@@ -45,6 +45,7 @@ class Backend(ABC):
     """A net made ready for inference. Its channels share the weights, and can run at once."""
 
     name: str
+    full_batch = 64  # positions: a larger batch is hardly faster for each
 
     @abstractmethod
     def load(self, net: Checkpoint) -> None:

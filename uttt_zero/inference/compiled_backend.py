@@ -27,7 +27,7 @@ class Workspace(NamedTuple):
 
 
 class CompiledBackend(Backend):
-    name = "compiled"
+    name, full_batch = "compiled", 256
 
     def __init__(self, net: Checkpoint) -> None:
         assert net.program

@@ -20,6 +20,8 @@ class TorchBackend(Backend):
     def __init__(self, net: Checkpoint, device: Device) -> None:
         self._processor = processor_of(device)
         self._net = self._ready(net)
+        if device != "cpu":
+            self.full_batch = 1024
 
     def load(self, net: Checkpoint) -> None:
         if self._processor.launcher.warm_up_launches:

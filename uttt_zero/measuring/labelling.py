@@ -1,6 +1,6 @@
 """Have any player label positions, on all cores."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import chain
@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from uttt_zero.analysis.analyst import wdl_of
-from uttt_zero.arena.referee import Referee, final_result
+from uttt_zero.arena.referee import Game, Referee, Start, final_result
 from uttt_zero.arena.workers import in_workers
 from uttt_zero.base.errors import InputError, RunError
 from uttt_zero.base.files import user_path
@@ -17,14 +17,15 @@ from uttt_zero.base.settings import Format, Notation, Rules, Seed
 from uttt_zero.game.history import moves_to
 from uttt_zero.game.position import Position, positions_to
 from uttt_zero.game.rules import MOVES
-from uttt_zero.players.net import PolicyPlayer, SearchPlayer
+from uttt_zero.players.net import PolicyPlayer, SearchPlayer, near_equal_moves
 from uttt_zero.players.spec import Conditions
+from uttt_zero.players.thinker import Thinker
 from uttt_zero.records.labels import Label
 from uttt_zero.records.parsing import read_file
 from uttt_zero.records.text_file import MOST_LINES
 from uttt_zero.search.tree import UNPROVEN
 
-_POSITIONS_A_TASK = 16
+_LEAST_TASK = 16  # positions
 
 
 class LabelConfig(Conditions):
@@ -67,10 +68,10 @@ def label_positions(
     seed: int = 0,
 ) -> Generator[Label, None, None]:
     """Yield the labels in the order of the positions."""
-    starts = range(0, len(positions), _POSITIONS_A_TASK)
-    tasks = ((seed + at, positions[at : at + _POSITIONS_A_TASK]) for at in starts)
-    make = partial(_Labeller, player, conditions)
-    with closing(in_workers(make, tasks, len(starts), conditions.device, workers)) as parts:
+    own = (make := partial(_Labeller, player, conditions))()
+    size = own.seats * -(-_LEAST_TASK // own.seats)
+    tasks = ((seed + at, positions[at : at + size]) for at in range(0, len(positions), size))
+    with closing(in_workers(own, make, tasks, conditions.device, workers)) as parts:
         yield from chain.from_iterable(parts)
 
 
@@ -78,49 +79,53 @@ class _Labeller:
     def __init__(self, spec: str, conditions: Conditions) -> None:
         self._spec, self._referee = spec, Referee({"X": spec, "O": spec}, conditions)
         self._player = self._referee.players["X"]
+        self.seats = self._player.seats
 
     def play(self, task: tuple[int, Sequence[Position]]) -> list[Label]:
-        return list(self._labels(*task))
+        seed, positions = task
+        parts = (
+            (seed + at, positions[at:][: self.seats]) for at in range(0, len(positions), self.seats)
+        )
+        return [label for part in parts for label in self._labels(*part)]
 
     def kill_engines(self) -> None:
         self._referee.kill_engines()
 
-    def _labels(self, first_seed: int, positions: Sequence[Position]) -> Iterator[Label]:
-        for seed, position in enumerate(positions, first_seed):
-            if isinstance(self._player, SearchPlayer):
-                yield _by_search(self._player, position)
-            elif isinstance(self._player, PolicyPlayer):
-                logs, wdl = self._player.opinion(position)
-                policy = np.bincount(position.legal_moves, np.exp(logs), MOVES)
-                yield Label(position, wdl, policy, (int(policy.argmax()),))
-            else:
-                yield self._by_playing_out(position, seed)
+    def _labels(self, seed: int, positions: Sequence[Position]) -> list[Label]:
+        if isinstance(player := self._player, SearchPlayer):
+            player.thinker.forget(len(positions))
+            player.thinker.think(positions)
+            return [_by_search(player.thinker, *seated) for seated in enumerate(positions)]
+        if isinstance(player, PolicyPlayer):
+            logs, wdls = player.opinions(positions)
+            return list(map(Label, positions, wdls, np.exp(logs), zip(logs.argmax(1).tolist())))
+        # A player without values labels a position by the result of a game against itself.
+        starts = [Start("X", "O", _opening(one), 2 * n) for n, one in enumerate(positions, seed)]
+        return list(map(self._by_result, positions, self._referee.play_games(starts)))
 
-    def _by_playing_out(self, position: Position, seed: int) -> Label:
-        """Label a position by the result of a game against itself, for a player without values."""
-        try:
-            opening = moves_to(position)
-        except InputError as error:
-            raise InputError(f"{position.digits}: {error}, and only a net can do without") from None
-        game = self._referee.play_game("X", "O", opening, 2 * seed)
+    def _by_result(self, position: Position, game: Game) -> Label:
         if game.forfeit or game.unopened:
             fault = game.forfeit[2:] if game.forfeit else "cannot be led to a position"
             raise RunError(f"player={self._spec} {fault}")
-        move, score = game.moves[len(opening)], game.score(position.side)
+        move, score = game.moves[game.opening_length], game.score(position.side)
         return Label(position, np.eye(3)[round(2 - 2 * score)], np.eye(MOVES)[move], (move,))
 
 
-def _by_search(player: SearchPlayer, position: Position) -> Label:
+def _opening(position: Position) -> tuple[int, ...]:
+    try:
+        return moves_to(position)
+    except InputError as error:
+        raise InputError(f"{position.digits}: {error}, and only a net can do without") from None
+
+
+def _by_search(thinker: Thinker, seat: int, position: Position) -> Label:
     """Label a position by search, with its raw chances as in self-play, and not a forecast."""
-    search = player.search
-    search.forget()
-    search.think(position, player.budget)
-    root, moves = search.tree.nodes[0], search.tree.nodes[search.ranked_children()]
+    root, moves = thinker.root(seat), thinker.moves(seat)
     if is_proven := root["proof"] != UNPROVEN:
-        best = moves["move"][moves["proof"] == -root["proof"]]
-        weights, wdl = np.isin(moves["move"], best), wdl_of(root["value"], root["draw"])
+        weights = moves["proof"] == -root["proof"]
+        best, wdl = moves["move"][weights], wdl_of(root["value"], root["draw"])
     else:
-        best, weights = player.near_equal_moves(), moves["visits"]
+        best, weights = near_equal_moves(moves), moves["visits"]
         wdl = wdl_of(-moves["value"][0], moves["draw"][0])
     policy = np.bincount(moves["move"], weights / weights.sum(), MOVES)
     return Label(position, wdl, policy, tuple(best.tolist()), bool(is_proven))

@@ -112,9 +112,7 @@ class Ladder:
         fixtures = self._tournament.fixtures(openings, rng, self._pairings)
         specs = {n: f"{rung.path.absolute()}@{config.move}" for n, rung in self._rungs.items()}
         conditions = Conditions(rules=self._rules, dead_draws=True, device=config.device)
-        with closing(
-            play_fixtures(fixtures, self.pairs, specs, conditions, config.workers)
-        ) as pairs:
+        with closing(play_fixtures(fixtures, specs, conditions, config.workers)) as pairs:
             yield from map(self._tournament.add, pairs)
 
     def report(self) -> dict[str, Any]:

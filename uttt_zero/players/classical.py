@@ -1,6 +1,7 @@
 """Players with no net: `minimax` is alpha-beta with iterative deepening, and `uct` rollout MCTS."""
 
 import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,11 +10,12 @@ from uttt_zero.base.errors import InputError
 from uttt_zero.game.position import Position, states_of
 from uttt_zero.game.random_play import new_stream
 from uttt_zero.game.rules import MOVES
-from uttt_zero.players.player import BatchPlayer, Player
-from uttt_zero.search.alphabeta import DECISIVE, AlphaBeta
+from uttt_zero.players.player import BatchPlayer, Player, seats_for
+from uttt_zero.search.alphabeta import DECISIVE
+from uttt_zero.search.engine import POOL_NODES
+from uttt_zero.search.minimax import AlphaBeta
 from uttt_zero.search.play_settings import LONGEST_SECONDS, Budget, is_past
 from uttt_zero.search.rollout import grow, most_visited_move
-from uttt_zero.search.timed import POOL_NODES
 from uttt_zero.search.tree import NODE, UNPROVEN
 
 MOST_DEPTH = 16  # each ply costs about three times the last, and this depth takes minutes
@@ -30,13 +32,13 @@ class MinimaxPlayer(Player):
         self._budget, self._dead_draws = budget, dead_draws
         self._alphabeta = AlphaBeta()
 
-    def new_game(self, seed: int | None = None) -> None:
-        super().new_game(seed)
+    def new_games(self, seeds: Sequence[int | None]) -> None:
+        super().new_games(seeds)
         self._alphabeta.forget()
 
-    def _move(self, position: Position, seconds: float | None) -> int:
+    def moves(self, turns: Mapping[int, Position], seconds: float | None = None) -> list[int]:
         budget = self._budget.within(seconds)
-        state = states_of(position, dead_draws=self._dead_draws)
+        state = states_of(turns[0], dead_draws=self._dead_draws)
         ply, last_node = int(state["ply"][0]), math.inf
         if is_unbounded := budget.effort > MOST_DEPTH and math.isinf(budget.seconds):
             budget = budget.within(LONGEST_SECONDS)
@@ -56,7 +58,7 @@ class MinimaxPlayer(Player):
             move = line.move
             if abs(line.score) > DECISIVE:
                 break
-        return move
+        return [move]
 
     def varied_move(self, position: Position) -> int:
         """Return a random near-best move. This suits only openings, where no move ends the game."""
@@ -67,21 +69,23 @@ class MinimaxPlayer(Player):
             losses[move] = reply.score
         least = min(losses.values())
         near = [move for move, loss in losses.items() if loss <= least + _NEAR_EQUAL]
-        return int(self._rng.choice(near))
+        return int(self._rngs[0].choice(near))
 
 
 class UctPlayer(Player, BatchPlayer):
     def __init__(self, budget: Budget, dead_draws: bool) -> None:
         super().__init__()
         self._budget, self._dead_draws = budget, dead_draws
-        self._nodes = np.empty(POOL_NODES, NODE)
+        self._nodes = np.empty(int(min(POOL_NODES, MOVES * (budget.effort + 2))), NODE)
+        self.seats = seats_for(budget)
 
-    def _move(self, position: Position, seconds: float | None) -> int:
-        state = states_of(position, position, dead_draws=self._dead_draws)
-        return self._search(state, self._budget.within(seconds), new_stream(self._rng))
+    def moves(self, turns: Mapping[int, Position], seconds: float | None = None) -> list[int]:
+        budget, streams = self._budget.within(seconds), (new_stream(self._rngs[s]) for s in turns)
+        pairs = (states_of(one, one, dead_draws=self._dead_draws) for one in turns.values())
+        return [self._search(pair, budget, own) for pair, own in zip(pairs, streams, strict=True)]
 
     def choose(self, states: Array) -> Array:
-        stream = new_stream(self._rng)
+        stream = new_stream(self._rngs[0])
         pairs = np.repeat(states, 2).reshape(-1, 2)
         return np.array([self._search(pair, self._budget, stream) for pair in pairs])
 

@@ -13,7 +13,7 @@ import shutil
 import signal
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from subprocess import PIPE, Popen, TimeoutExpired
@@ -150,7 +150,7 @@ class EnginePlayer(Player):
         self._moves: tuple[int, ...] = ()  # the game as far as the engine knows it
         self._output = self._errors = b""
 
-    def new_game(self, seed: int | None = None) -> None:
+    def new_games(self, seeds: Sequence[int | None]) -> None:
         self.close()
 
     def close(self) -> None:
@@ -179,8 +179,8 @@ class EnginePlayer(Player):
         if self._choose(position, (move,)) != move:
             raise IgnoredOpening
 
-    def _move(self, position: Position, seconds: float | None) -> int:
-        return self._choose(position, position.legal_moves)
+    def moves(self, turns: Mapping[int, Position], seconds: float | None = None) -> list[int]:
+        return [self._choose(turns[0], turns[0].legal_moves)]
 
     def _choose(self, position: Position, listed: tuple[int, ...]) -> int:
         moves, is_first_turn = position.moves, self._process is None

@@ -1,7 +1,7 @@
 """`openspiel`: OpenSpiel's C++ rollout MCTS, a yardstick that we did not write."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from types import ModuleType
 from typing import Any
 
@@ -61,14 +61,14 @@ class OpenSpielPlayer(Player):
         super().__init__()
         self._budget, self._game = budget, import_pyspiel().load_game(GAME)
 
-    def _move(self, position: Position, seconds: float | None) -> int:
-        if position.moves is None:
+    def moves(self, turns: Mapping[int, Position], seconds: float | None = None) -> list[int]:
+        if (position := turns[0]).moves is None:
             raise InputError("openspiel needs the moves of the game, and cannot set a position up")
         state, board = state_after(self._game, position.moves), position.forced_board
         budget = self._budget.within(seconds)
         if board is None:
             budget = budget.within(budget.seconds / 2)
-        seed = int(self._rng.integers(2**31))
+        seed = int(self._rngs[0].integers(2**31))
         bot = rollout_bot(self._game, budget, seed)
 
         def step() -> int:
@@ -80,4 +80,4 @@ class OpenSpielPlayer(Player):
         if board is None:
             board = step()
             state.apply_action(board)
-        return 9 * board + step()
+        return [9 * board + step()]

@@ -1,7 +1,7 @@
 """The player interfaces, the random player, and a wrapper for a user's own object."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,21 +10,42 @@ from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import InputError
 from uttt_zero.game.position import Position
 from uttt_zero.game.rules import legal_masks
+from uttt_zero.search.play_settings import Budget
+
+# A tree of this many simulations, times a full batch, gives the net that batch by itself.
+_SIMULATIONS_PER_LEAF = 25
+CPU_BATCH = 256
+
+
+def seats_for(budget: Budget, full_batch: int = CPU_BATCH) -> int:
+    """Return how many searches to run in step: enough to fill a batch, and one against a clock."""
+    return int(np.clip(_SIMULATIONS_PER_LEAF * full_batch / budget.effort, 1, full_batch))
 
 
 class Player(ABC):
+    """A player of one game, or of up to `seats` games in step. Each game has a seat, from 0."""
+
+    seats = 1
+
     def __init__(self) -> None:
-        self._rng = np.random.default_rng()
+        self._rngs = [np.random.default_rng()]  # by seat
 
     def new_game(self, seed: int | None = None) -> None:
         """Forget what was learned in the last game, so that a seed repeats the next one."""
-        self._rng = np.random.default_rng(seed)
+        self.new_games([seed])
+
+    def new_games(self, seeds: Sequence[int | None]) -> None:
+        self._rngs = list(map(np.random.default_rng, seeds))
 
     def move(self, position: Position, seconds: float | None = None) -> int:
         """Return this player's move. `seconds` limits its thinking time."""
         if position.result is not None:
             raise InputError("the game is over")
-        return self._move(position, seconds)
+        return self.moves({0: position}, seconds)[0]
+
+    @abstractmethod
+    def moves(self, turns: Mapping[int, Position], seconds: float | None = None) -> list[int]:
+        """Return a move for each of these running games, which are keyed by seat."""
 
     def varied_move(self, position: Position) -> int:
         """Return a random move among those that are nearly as good as the best."""
@@ -36,8 +57,8 @@ class Player(ABC):
     def close(self) -> None:  # noqa: B027
         """End any process that the player has started. It can still play another game."""
 
-    @abstractmethod
-    def _move(self, position: Position, seconds: float | None) -> int: ...
+    def release(self) -> None:  # noqa: B027
+        """Give back the memory of its games, until the next ones."""
 
 
 class BatchPlayer(ABC):
@@ -52,12 +73,14 @@ class BatchPlayer(ABC):
 
 
 class RandomPlayer(Player, BatchPlayer):
-    def _move(self, position: Position, seconds: float | None) -> int:
-        return int(self._rng.choice(position.legal_moves))
+    seats = CPU_BATCH
+
+    def moves(self, turns: Mapping[int, Position], seconds: float | None = None) -> list[int]:
+        return [int(self._rngs[seat].choice(one.legal_moves)) for seat, one in turns.items()]
 
     def choose(self, states: Array) -> Array:
         legal = legal_masks(states)
-        return np.argmax(legal * (1 + self._rng.random(legal.shape)), axis=1)
+        return np.argmax(legal * (1 + self._rngs[0].random(legal.shape)), axis=1)
 
 
 class OwnPlayer(Player):
@@ -80,17 +103,17 @@ class OwnPlayer(Player):
                 f"player {held!r}: should be text, a function, or an object with move(position)"
             )
 
-    def new_game(self, seed: int | None = None) -> None:
+    def new_games(self, seeds: Sequence[int | None]) -> None:
         if hasattr(self._held, "new_game"):
-            self._held.new_game(seed)
+            self._held.new_game(*seeds)
 
     def close(self) -> None:
         if isinstance(self._held, Player):
             self._held.close()
 
-    def _move(self, position: Position, seconds: float | None) -> int:
-        move = self._choose(position)
+    def moves(self, turns: Mapping[int, Position], seconds: float | None = None) -> list[int]:
+        move = self._choose(position := turns[0])
         try:
-            return (position.play(move).moves or ())[-1]
+            return [(position.play(move).moves or ())[-1]]
         except (InputError, TypeError) as error:
             raise InputError(f"player {self.name} chose {move!r}: {error}") from None

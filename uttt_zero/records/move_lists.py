@@ -1,12 +1,11 @@
 """The notations of a move. A list of moves is read by playing it."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.settings import Notation
-from uttt_zero.game.notation import FILES, MOVE_AT, move_name, parse_move
+from uttt_zero.game.notation import FILES, MOVE_AT, parse_move
 from uttt_zero.game.position import Position
 from uttt_zero.records.tokens import (
     BOARD_AND_CELL,
@@ -169,9 +168,9 @@ def _without_full_stops(tokens: Sequence[Token]) -> list[Token]:
 
 def _play(tokens: Sequence[Token], start: Position, notation: Notation) -> Reading:
     position, played, first, result, notes = start, 0, 1, "", []
-    left, before, last = list(reversed(tokens)), start, None
+    left = list(reversed(tokens))
     while left:
-        token, move = left.pop(), None
+        token = left.pop()
         try:
             if token.kind == "result":
                 result = token.text
@@ -188,44 +187,13 @@ def _play(tokens: Sequence[Token], start: Position, notation: Notation) -> Readi
                 notes += _check_number(token, left, played, first, start, notation)
             else:
                 word = _whole_move(token.text, left, position, notation)
-                move = move_of(word, position, notation)
-                before, position, last, played = position, position.play(move), move, played + 1
+                position, played = position.play(move_of(word, position, notation)), played + 1
         except InputError as error:
-            if token.text in WINS and not left:
-                result = token.text
-            elif move is None or last is None:
+            if token.text not in WINS or left:
                 raise _MoveError(played, error) from None
-            else:
-                raise _blamed(error, played, before, last, move, left, notation) from None
+            result = token.text
     is_from_the_top = any(_BOARD_AND_CELL.pattern.fullmatch(token.text) for token in tokens)
     return Reading(position, (*[_FROM_THE_TOP] * is_from_the_top, *notes[:1]), result)
-
-
-def _blamed(
-    error: InputError,
-    played: int,
-    before: Position,
-    last: int,
-    move: int,
-    left: list[Token],
-    notation: Notation,
-) -> _MoveError:
-    """Return the error for an illegal `move`, blaming the previous move if that looks mistyped.
-
-    A mistyped move is often legal, and shows only when the next move is in another board than it
-    sends to. It is blamed if the game continues legally once it is corrected.
-    """
-    meant = last - last % 9 + move // 9
-    with suppress(InputError):
-        mended, words = before.play(meant, move), [t for t in left if t.kind == "move"]
-        if not words:
-            return _MoveError(played, f"{error}, unless move {played} should be {move_name(meant)}")
-        mended.play(
-            move_of(_whole_move(words.pop().text, words, mended, notation), mended, notation)
-        )
-        slip = f"{move_name(last)} may be a slip for {move_name(meant)}"
-        return _MoveError(played - 1, f"{slip}, because after it {error}")
-    return _MoveError(played, error)
 
 
 def _whole_move(word: str, left: list[Token], position: Position, notation: Notation) -> str:

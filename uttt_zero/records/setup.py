@@ -36,11 +36,10 @@ def set_up(
 
     states = game.new_states(1, rules)
     state = states[0]
-    state["marks"], state["side"], state["ply"] = marks, side, np.count_nonzero(grid)
-    state["won"] = won = HAS_LINE[marks] @ _BITS
-    state["blocked"] = (HAS_LINE[marks] | ~HAS_LINE[FULL ^ marks])[::-1] @ _BITS
-    state["closed"] = closed = int((np.array(actual) > 0) @ _BITS)
-    state["result"] = _result(won, closed, side, rules)
+    state["marks"], state["side"] = marks, side
+    game.set_marks(state)
+    if HAS_LINE[state["won"][side]] or not _one_move_made_every_line(state["won"][1 - side]):
+        raise InputError("the game was played on after it was won")
     if forced != ANY_BOARD and actual[forced]:
         if state["result"] == RUNNING:
             raise InputError("the forced board is closed")
@@ -107,15 +106,3 @@ def _history_fault(state: Record, side: int, forced: int) -> str:
 
 def _one_move_made_every_line(mask: int) -> bool:
     return not HAS_LINE[mask & ~_BITS].all()
-
-
-def _result(won: Sequence[int], closed: int, side: int, rules: Rules) -> int:
-    mover_won, other_won = won[side], won[1 - side]
-    if HAS_LINE[mover_won] or not _one_move_made_every_line(other_won):
-        raise InputError("the game was played on after it was won")
-    if HAS_LINE[other_won]:
-        return game.X_WON + 1 - side
-    if closed != FULL:
-        return RUNNING
-    lead = COUNT[won[X]] - COUNT[won[O]] if rules == "codingame" else 0
-    return game.X_WON if lead > 0 else game.O_WON if lead < 0 else DRAWN

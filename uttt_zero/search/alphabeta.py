@@ -1,11 +1,11 @@
 """Fail-soft alpha-beta with a transposition table: minimax to a depth, or a solver to the end.
 
-It keeps a stack of its own, so that it can pause for a look at the clock and go on.
+It keeps a stack of its own, so that it can pause for a look at the clock and go on. Its
+transposition table is an array of ENTRY, whose length is a power of two.
 A win is worth `MATE` less the ply at which the game ends, so shorter wins and longer losses win.
 """
 
-import math
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,15 +13,13 @@ from uttt_zero.base.arrays import Array, Record
 from uttt_zero.base.jit import helper, inline, kernel
 from uttt_zero.game import rules as game
 from uttt_zero.game.encoding import CODE_LENGTH, code_key, encode
-from uttt_zero.search.heuristic import evaluate
-from uttt_zero.search.play_settings import is_past
+from uttt_zero.game.shortcuts import can_take, can_win_at_once
 
 MATE = 30_000
 DECISIVE = MATE - 100  # any score beyond this is a proven result
 TO_THE_END = 127  # the depth that means a search to the end of the game
 
 _UNKNOWN = MATE + 1
-_NO_MOVE = -1
 _EXACT, _AT_LEAST, _AT_MOST = 0, 1, 2
 
 FRAME = np.dtype(
@@ -44,65 +42,77 @@ ENTRY = np.dtype(
     ],
     align=True,
 )
-_TABLE_ENTRIES = 2**19  # 8 MB
-_NODES_BETWEEN_LOOKS = 5000  # nodes between checks of the clock: under a millisecond
-
-
-class Stack(NamedTuple):
-    frames: Array  # FRAME [height]
-    states: Array  # STATE [height]
-    height: Array  # int64 [1], or -1 once the search is done
-    table: Array  # ENTRY [a power of two]: the transposition table
-    cutoffs: Array  # int64 [side, move]: the history heuristic
-    code: Array  # scratch for the encoding
-    chances: Array  # scratch for the heuristic
-
-
-@kernel
-def begin(stack: Stack, depth: int, alpha: int, beta: int) -> None:
-    """Start a search of `states[0]`, which must be a running game."""
-    encode(stack.states[0], stack.code)
-    stack.frames[0].key = _key(stack.states[0], stack.code)
-    _open(stack, 0, depth, alpha, beta)
-    stack.height[0] = 0
+ALPHABETA = np.dtype(
+    [
+        ("nodes", np.int64),  # visited so far
+        ("height", np.int64),  # of the frame being searched, or -1 once the search has ended
+        ("cutoffs", np.int64, (2, game.MOVES)),  # the history heuristic
+        ("chances", np.float32, (2, 9)),  # scratch for an evaluation
+        ("code", np.int16, (CODE_LENGTH,)),  # scratch for the encoding
+        ("frames", FRAME, (game.MOVES + 2,)),
+        ("states", game.STATE, (game.MOVES + 2,)),
+    ],
+    align=True,
+)
 
 
 @kernel
-def resume(stack: Stack, node_limit: int) -> int:
-    """Continue the search for up to `node_limit` nodes, and return how many were visited.
+def begin(stack: Record, table: Array, state: Record, depth: int, alpha: int, beta: int) -> None:
+    """Start a search of a running game."""
+    stack.states[0] = state
+    encode(state, stack.code)
+    stack.frames[0].key = _key(state, stack.code)
+    _open(stack, table, 0, depth, alpha, beta)
+    stack.height = 0
 
-    When the search ends, `frames[0]` has the score and the move.
-    """
-    frames, height, nodes = stack.frames, stack.height[0], 0
-    while height >= 0 and nodes < node_limit:
-        frame = frames[height]
-        if frame.tried < frame.count and frame.alpha < frame.beta:
-            stack.states[height + 1] = stack.states[height]
-            game.play(stack.states[height + 1], _next_move(frame))
-            nodes += 1
-            depth = frame.depth if frame.depth == TO_THE_END else frame.depth - 1
-            score = _settle(stack, height + 1, depth, -frame.beta, -frame.alpha)
-            if score == _UNKNOWN:
-                height += 1
-                _open(stack, height, depth, -frame.beta, -frame.alpha)
+
+def resuming(evaluate: Callable[[Record, Array, Array], int]) -> Callable[..., bool]:
+    """Return a function that continues a search, with `evaluate` at the end of its depth."""
+
+    def resume(stack: Record, table: Array, last_node: float) -> bool:
+        """Search up to `last_node`. If the search ends, `frames[0]` has the score and the move."""
+        frames, height, nodes = stack.frames, stack.height, stack.nodes
+        while height >= 0 and nodes < last_node:
+            frame = frames[height]
+            if frame.tried < frame.count and frame.alpha < frame.beta:
+                stack.states[height + 1] = stack.states[height]
+                game.play(stack.states[height + 1], _next_move(frame))
+                nodes += 1
+                depth = frame.depth if frame.depth == TO_THE_END else frame.depth - 1
+                score = _settle(stack, table, height + 1, depth, -frame.beta, -frame.alpha)
+                if score != _UNKNOWN:
+                    _note(frame, -score)
+                elif depth == 0:
+                    _note(frame, -evaluate(stack.states[height + 1], stack.code, stack.chances))
+                else:
+                    height += 1
+                    _open(stack, table, height, depth, -frame.beta, -frame.alpha)
             else:
-                _note(frame, -score)
-        else:
-            _close(stack, frame, stack.states[height])
-            height -= 1
-            if height >= 0:
-                _note(frames[height], -frame.best)
-    stack.height[0] = height
-    return nodes
+                _close(stack, table, frame, stack.states[height])
+                height -= 1
+                if height >= 0:
+                    _note(frames[height], -frame.best)
+        stack.height, stack.nodes = height, nodes
+        return height < 0
+
+    return resume
 
 
 @inline
-def _settle(stack: Stack, height: int, depth: int, alpha: int, beta: int) -> int:
+def _even(state: Record, code: Array, chances: Array) -> int:
+    return 0
+
+
+resume_exactly = helper(resuming(_even))  # for a search that asks only for proven results
+
+
+@inline
+def _settle(stack: Record, table: Array, height: int, depth: int, alpha: int, beta: int) -> int:
     """Return a node's score if that is known without trying its moves, or else `_UNKNOWN`."""
     state = stack.states[height]
     if state.result != game.RUNNING:
         return game.outcome_for(state.result, state.side) * (MATE - state.ply)
-    if game.can_win_at_once(state):
+    if can_win_at_once(state):
         return MATE - state.ply - 1
     if alpha >= MATE - state.ply - 2:  # no win from here is short enough to matter
         return MATE - state.ply - 2
@@ -112,10 +122,10 @@ def _settle(stack: Stack, height: int, depth: int, alpha: int, beta: int) -> int
         return 0
     encode(state, stack.code)
     if depth == 0:
-        return evaluate(state, stack.code, stack.chances)
+        return _UNKNOWN
     key = _key(state, stack.code)
     stack.frames[height].key = key
-    entry = _entry(stack, key)
+    entry = _entry(table, key)
     if entry.key == key and entry.depth >= depth:
         score = _shifted(entry.score, -state.ply)
         if entry.bound == _EXACT or (score >= beta if entry.bound == _AT_LEAST else score <= alpha):
@@ -124,13 +134,13 @@ def _settle(stack: Stack, height: int, depth: int, alpha: int, beta: int) -> int
 
 
 @helper
-def _open(stack: Stack, height: int, depth: int, alpha: int, beta: int) -> None:
+def _open(stack: Record, table: Array, height: int, depth: int, alpha: int, beta: int) -> None:
     frame, state = stack.frames[height], stack.states[height]
     frame.depth, frame.alpha, frame.first_alpha, frame.beta = depth, alpha, alpha, beta
-    frame.best, frame.best_move, frame.tried = -_UNKNOWN, _NO_MOVE, 0
+    frame.best, frame.best_move, frame.tried = -_UNKNOWN, game.NO_MOVE, 0
     frame.count = game.list_moves(state, frame.moves)
-    entry = _entry(stack, frame.key)
-    remembered = entry.move if entry.key == frame.key else _NO_MOVE
+    entry = _entry(table, frame.key)
+    remembered = entry.move if entry.key == frame.key else game.NO_MOVE
     for i in range(frame.count):
         move = frame.moves[i]
         rank = 8 if move == remembered else _rank(state, move // 9, move % 9)
@@ -143,9 +153,7 @@ def _rank(state: Record, board: int, cell: int) -> int:
     takes = game.COMPLETES_LINE[state.marks[state.side, board]] >> cell & 1
     if state.closed >> cell & 1:
         return 2 * takes - 2
-    threats = game.COMPLETES_LINE[state.marks[1 - state.side, cell]]
-    gives = threats & game.empty_cells(state, cell) != 0
-    return 2 * takes - gives
+    return 2 * takes - can_take(state, 1 - state.side, cell)
 
 
 @inline
@@ -169,8 +177,8 @@ def _note(frame: Record, score: int) -> None:
 
 
 @inline
-def _close(stack: Stack, frame: Record, state: Record) -> None:
-    entry = _entry(stack, frame.key)
+def _close(stack: Record, table: Array, frame: Record, state: Record) -> None:
+    entry = _entry(table, frame.key)
     entry.key, entry.depth, entry.move = frame.key, frame.depth, frame.best_move
     entry.score = _shifted(frame.best, state.ply)
     entry.bound = _AT_MOST if frame.best <= frame.first_alpha else _EXACT
@@ -194,47 +202,5 @@ def _key(state: Record, code: Array) -> np.uint64:
 
 
 @inline
-def _entry(stack: Stack, key: np.uint64) -> Record:
-    return stack.table[key & np.uint64(len(stack.table) - 1)]
-
-
-class Line(NamedTuple):
-    score: int  # for the mover; only a bound if it is outside the window
-    move: int
-
-
-class AlphaBeta:
-    def __init__(self) -> None:
-        self._stack = Stack(
-            frames=np.zeros(game.MOVES + 2, FRAME),
-            states=np.zeros(game.MOVES + 2, game.STATE),
-            height=np.zeros(1, np.int64),
-            table=np.zeros(_TABLE_ENTRIES, ENTRY),
-            cutoffs=np.zeros((2, game.MOVES), np.int64),
-            code=np.zeros(CODE_LENGTH, np.int16),
-            chances=np.zeros((2, 9), np.float32),
-        )
-        self.nodes = 0  # nodes visited so far
-
-    def forget(self) -> None:
-        self._stack.table.view(np.uint8).fill(0)
-        self._stack.cutoffs.fill(0)
-
-    def search(
-        self,
-        state: Array,
-        depth: int,
-        window: tuple[int, int] = (-MATE, MATE),
-        deadline: float = math.inf,
-        last_node: float = math.inf,
-    ) -> Line | None:
-        """Search a running game, STATE [1]. Return None at the deadline or at `last_node`."""
-        stack = self._stack
-        stack.states[:1] = state
-        begin(stack, depth, *window)
-        while stack.height[0] >= 0:
-            if self.nodes >= last_node or is_past(deadline):
-                return None
-            allowed = math.ceil(min(_NODES_BETWEEN_LOOKS, last_node - self.nodes))
-            self.nodes += resume(stack, allowed)
-        return Line(int(stack.frames["best"][0]), int(stack.frames["best_move"][0]))
+def _entry(table: Array, key: np.uint64) -> Record:
+    return table[key & np.uint64(len(table) - 1)]

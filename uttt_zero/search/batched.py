@@ -1,6 +1,6 @@
 """Search many positions at once, with one call of the net for a leaf from each."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +16,7 @@ from uttt_zero.search.rules import for_kernels, root_rule, select_rule
 
 # An evaluator maps encoded positions, int16 [n, 10], to the net's prediction.
 Evaluate: TypeAlias = Callable[[Array], Prediction]
+Rngs: TypeAlias = Sequence[np.random.Generator]
 
 
 class BatchedSearch:
@@ -35,9 +36,12 @@ class BatchedSearch:
                 # Compile the user's rules before any clock runs.
                 self.run(new_states(1, "standard"), even_prediction)
 
-    def run(self, states: Array, evaluate: Evaluate) -> SearchResult:
-        """Search each of `states`, which are `rules.STATE` [n] and not over."""
-        steps = self.steps(states)
+    def run(self, states: Array, evaluate: Evaluate, rngs: Rngs = ()) -> SearchResult:
+        """Search each of `states`, which are `rules.STATE` [n] and not over.
+
+        With a generator for each in `rngs`, no result depends on the rest of the batch.
+        """
+        steps = self.steps(states, rngs=rngs)
         batch = next(steps)
         while True:
             prediction = evaluate(batch)
@@ -47,7 +51,7 @@ class BatchedSearch:
                 return finished.value
 
     def steps(
-        self, states: Array, fast: bool = False
+        self, states: Array, fast: bool = False, rngs: Rngs = ()
     ) -> Generator[Array, Prediction, SearchResult]:
         """Search as a generator, which yields each batch and is sent the net's prediction.
 
@@ -64,7 +68,7 @@ class BatchedSearch:
         simulation.plant(forest, states)
         logits, wdl = yield forest.batch[:count]
         top_nodes = _finite(simulation.open_roots(forest, logits, wdl, parameters))
-        noise = rule.draw_noise(self.rng, top_nodes) if hasattr(rule, "draw_noise") else 0
+        noise = self._noise(rule.draw_noise, top_nodes, rngs) if hasattr(rule, "draw_noise") else 0
         forest.noise[:top_nodes] = 0 if fast else noise
         waiting = simulation.start(forest, count, compiled, parameters)
         while waiting:
@@ -72,8 +76,19 @@ class BatchedSearch:
             waiting = _finite(simulation.advance(forest, logits, wdl, compiled, parameters))
         simulation.conclude(forest, result := zero_rows(SearchResult, count), compiled, parameters)
         if hasattr(rule, "draw_moves"):
-            rule.draw_moves(self.rng, result.policy, states["ply"].astype(int), result.moves)
+            plies = states["ply"].astype(int)
+            parts = [(rng, slice(tree, tree + 1)) for tree, rng in enumerate(rngs)]
+            for rng, own in parts or [(self.rng, slice(None))]:
+                rule.draw_moves(rng, result.policy[own], plies[own], result.moves[own])
         return result
+
+    def _noise(self, draw: Callable[..., Array], top_nodes: int, rngs: Rngs) -> Array:
+        """Return noise for the roots and their children, which are the first nodes of the pool."""
+        if not rngs:
+            return draw(self.rng, top_nodes)
+        counts = self.forest.nodes["children"][: len(rngs)].tolist()
+        drawn = (draw(rng, 1 + n)[1:] for rng, n in zip(rngs, counts, strict=True))
+        return np.concatenate([np.zeros(len(rngs)), *drawn])
 
 
 def even_prediction(positions: Array) -> Prediction:

@@ -2,10 +2,8 @@
 
 import math
 import time
-from collections import namedtuple
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
-import numpy as np
 from pydantic import Field
 
 from uttt_zero.base.settings import Rules, Settings
@@ -42,12 +40,6 @@ class PlaySettings(Settings):
     # Below this, a prior could round to zero.
     policy_temperature: Annotated[float, Field(ge=0.5, le=10)]
     caution: _Weight
-
-    def for_kernels(self) -> Any:
-        return Constants(*(np.float32(value) for _, value in self))
-
-
-Constants = namedtuple("Constants", list(PlaySettings.model_fields))  # type: ignore[misc]
 
 
 # Most standard games are drawn, so their values lie closer together.

@@ -9,7 +9,8 @@ from uttt_zero.base.errors import RunError
 from uttt_zero.base.intrinsics import prefetch
 from uttt_zero.base.jit import helper, inline, kernel
 from uttt_zero.game.encoding import encode
-from uttt_zero.game.rules import MOVES, RUNNING, can_win_at_once, play
+from uttt_zero.game.rules import MOVES, RUNNING, play
+from uttt_zero.game.shortcuts import can_win_at_once
 from uttt_zero.search import tree as mcts
 from uttt_zero.search.forest import Forest, Parameters, SearchResult, root_of
 from uttt_zero.search.rules import RootRule, back_up, conclude_root, select, start_root

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
+from uttt_zero.base.elementary import exp
 from uttt_zero.base.jit import helper, inline, macro
 from uttt_zero.game import rules as game
+from uttt_zero.game.shortcuts import can_win_at_once
 
 LOSS, DRAW, WIN, UNPROVEN = -1, 0, 1, 2
 NO_NODE = -1
@@ -84,10 +86,11 @@ def set_priors(nodes: Array, index: int, logits: Array, wdl: Array, sharpness: n
     """Give a newly expanded node's children their priors. Return whether the answer is finite."""
     top, total, checksum = np.float32(-np.inf), np.float32(0.0), wdl[0] + wdl[1] + wdl[2]
     for child in children_of(nodes[index]):
-        top = max(top, logits[nodes[child].move])
-        checksum += logits[nodes[child].move]
+        logit = logits[nodes[child].move]
+        top, checksum = logit if logit > top else top, checksum + logit
     for child in children_of(nodes[index]):
-        nodes[child].prior = np.exp(sharpness * max(logits[nodes[child].move] - top, _LOWEST_LOGIT))
+        lag = logits[nodes[child].move] - top
+        nodes[child].prior = exp(sharpness * (lag if lag > _LOWEST_LOGIT else _LOWEST_LOGIT))
         total += nodes[child].prior
     for child in children_of(nodes[index]):
         nodes[child].prior /= total
@@ -107,7 +110,7 @@ def prove_on_sight(node: Record, state: Record) -> None:
     """Prove a leaf whose game is over, or is won in one move."""
     if state.result != game.RUNNING:
         prove(node, game.outcome_for(state.result, state.side), 0)
-    elif game.can_win_at_once(state):
+    elif can_win_at_once(state):
         prove(node, WIN, 1)
 
 

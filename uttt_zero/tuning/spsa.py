@@ -25,20 +25,20 @@ class Spsa:
         start, self._radii, self._lows, self._highs = np.array(list(knobs.values())).T
         self.path: list[Array] = [start]  # the centre, after each pair
 
-    def perturbed(self, signs: Sequence[int]) -> dict[str, float]:
-        return self._named(self._moved(signs, 1))
+    def perturbed(self, signs: Sequence[int], centre: Array) -> dict[str, float]:
+        return self._named(self._moved(centre, signs, 1))
 
     def update(self, signs: Sequence[int], lead: float) -> None:
-        """Take a step. `lead` is `perturbed(signs)`'s wins minus losses against its opposite."""
+        """Take a step. `lead` is the wins minus losses of the side with these signs."""
         rate = _RATE / (1 + len(self.path) / _RATE_PAIRS) ** _RATE_POWER
-        self.path.append(self._moved(signs, rate * lead))
+        self.path.append(self._moved(self.path[-1], signs, rate * lead))
 
     def estimate(self) -> dict[str, float]:
         """Return the mean of the path's second half, which is steadier than its last point."""
         return self._named(np.mean(self.path[len(self.path) // 2 :], axis=0))
 
-    def _moved(self, signs: Sequence[int], scale: float) -> Array:
-        return np.clip(self.path[-1] + scale * self._radii * signs, self._lows, self._highs)
+    def _moved(self, centre: Array, signs: Sequence[int], scale: float) -> Array:
+        return np.clip(centre + scale * self._radii * signs, self._lows, self._highs)
 
     def _named(self, values: Array) -> dict[str, float]:
         return dict(zip(self.names, values.tolist(), strict=True))

@@ -31,6 +31,8 @@ from uttt_zero.players.spec import Conditions, create_player, split_settings
 from uttt_zero.search.play_settings import PlaySettings
 from uttt_zero.tuning.spsa import Knob, Spsa
 
+# A pair is perturbed around the centre of this many pairs before, so that all can be under way.
+_LAG = 64
 LOG_VERSION = 1
 _MOST_LOG_BYTES = 64 * 2**20  # twice the size of the longest possible log
 
@@ -113,7 +115,7 @@ class Tuner:
         # A resumed tuning keeps the values and the openings that it began with, unless the command
         # names others, because a release may change the defaults.
         begun = _heading_of(self._log) if self._log.is_file() else {}
-        self._start = player.search.settings.model_dump()
+        self._start = player.thinker.settings.model_dump()
         with suppress(ValidationError):  # `open_log` refuses a damaged heading
             kept = PlaySettings.model_validate(begun.get("start")).model_dump(exclude=set(named))
             self._start |= kept
@@ -151,13 +153,10 @@ class Tuner:
         return max(0, self._config.games // 2 - self.pairs)
 
     def play(self) -> Generator[None, None, None]:
-        """Play the remaining pairs, and take an SPSA step and yield after each.
-
-        Workers start pairs ahead of time, so a pair may be perturbed around an older centre.
-        """
+        """Play the remaining pairs, and take an SPSA step and yield after each."""
         under_way: deque[list[int]] = deque()
         fixtures, specs = self._fixtures(under_way), dict.fromkeys(("plus", "minus"), self._net)
-        pairs = play_fixtures(fixtures, self.pairs_left, specs, self._config, self._config.workers)
+        pairs = play_fixtures(fixtures, specs, self._config, self._config.workers, _LAG)
         with closing(pairs):
             for pair in pairs:
                 lead = round(2 * sum(game.score("plus") for game in pair)) - 2
@@ -183,8 +182,9 @@ class Tuner:
             else:
                 [opening] = random_games(np.array([self._plies]), config.rules, rng).move_lists()
             under_way.append((signs := rng.choice([-1, 1], len(self.spsa.names))).tolist())
+            centre = self.spsa.path[max(0, number + 1 - _LAG)]
             settings = {
-                name: PlaySettings(**self._start | self.spsa.perturbed(side * signs))
+                name: PlaySettings(**self._start | self.spsa.perturbed(side * signs, centre))
                 for name, side in (("plus", 1), ("minus", -1))
             }
             yield Fixture("plus", "minus", opening, number, settings)

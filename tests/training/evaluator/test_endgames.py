@@ -7,8 +7,8 @@ from helpers import RULES, solve, untrained
 
 from uttt_zero import load_net, parse_position
 from uttt_zero.game.position import states_of
+from uttt_zero.game.rules import empty_cells_left
 from uttt_zero.inference.parity import torch_prediction
-from uttt_zero.search.endgame import empty_cells_left
 from uttt_zero.training.evaluator.endgames import EndgameSuite, suite_path
 
 
@@ -19,7 +19,7 @@ def test_the_endgame_suites_are_balanced_and_plain_minimax_agrees(rules):
     assert np.bincount([1 + line["value"] for line in lines]).tolist() == [200] * 3
     assert len({line["position"] for line in lines}) == 600
     positions = [parse_position(line["position"], rules=rules) for line in lines]
-    sizes = [empty_cells_left(states_of(position)) for position in positions]
+    sizes = [empty_cells_left(states_of(position)[0]) for position in positions]
     for index in np.argsort(sizes, kind="stable")[:4]:
         position, line = positions[index], lines[index]
         best = [m for m in position.legal_moves if solve(position.play(m)) == -line["value"]]

@@ -1,11 +1,11 @@
 // The page's side of the worker. Only the newest question is ever answered.
 
-import { randomMove } from "../search/levels.js";
+import { randomMove } from "./levels.js";
 
 /** @import { State } from "../game/rules.js" */
-/** @import { Analysis } from "../search/analysis.js" */
-/** @import { Level } from "../search/levels.js" */
-/** @import { Budget } from "../search/search.js" */
+/** @import { Analysis } from "./analysis.js" */
+/** @import { Level } from "./levels.js" */
+/** @import { Budget } from "./search.js" */
 /** @import { Site } from "./site.js" */
 /**
  * @typedef {{kind: "load", site: Site} | {kind: "stop"} | {kind: "ponder", state: State}

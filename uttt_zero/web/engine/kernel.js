@@ -1,22 +1,20 @@
 // A compiled net, on the WebAssembly that the export wrote for it.
 
-import { CODE_LENGTH } from "../game/encoding.js";
-import { MOVES } from "../game/rules.js";
+import { CODE_LENGTH, MOVES } from "../game/rules.js";
 
-const VERSION = 1;
-const MODULES = ["relaxed", "simd"]; // The fastest is first. They give the same answers.
+const VERSIONS = [1, 2];
 
 /**
  * Open a compiled net. Each answer lies in the kernel's memory, and is valid until the next call.
  * @param {Uint8Array<ArrayBuffer>} file
- * @returns {Promise<import("../search/search.js").Net>}
+ * @returns {Promise<import("./search.js").Net>}
  */
 export async function openKernel(file) {
   const parts = partsOf(file);
-  const binary = MODULES.map((name) => parts[name]).find((part) => WebAssembly.validate(part));
-  if (!binary) throw new Error("WebAssembly with SIMD is not available here");
+  if (!WebAssembly.validate(parts.simd))
+    throw new Error("WebAssembly with SIMD is not available here");
   /** @type {any} */
-  const kernel = (await WebAssembly.instantiate(binary)).instance.exports;
+  const kernel = (await WebAssembly.instantiate(parts.simd)).instance.exports;
   const { buffer } = kernel.memory;
   new Uint8Array(buffer).set(parts.weights, kernel.packed.value);
   kernel.unpack(kernel.packed.value);
@@ -47,7 +45,7 @@ function partsOf(file) {
   if (start > file.length) throw damaged;
   const { __metadata__, ...entries } = JSON.parse(new TextDecoder().decode(file.slice(8, start)));
   const { version } = JSON.parse(__metadata__.uttt_zero);
-  if (version !== VERSION) throw new Error(`its file has version ${version}, not ${VERSION}`);
+  if (!VERSIONS.includes(version)) throw new Error(`its file has the unknown version ${version}`);
   /** @type {Record<string, Uint8Array<ArrayBuffer>>} */
   const parts = {};
   for (const [name, { data_offsets: ends }] of Object.entries(entries)) {

@@ -7,7 +7,7 @@ import { download, loading, resolve } from "./site.js";
 /**
  * @param {import("./site.js").Site} site
  * @param {(share: number) => void} onProgress
- * @returns {Promise<import("../search/search.js").Net>}
+ * @returns {Promise<import("./search.js").Net>}
  */
 export async function loadNet(site, onProgress = () => {}) {
   let received = 0;

@@ -1,20 +1,20 @@
 // Any exported net, on onnxruntime-web: WASM with SIMD, on one thread.
 
-import { CODE_LENGTH } from "../game/encoding.js";
-import { MOST_LEAVES } from "../search/search.js";
+import { CODE_LENGTH } from "../game/rules.js";
+import { MOST_LEAVES } from "./search.js";
 
 /**
  * @param {typeof import("onnxruntime-common")} ort
  * @param {ArrayBuffer} binary the runtime's WebAssembly
  * @param {ArrayBuffer} model
- * @returns {Promise<import("../search/search.js").Net>}
+ * @returns {Promise<import("./search.js").Net>}
  */
 export async function openOnnx(ort, binary, model) {
   // More threads would need headers that a static host may not send.
   Object.assign(ort.env.wasm, { wasmBinary: binary, numThreads: 1 });
   const session = await ort.InferenceSession.create(model);
 
-  /** @param {Int32Array} codes */
+  /** @param {Int16Array | Int32Array} codes */
   async function net(codes) {
     // Making a BigInt for each would be slow: write the low halves of little-endian integers.
     const halves = new Int32Array(2 * codes.length);

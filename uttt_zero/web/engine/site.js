@@ -1,6 +1,8 @@
 // The site's manifest, which `uttt-zero export` writes, and the files that it names.
 
-/** @import { Calibration } from "../search/calibration.js" */
+import { loadRules } from "../game/rules.js";
+
+/** @import { Calibration } from "./calibration.js" */
 /** @typedef {{games?: number, init?: Origin}} Origin `init` is the origin of the run's first net */
 /** @typedef {{url: string, bytes: number}} Download */
 /**
@@ -8,11 +10,11 @@
  * @property {import("../game/rules.js").Rules} rules
  * @property {number} weights
  * @property {Origin} origin
- * @property {import("../search/search.js").SearchSettings} search
+ * @property {import("./search.js").SearchSettings} search
  * @property {Calibration["forecast"]} forecast
  * @property {Calibration["drawCalibration"]} drawCalibration
- * @property {import("../search/levels.js").Level[]} levels
- * @property {import("../search/analysis.js").Mark[]} marks
+ * @property {import("./levels.js").Level[]} levels
+ * @property {import("./analysis.js").Mark[]} marks
  */
 /**
  * `script` and `binary` are ONNX Runtime's, and null for a net with a kernel of its own.
@@ -56,8 +58,15 @@ export function download(url, onChunk = () => {}) {
   });
 }
 
+/** Load the rules, and return the core's code, from which a search can be started too. */
+export async function loadCore() {
+  const code = await download("engine.wasm");
+  await loading("engine.wasm", () => loadRules(code));
+  return code;
+}
+
 /** @returns {Promise<Site>} */
 export async function loadSite() {
-  const content = await download("site.json");
+  const [content] = await Promise.all([download("site.json"), loadCore()]);
   return loading("site.json", () => new Response(content).json());
 }

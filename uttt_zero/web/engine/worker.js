@@ -1,12 +1,12 @@
 // The Web Worker that thinks. Each message from the page ends whatever it was thinking about.
 
 import { State } from "../game/rules.js";
-import { analysisOf } from "../search/analysis.js";
-import { chooseMove } from "../search/levels.js";
-import { Search } from "../search/search.js";
+import { analysisOf } from "./analysis.js";
+import { chooseMove } from "./levels.js";
 import { loadNet } from "./net.js";
 import { every, listener } from "./pacing.js";
-import { messageOf } from "./site.js";
+import { Search } from "./search.js";
+import { loadCore, messageOf } from "./site.js";
 
 /** @import { Reply, Request } from "./client.js" */
 /** @import { Site } from "./site.js" */
@@ -18,7 +18,7 @@ const PONDERING = { simulations: 150_000, seconds: 20 };
 /** @param {Reply} reply */
 const send = (reply) => postMessage(reply);
 
-/** @type {{net: import("../search/search.js").Net, search: Search, site: Site}} */
+/** @type {{net: import("./search.js").Net, search: Search, site: Site}} */
 let engine;
 let newest = 0;
 let queue = Promise.resolve();
@@ -34,13 +34,15 @@ self.onmessage = (/** @type {MessageEvent<Request>} */ { data: request }) => {
 async function answer(request) {
   const { id } = request;
   if (request.kind === "load") {
-    const net = await loadNet(request.site, (share) => send({ kind: "loading", share }));
-    engine = { net, search: new Search(net, request.site.search), site: request.site };
+    const { site } = request;
+    const onProgress = (/** @type {number} */ share) => send({ kind: "loading", share });
+    const [core, net] = await Promise.all([loadCore(), loadNet(site, onProgress)]);
+    engine = { net, search: await Search.open(core, net, site.search), site };
     send({ kind: "ready" });
     return;
   }
   if (request.kind === "stop" || id !== newest || !engine) return;
-  const state = new State().copyFrom(request.state);
+  const state = Object.assign(new State(), request.state);
   const listen = listener();
   const mayGoOn = async () => {
     await listen();
@@ -58,7 +60,7 @@ async function answer(request) {
   if (request.budget.isFresh) search.forget();
   const analysis = () => analysisOf(search, site);
   const report = every(REPORT_MS, () => send({ kind: "interim", id, value: analysis() }));
-  await search.study(state, request.budget, () => {
+  await search.think(state, { ...request.budget, studies: true }, () => {
     report();
     return mayGoOn();
   });

@@ -1,7 +1,7 @@
 // A position that is being set up. What has not been chosen is worked out, where the marks tell.
 
 import { attempt, BOARD_NAMES, digitsOf, InputError, SIDES } from "./notation.js";
-import { ANY_BOARD, bitsOf, FULL, MOVES, O, X } from "./rules.js";
+import { ANY_BOARD, bitsOf, FULL, MOVES, O, RUNNING, X } from "./rules.js";
 import { setUp, sketchOf, whyUnreachable } from "./setup.js";
 
 /** @import { Rules, State } from "./rules.js" */
@@ -51,7 +51,7 @@ export class Draft {
   /** A state to draw, which may be impossible. */
   get sketch() {
     const forced = this.forced ?? ANY_BOARD;
-    return Object.assign(sketchOf(this.cells, this.side, this.rules), { forced });
+    return Object.assign(sketchOf(this.cells, this.side, this.rules), { forced, result: RUNNING });
   }
 
   /** The number of marks that each side has. */

@@ -1,7 +1,7 @@
 // The notations of a move. A list of moves is read by playing it.
 
 import { attempt, FILES, InputError, moveAt, NAMES, SIDES } from "./notation.js";
-import { ANY_BOARD, boardOf, MOVES, RUNNING } from "./rules.js";
+import { ANY_BOARD, MOVES, RUNNING } from "./rules.js";
 import { BOARD_AND_CELL, isNumeric, numberIn, POINT, WINS } from "./tokens.js";
 
 /** @import { Game } from "./game.js" */
@@ -173,7 +173,7 @@ function withoutFullStops(tokens) {
 
 /** @param {Token[]} tokens @param {Game} start @param {Notation} notation @returns {Reading} */
 function play(tokens, start, notation) {
-  let [game, first, result, move] = [start, 1, "", -1];
+  let [game, first, result] = [start, 1, ""];
   /** @type {string[]} */
   const notes = [];
   const left = [...tokens].reverse();
@@ -191,45 +191,18 @@ function play(tokens, start, notation) {
       if (played === 0 && (numberIn(token) < 2 || mayGoOn)) first = numberIn(token);
       notes.push(...checkNumber(token, left, played, first, start.state, notation));
     } else {
-      move = moveOf(wholeMove(text, left, game.state, notation), game.state, notation);
-      game = game.play(move);
+      game = game.play(moveOf(wholeMove(text, left, game.state, notation), game.state, notation));
     }
   }
   for (let token = left.pop(); token; token = left.pop()) {
     const [next, played] = [token, game.moves.length - start.moves.length];
-    move = -1;
     const fault = attempt(() => take(next, played));
     if (!fault) continue;
     if (WINS.includes(next.text) && !left.length) result = next.text;
-    else if (move < 0 || played === 0) throw new MoveError(fault.message, game);
-    else throw blamed(fault.message, game, move, left, notation);
+    else throw new MoveError(fault.message, game);
   }
   const layout = tokens.some(({ text }) => TWO_NAMES.test(text)) ? [FROM_THE_TOP] : [];
   return { game, notes: [...layout, ...notes.slice(0, 1)], result };
-}
-
-/**
- * Return the error for an illegal `move`. A mistyped move is often legal, and shows only when the
- * next is in the wrong board. So blame the previous move if mending it lets the game go on.
- * @param {string} reason @param {Game} game @param {number} move @param {Token[]} left
- * @param {Notation} notation
- */
-function blamed(reason, game, move, left, notation) {
-  const count = game.moves.length;
-  const [before, last] = [game.upTo(count - 1), game.moves[count - 1]];
-  const meant = last - (last % 9) + boardOf(move);
-  const words = left.filter(({ kind }) => kind === "move");
-  const fault = attempt(() => {
-    const [mended, next] = [before.play(meant).play(move), words.pop()];
-    if (!next)
-      return new MoveError(`${reason}, unless move ${count} should be ${NAMES[meant]}`, game);
-    mended.play(
-      moveOf(wholeMove(next.text, words, mended.state, notation), mended.state, notation),
-    );
-    const slip = `${NAMES[last]} may be a slip for ${NAMES[meant]}`;
-    return new MoveError(`${slip}, because after it ${reason}`, before);
-  });
-  return fault instanceof MoveError ? fault : new MoveError(reason, game);
 }
 
 /**

@@ -1,9 +1,9 @@
 // The review of a game: what each move cost. A position is judged once, so no mark ever changes.
 
-import { expectedScore, finalAnalysis } from "../search/analysis.js";
+import { expectedScore, finalAnalysis } from "../engine/analysis.js";
 import { digitsOf, NAMES } from "./notation.js";
 
-/** @import { Analysis, Chances, Mark } from "../search/analysis.js" */
+/** @import { Analysis, Chances, Mark } from "../engine/analysis.js" */
 /** @import { Game } from "./game.js" */
 /** @import { State } from "./rules.js" */
 /** @typedef {{chances: Chances, best?: number}} Verdict */

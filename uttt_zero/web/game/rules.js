@@ -1,6 +1,9 @@
-// The rules, on bitboards. A 3x3 grid is a 9-bit mask, row by row from the top left: the cells of
-// a board, or the boards of the game. A move is `9 * board + cell`.
+// A position as plain data, on which the core runs the rules. A 3x3 grid is a 9-bit mask, row by row
+// from the top left: the cells of a board, or the boards of the game. A move is `9 * board + cell`.
 
+import { openCore } from "./core.js";
+
+/** @import { Core, Fields } from "./core.js" */
 /** @typedef {"standard" | "codingame"} Rules */
 
 export const X = 0;
@@ -8,128 +11,98 @@ export const O = 1;
 export const [RUNNING, X_WON, O_WON, DRAWN] = [0, 1, 2, 3];
 export const ANY_BOARD = 9;
 export const MOVES = 81;
+export const CODE_LENGTH = 10;
 export const FULL = 0o777;
 export const NINE = [0, 1, 2, 3, 4, 5, 6, 7, 8];
 export const LINES = [0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o421, 0o124];
 
-/** @param {(mask: number) => number | boolean} entry */
-export const tableByMask = (entry) =>
-  Int16Array.from({ length: FULL + 1 }, (_, mask) => Number(entry(mask)));
 /** @param {(bit: number) => unknown} isSet */
 export const maskOf = (isSet) => NINE.reduce((mask, bit) => mask | (isSet(bit) ? 1 << bit : 0), 0);
 /** @param {number} mask */
 export const bitsOf = (mask) => NINE.filter((bit) => (mask >> bit) & 1);
-/** @param {number} mask */
-const lowestBit = (mask) => 31 - Math.clz32(mask & -mask);
 /** @param {number} move */
 export const boardOf = (move) => (move / 9) | 0;
 
-export const COUNT = tableByMask((mask) => bitsOf(mask).length);
-export const HAS_LINE = tableByMask((mask) => LINES.some((line) => (mask & line) === line));
-export const COMPLETES_LINE = tableByMask((mask) => maskOf((bit) => HAS_LINE[mask | (1 << bit)]));
+const MASKS = Array.from({ length: FULL + 1 }, (_, mask) => mask);
+export const COUNT = MASKS.map((mask) => bitsOf(mask).length);
+export const HAS_LINE = MASKS.map((mask) => LINES.some((line) => (mask & line) === line));
+
+/** @type {{run: Core["run"], state: Fields, memory: Fields}} */
+let core;
+
+/** Load the rules, which a `State` needs before it can play. @param {BufferSource} code */
+export async function loadRules(code) {
+  const { run, view } = await openCore(code, false);
+  core = { run, state: view("state"), memory: view("memory") };
+}
 
 export class State {
   /** The cells that each side holds, at `9 * side + board`. */
   marks = new Int16Array(18);
   /** The boards that each side has won. */
-  won = [0, 0];
+  won = new Int16Array(2);
   /** The boards that each side can no longer win. */
-  blocked = [0, 0];
+  blocked = new Int16Array(2);
   closed = 0;
   forced = ANY_BOARD;
   side = X;
   result = RUNNING;
   ply = 0;
-  /** Whether the game ends once neither side can make a line of boards. */
-  callsDeadDraws = false;
 
   /** @param {Rules} rules */
   constructor(rules = "standard") {
-    this.mostBoardsWins = rules === "codingame";
+    this.mostBoardsWins = Number(rules === "codingame");
   }
 
-  /** @param {State} other */
-  copyFrom(other) {
-    this.marks.set(other.marks);
-    for (let side = X; side <= O; side++) {
-      this.won[side] = other.won[side];
-      this.blocked[side] = other.blocked[side];
+  /** Write this state into a core's memory. @param {Fields} fields */
+  store(fields) {
+    for (const [name, value] of Object.entries(this)) {
+      if (typeof value === "number") fields[name][0] = value;
+      else fields[name].set(value);
     }
-    this.closed = other.closed;
-    this.forced = other.forced;
-    this.side = other.side;
-    this.result = other.result;
-    this.ply = other.ply;
-    this.callsDeadDraws = other.callsDeadDraws;
-    this.mostBoardsWins = other.mostBoardsWins;
-    return this;
   }
 
-  /** @param {number} move */
+  /** Return the state after a legal move. @param {number} move */
   after(move) {
-    return new State().copyFrom(this).play(move);
+    this.#rules().play(move);
+    return stored();
   }
 
-  /** Make a legal move in place. @param {number} move */
-  play(move) {
-    const side = this.side;
-    const board = boardOf(move);
-    const cell = move % 9;
-    this.marks[9 * side + board] |= 1 << cell;
-    const cells = this.marks[9 * side + board];
-    if (HAS_LINE[cells]) this.won[side] |= 1 << board;
-    if (HAS_LINE[cells] || this.emptyCells(board) === 0) {
-      this.closed |= 1 << board;
-      this.result = this.resultAfterMoveBy(side);
-    }
-    if (HAS_LINE[cells] || !HAS_LINE[FULL ^ cells]) {
-      this.blocked[1 - side] |= 1 << board;
-      if (this.callsDeadDraws && this.isDead()) this.result = DRAWN;
-    }
-    this.forced = (this.closed >> cell) & 1 ? ANY_BOARD : cell;
-    this.side = 1 - side;
-    this.ply++;
-    return this;
+  /** Return a state with these marks, and the boards and result that follow from them. */
+  withMarks(/** @type {number[]} */ marks) {
+    const rules = this.#rules();
+    core.state.marks.set(marks);
+    rules.setMarks();
+    return stored();
   }
 
-  /** @param {number} side */
-  resultAfterMoveBy(side) {
-    if (HAS_LINE[this.won[side]]) return X_WON + side;
-    if (this.closed !== FULL) return RUNNING;
-    const lead = this.mostBoardsWins ? COUNT[this.won[X]] - COUNT[this.won[O]] : 0;
-    return lead > 0 ? X_WON : lead < 0 ? O_WON : DRAWN;
+  /** Return the legal moves in rising order. */
+  legalMoves() {
+    return [...core.memory.moves.subarray(0, this.#rules().listMoves())];
   }
 
   allowedBoards() {
-    if (this.result !== RUNNING) return 0;
-    return this.forced === ANY_BOARD ? FULL ^ this.closed : 1 << this.forced;
+    return this.legalMoves().reduce((mask, move) => mask | (1 << boardOf(move)), 0);
   }
 
-  /** @param {number} board */
-  emptyCells(board) {
-    return FULL ^ (this.marks[board] | this.marks[9 + board]);
+  /** Return whether neither side can win any more. */
+  isDead() {
+    return this.#rules().isDead() === 1;
   }
 
-  /**
-   * Write the legal moves in rising order from `start` on, and return where they end.
-   * @param {Uint8Array | number[]} moves
-   */
-  listMoves(moves, start = 0) {
-    let end = start;
-    for (let boards = this.allowedBoards(); boards; boards &= boards - 1) {
-      const board = lowestBit(boards);
-      for (let cells = this.emptyCells(board); cells; cells &= cells - 1) {
-        moves[end++] = 9 * board + lowestBit(cells);
-      }
-    }
-    return end;
+  isOver() {
+    return this.result !== RUNNING || this.isDead();
   }
 
-  legalMoves() {
-    /** @type {number[]} */
-    const moves = [];
-    this.listMoves(moves);
-    return moves;
+  /** Count the empty cells in the open boards. */
+  emptyCellsLeft() {
+    return this.#rules().emptyCellsLeft();
+  }
+
+  /** Return the net's input for this position. */
+  encode() {
+    this.#rules().encode();
+    return core.memory.code.slice();
   }
 
   /** Return 0 for an empty cell, 1 for X, or 2 for O. @param {number} move */
@@ -144,37 +117,20 @@ export class State {
     return (this.won[X] >> board) & 1 ? X_WON : (this.won[O] >> board) & 1 ? O_WON : DRAWN;
   }
 
-  /** Return false only if the side certainly cannot win. @param {number} side */
-  mayStillWin(side) {
-    return this.mostBoardsWins || HAS_LINE[FULL ^ this.blocked[side]] === 1;
+  /** Return the core's functions, with this state in its memory. */
+  #rules() {
+    this.store(core.state);
+    return core.run;
   }
+}
 
-  isDead() {
-    return !this.mayStillWin(X) && !this.mayStillWin(O);
+/** Return a copy of the state in the core's memory. */
+function stored() {
+  /** @type {any} */
+  const state = new State();
+  for (const [name, value] of Object.entries(state)) {
+    if (typeof value === "number") state[name] = core.state[name][0];
+    else value.set(core.state[name]);
   }
-
-  isOver() {
-    return this.result !== RUNNING || this.isDead();
-  }
-
-  /** Return a finished game's result as 1, 0 or -1, for the side to move. */
-  outcome() {
-    return this.result === DRAWN ? 0 : this.result === X_WON + this.side ? 1 : -1;
-  }
-
-  canWinAtOnce() {
-    const side = this.side;
-    const boards = this.allowedBoards();
-    let deciding = boards & COMPLETES_LINE[this.won[side]];
-    if (this.mostBoardsWins && boards !== 0 && COUNT[this.closed] === 8) {
-      const lead = COUNT[this.won[side]] - COUNT[this.won[1 - side]];
-      if (lead > 0 && COUNT[this.emptyCells(lowestBit(boards))] === 1) return true;
-      if (lead >= 0) deciding = boards;
-    }
-    for (; deciding; deciding &= deciding - 1) {
-      const board = lowestBit(deciding);
-      if (COMPLETES_LINE[this.marks[9 * side + board]] & this.emptyCells(board)) return true;
-    }
-    return false;
-  }
+  return /** @type {State} */ (state);
 }

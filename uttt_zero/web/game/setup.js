@@ -1,19 +1,7 @@
 // Build a position from a picture of its cells, and tell whether a game could reach it.
 
 import { BOARD_NAMES, InputError, SIDES } from "./notation.js";
-import {
-  ANY_BOARD,
-  COUNT,
-  DRAWN,
-  FULL,
-  HAS_LINE,
-  maskOf,
-  NINE,
-  O,
-  RUNNING,
-  State,
-  X,
-} from "./rules.js";
+import { ANY_BOARD, COUNT, HAS_LINE, maskOf, NINE, O, RUNNING, State, X } from "./rules.js";
 
 const BOARD_STATES = ["open", "won by X", "won by O", "drawn"];
 
@@ -37,7 +25,6 @@ export function setUp(cells, boards, side, forced, rules) {
   if (HAS_LINE[state.won[side]] || !oneMoveMadeEveryLine(state.won[1 - side])) {
     throw new InputError("the game was played on after it was won");
   }
-  state.result = state.resultAfterMoveBy(1 - side);
   state.forced = actual[forced] ? ANY_BOARD : forced;
   if (state.result === RUNNING && actual[forced])
     throw new InputError("the forced board is closed");
@@ -49,15 +36,9 @@ export function setUp(cells, boards, side, forced, rules) {
  * @param {number[]} cells @param {number} side @param {import("./rules.js").Rules} rules
  */
 export function sketchOf(cells, side, rules) {
-  const state = Object.assign(new State(rules), { side, ply: cells.filter(Boolean).length });
-  for (const player of [X, O]) {
-    const marks = NINE.map((board) => maskOf((cell) => cells[9 * board + cell] === 1 + player));
-    state.marks.set(marks, 9 * player);
-    state.won[player] = maskOf((board) => HAS_LINE[marks[board]]);
-    state.blocked[1 - player] = state.won[player] | maskOf((b) => !HAS_LINE[FULL ^ marks[b]]);
-  }
-  state.closed = state.won[X] | state.won[O] | maskOf((board) => !state.emptyCells(board));
-  return state;
+  const marksOf = (/** @type {number} */ player) =>
+    NINE.map((board) => maskOf((cell) => cells[9 * board + cell] === 1 + player));
+  return Object.assign(new State(rules), { side }).withMarks([X, O].flatMap(marksOf));
 }
 
 /**
@@ -83,11 +64,10 @@ export function refuseWrongTurn(state) {
 
 /** @param {State} state @param {number} board */
 function boardState(state, board) {
-  const winners = [X, O].filter((player) => (state.won[player] >> board) & 1);
-  if (winners.length > 1) {
+  if (((state.won[X] & state.won[O]) >> board) & 1) {
     throw new InputError(`the ${BOARD_NAMES[board]} board was played on after it was won`);
   }
-  return winners.length ? 1 + winners[0] : state.emptyCells(board) ? RUNNING : DRAWN;
+  return state.boardResult(board);
 }
 
 /** @param {State} state @param {number} side @param {number} forced */

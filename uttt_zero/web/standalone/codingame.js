@@ -2,10 +2,10 @@
 // script and as a module.
 
 import { openKernel } from "../engine/kernel.js";
+import { Search } from "../engine/search.js";
 import { MOVE_AT } from "../game/notation.js";
-import { State } from "../game/rules.js";
-import { Search } from "../search/search.js";
-import { NET, SETTINGS } from "./embedded.js";
+import { loadRules, State } from "../game/rules.js";
+import { CORE, NET, SETTINGS } from "./embedded.js";
 import { plainMove } from "./plain.js";
 
 // The search stops at these times. The first turn has 1,000 ms from the process's start, and each
@@ -19,7 +19,9 @@ const BITS = 14;
 const { process } = /** @type {any} */ (globalThis);
 
 async function play() {
-  const search = new Search(await openKernel(await unpacked(NET)), SETTINGS.search);
+  const [core, net] = await Promise.all([CORE, NET].map(unpacked));
+  await loadRules(core);
+  const search = await Search.open(core, await openKernel(net), SETTINGS.search);
   const lines = linesOf(process.stdin);
   /** @type {number[]} */
   let moves = [];
@@ -35,18 +37,17 @@ async function play() {
 
 /** @param {Search} search @param {number[]} moves @param {number[]} legal @param {number} deadline */
 async function ultimateMove(search, moves, legal, deadline) {
-  const state = new State("codingame");
+  let state = new State("codingame");
   for (const move of moves) {
     if (!state.legalMoves().includes(move)) throw new Error(`the move ${lineOf(move)} is illegal`);
-    state.play(move);
+    state = state.after(move);
   }
   // A referee gives an opening by listing one move at a time.
   if (legal.length === 1 && state.legalMoves().includes(legal[0])) return legal[0];
   if (legal.length === 0 || String(legal) !== String(state.legalMoves())) {
     throw new Error("the referee's legal moves are not those of the game so far");
   }
-  await search.think(state, { seconds: (deadline - performance.now()) / 1000 });
-  return search.bestMove();
+  return search.think(state, { seconds: (deadline - performance.now()) / 1000 });
 }
 
 /** @param {number} move */

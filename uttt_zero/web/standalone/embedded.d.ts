@@ -3,5 +3,6 @@
 import type { Settings } from "../engine/site.js";
 
 export const SETTINGS: Settings;
-/** The kernel's file, in the form that the entry point reads. */
+/** The core's code and the net's file, in the form that the entry point reads. */
+export const CORE: string;
 export const NET: string;

@@ -1,13 +1,14 @@
 // The entry point of `export to=js`. `types.d.ts` describes it.
 
+import { analysisOf, finalAnalysis } from "../engine/analysis.js";
 import { openKernel } from "../engine/kernel.js";
+import { chooseMove } from "../engine/levels.js";
 import { every, listener } from "../engine/pacing.js";
+import { Search } from "../engine/search.js";
 import { InputError } from "../game/notation.js";
 import { readOne } from "../game/parsing.js";
-import { analysisOf, finalAnalysis } from "../search/analysis.js";
-import { chooseMove } from "../search/levels.js";
-import { Search } from "../search/search.js";
-import { NET, SETTINGS } from "./embedded.js";
+import { loadRules } from "../game/rules.js";
+import { CORE, NET, SETTINGS } from "./embedded.js";
 import { moveAt, moveName, positionOf, stateOf } from "./position.js";
 import { reportOf } from "./report.js";
 
@@ -20,8 +21,11 @@ const NOTATIONS =
 
 /** @type {typeof Api.open} */
 async function open() {
-  const net = await openKernel(Uint8Array.from(atob(NET), (byte) => byte.charCodeAt(0)));
-  const search = new Search(net, SETTINGS.search);
+  const [core, file] = [CORE, NET].map((text) =>
+    Uint8Array.from(atob(text), (c) => c.charCodeAt(0)),
+  );
+  const [net] = await Promise.all([openKernel(file), loadRules(core)]);
+  const search = await Search.open(core, net, SETTINGS.search);
   const inTurn = queue();
   return {
     rules: SETTINGS.rules,
@@ -49,12 +53,11 @@ async function open() {
       return inTurn(signal, async (mayGoOn) => {
         const tell = every(REPORT_MS, () => onProgress?.(report()));
         search.forget(); // so that the answer does not depend on what came before
-        await search.study(state, budget, () => {
+        await search.think(state, { ...budget, studies: true }, () => {
           tell();
           return mayGoOn();
         });
-        const exact = search.findExactDistances();
-        return reportOf(position, analysisOf(search, SETTINGS), exact);
+        return reportOf(position, analysisOf(search, SETTINGS, true));
       });
     },
   };
@@ -91,7 +94,7 @@ function checked(options) {
   return options;
 }
 
-/** @param {Api.Budget & {level?: string}} options @returns {import("../search/levels.js").Level} */
+/** @param {Api.Budget & {level?: string}} options @returns {import("../engine/levels.js").Level} */
 function levelOf({ level, ...limits }) {
   if (level === undefined) return { name: "", kind: "search", budget: budgetOf(limits) };
   const [other] = Object.keys(limits);

@@ -1,20 +1,16 @@
 // The page's analysis, with the fields of `uttt-zero analyze format=json`.
 
+import { DRAW, UNPROVEN } from "../engine/analysis.js";
 import { NAMES } from "../game/notation.js";
-import { DRAW, UNPROVEN } from "../search/tree.js";
 
-/** @import { Analysis, Chances } from "../search/analysis.js" */
+/** @import { Analysis, Chances } from "../engine/analysis.js" */
 /** @import * as Api from "./types.js" */
 
 const PROVEN = /** @type {const} */ (["loss", "draw", "win", null]);
 
-/**
- * @param {Api.Position} position @param {Analysis} analysis
- * @param {{moves: Set<number>, root: number | null}} [exact] which distances are more than bounds
- * @returns {Api.Analysis}
- */
-export function reportOf({ digits, side, result, isDeadDraw }, analysis, exact) {
-  const { chances, proof, lines, simulations } = analysis;
+/** @param {Api.Position} position @param {Analysis} analysis @returns {Api.Analysis} */
+export function reportOf({ digits, side, result, isDeadDraw }, analysis) {
+  const { chances, lines, simulations } = analysis;
   /** @param {Chances} chances @returns {Api.Wdl} */
   const wdlOf = ([x, draw, o]) => {
     const [win, loss] = side === "X" ? [x, o] : [o, x];
@@ -25,7 +21,7 @@ export function reportOf({ digits, side, result, isDeadDraw }, analysis, exact) 
     side,
     result: isDeadDraw ? "draw" : result,
     wdl: wdlOf(chances),
-    ...verdict(proof, exact?.root ?? lines[0]?.distance ?? 0, Boolean(result || exact?.root)),
+    ...verdict(analysis),
     best: lines[0]?.moves[0] ?? null,
     pv: lines[0]?.moves ?? [],
     moves: lines.map((line) => ({
@@ -34,7 +30,7 @@ export function reportOf({ digits, side, result, isDeadDraw }, analysis, exact) 
       prior: rounded(line.prior),
       visits: line.visits,
       wdl: line.chances && wdlOf(line.chances),
-      ...verdict(line.proof, line.distance, Boolean(exact?.moves.has(line.moves[0]))),
+      ...verdict(line),
     })),
     simulations,
   };
@@ -46,8 +42,8 @@ export function reportOf({ digits, side, result, isDeadDraw }, analysis, exact) 
  */
 const rounded = (chance) => Math.round(chance * 1e6) / 1e6;
 
-/** @param {number} proof @param {number} plies @param {boolean} isExact */
-function verdict(proof, plies, isExact) {
-  const bound = proof === DRAW || proof === UNPROVEN ? null : plies;
+/** @param {Pick<Analysis, "proof" | "distance" | "isExact">} found */
+function verdict({ proof, distance, isExact }) {
+  const bound = proof === DRAW || proof === UNPROVEN ? null : distance;
   return { proven: PROVEN[1 + proof], distance: isExact ? bound : null, distance_bound: bound };
 }

@@ -4,7 +4,7 @@ import { movesNamed, namesOf } from "../game/game.js";
 import { find } from "./dom.js";
 import { browserStore } from "./storage.js";
 
-/** @import { Level } from "../search/levels.js" */
+/** @import { Level } from "../engine/levels.js" */
 
 /**
  * Return whether a level may use the aids. Only one on a clock may, because they would upset the

@@ -1,14 +1,13 @@
 // Choose what to analyse next: a glance at the position on show, then at the rest of the game, then
 // a long look at the position on show. The glances make the review, which is kept across a reload.
 
+import { finalAnalysis, UNPROVEN } from "../engine/analysis.js";
 import { digitsOf } from "../game/notation.js";
 import { Review } from "../game/review.js";
-import { finalAnalysis } from "../search/analysis.js";
-import { UNPROVEN } from "../search/tree.js";
 import { browserStore, REVIEW } from "./storage.js";
 
 /** @import { State } from "../game/rules.js" */
-/** @import { Analysis } from "../search/analysis.js" */
+/** @import { Analysis } from "../engine/analysis.js" */
 
 // A glance is a count of simulations from a fresh tree, so that a review is the same on any device.
 const GLANCE = { kernel: 8000, onnx: 400 };

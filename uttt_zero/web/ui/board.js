@@ -7,7 +7,7 @@ import { DOUBLE_PRESS_MS } from "./presses.js";
 import { MARK_SIGNS, worth } from "./words.js";
 
 /** @import { State } from "../game/rules.js" */
-/** @import { Line } from "../search/analysis.js" */
+/** @import { Line } from "../engine/analysis.js" */
 /**
  * @typedef {object} Scene
  * @property {State} state

@@ -1,10 +1,10 @@
 // The chances over a game: X's from the bottom, O's from the top, and a draw's between them.
 
-import { expectedScore } from "../search/analysis.js";
+import { expectedScore } from "../engine/analysis.js";
 import { html, svg } from "./dom.js";
 import { MARK_SIGNS } from "./words.js";
 
-/** @import { Chances } from "../search/analysis.js" */
+/** @import { Chances } from "../engine/analysis.js" */
 
 /**
  * @param {HTMLElement} root

@@ -1,12 +1,12 @@
 // What the search makes of the position on show: the chances, and the best lines.
 
+import { DRAW, LOSS, UNPROVEN, WIN } from "../engine/analysis.js";
 import { NAMES, SIDES } from "../game/notation.js";
-import { DRAW, LOSS, UNPROVEN, WIN } from "../search/tree.js";
 import { all, find, html, resize, setText } from "./dom.js";
 import { counted, ending, percentages, sentences, whereToPlay, worth } from "./words.js";
 
 /** @import { State } from "../game/rules.js" */
-/** @import { Analysis, Chances } from "../search/analysis.js" */
+/** @import { Analysis, Chances } from "../engine/analysis.js" */
 
 const LINES_SHOWN = 4;
 const MOVES_OF_A_LINE = 12;

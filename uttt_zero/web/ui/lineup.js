@@ -6,7 +6,7 @@ import { browserStore } from "./storage.js";
 import { levelName, levelNote } from "./words.js";
 
 /** @import { Lineup } from "../game/match.js" */
-/** @import { Level } from "../search/levels.js" */
+/** @import { Level } from "../engine/levels.js" */
 
 const FIRST = { seat: "X", level: "medium" };
 

@@ -1,16 +1,15 @@
 // How the page puts positions, levels and figures into words.
 
+import { DRAW, expectedScore, UNPROVEN, WIN } from "../engine/analysis.js";
 import { isEmptyBoard, namesOf } from "../game/game.js";
 import { BOTH, isPerson } from "../game/match.js";
 import { BOARD_NAMES, NAMES, SIDES } from "../game/notation.js";
 import { ANY_BOARD, COUNT, DRAWN, HAS_LINE, RUNNING, X_WON } from "../game/rules.js";
-import { expectedScore } from "../search/analysis.js";
-import { DRAW, UNPROVEN, WIN } from "../search/tree.js";
 
 /** @import { Lineup, Match } from "../game/match.js" */
 /** @import { Slip } from "../game/review.js" */
 /** @import { State } from "../game/rules.js" */
-/** @import { Line } from "../search/analysis.js" */
+/** @import { Line } from "../engine/analysis.js" */
 
 /** @type {Record<string, string>} */
 export const MARK_SIGNS = { inaccuracy: "?!", mistake: "?", blunder: "??" };
@@ -105,7 +104,7 @@ export function matchEnding(match) {
   return [isPerson(lineup, winner) ? `You beat ${lost}` : `You lost to ${won}`, reason];
 }
 
-/** @param {import("../search/levels.js").Level} level */
+/** @param {import("../engine/levels.js").Level} level */
 export function levelNote(level) {
   if (level.kind === "random") return "Plays any legal move.";
   if (level.kind === "search") {

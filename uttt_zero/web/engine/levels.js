@@ -1,7 +1,5 @@
 // The levels of play. The site's manifest has them from the Python package's `levels.yaml`.
 
-import { CODE_LENGTH, encode } from "../game/encoding.js";
-
 /** @import { State } from "../game/rules.js" */
 /** @import { Budget, Net, Search } from "./search.js" */
 /**
@@ -25,11 +23,8 @@ export function randomMove(state) {
 export async function chooseMove(level, state, { net, search }, mayGoOn) {
   const legal = state.legalMoves();
   if (level.kind === "random" || legal.length === 1) return randomMove(state);
-  if (level.kind === "search") {
-    await search.think(state, level.budget, mayGoOn);
-    return search.bestMove();
-  }
-  const { logits } = await net(encode(state, new Int32Array(CODE_LENGTH)));
+  if (level.kind === "search") return search.think(state, level.budget, mayGoOn);
+  const { logits } = await net(state.encode());
   // With Gumbel noise the top score is drawn in proportion to prior^(1 / temperature).
   const gumbel = () => -Math.log(-Math.log(Math.random() || Number.MIN_VALUE));
   const scores = legal.map((move) => logits[move] + level.temperature * gumbel());
