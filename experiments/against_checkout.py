@@ -11,7 +11,7 @@ from collections import deque
 from pathlib import Path
 
 from uttt_zero.arena.arena import Arena, arena_config
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.base.errors import InputError, RunError
 from uttt_zero.game.position import Position
 from uttt_zero.players.player import OwnPlayer

@@ -10,7 +10,7 @@ import numpy as np
 from uttt_zero.arena.batched_match import play_match
 from uttt_zero.arena.openings import from_suite
 from uttt_zero.arena.statistics import MISFIT_ELO, MatchResult, elo_of, fit_ratings
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.base.settings import Rules
 from uttt_zero.players.batched_net import load_anchor
 from uttt_zero.training.evaluator.rating import anchors_for

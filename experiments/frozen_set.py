@@ -19,7 +19,6 @@ from uttt_zero.game.rules import MOVES, RUNNING, legal_masks, play_all
 from uttt_zero.game.symmetry import canonical_keys
 from uttt_zero.measuring.labelling import label_positions
 from uttt_zero.players.batched_net import BatchedNet
-from uttt_zero.players.spec import Conditions
 from uttt_zero.search.config import SearchConfig
 from uttt_zero.training.evaluator.frozen_set import KIND, VERSION, FrozenSet, frozen_path
 
@@ -50,8 +49,7 @@ def main() -> None:
         states = positions_of_strong_games(rules, np.random.default_rng(0))
         states["calls_dead_draws"] = False
         positions = [position_of(states[i : i + 1], None) for i in range(len(states))]
-        conditions = Conditions(rules=rules, dead_draws=True, device="cpu")
-        labels = list(label_positions(positions, JUDGE, conditions, None))
+        labels = label_positions(positions, JUDGE)
         made = FrozenSet(
             encode_all(states),
             states["ply"].astype(np.uint8),

@@ -10,7 +10,7 @@ import numpy as np
 
 from uttt_zero.arena.arena import Arena, arena_config
 from uttt_zero.base.arrays import Array
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 
 GAMES, RESAMPLES = 2000, 2000
 

@@ -18,7 +18,6 @@ from uttt_zero.inference.loading import create_backend
 from uttt_zero.measuring.labelling import label_positions
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.batched_net import BatchedNet
-from uttt_zero.players.spec import Conditions
 from uttt_zero.records.text_file import game_line, header
 from uttt_zero.search.config import SearchConfig
 
@@ -43,8 +42,7 @@ def main() -> None:
             net = batched_net(rules, SearchConfig(simulations=simulations), rng)
             openings = openings.take(most_in_doubt(net.search(openings.states).wdl, kept))
         positions = [Position(rules).play(*moves[:PLIES].tolist()) for moves in openings.histories]
-        conditions = Conditions(rules=rules, dead_draws=True, device="cpu")
-        wdl = np.array([label.wdl for label in label_positions(positions, JUDGE, conditions, None)])
+        wdl = np.array([label.wdl for label in label_positions(positions, JUDGE)])
         lines = [
             game_line(positions[i].moves or (), "X {:.2f}, draw {:.2f}, O {:.2f}".format(*wdl[i]))
             for i in most_in_doubt(wdl, SIZE)

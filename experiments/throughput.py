@@ -8,7 +8,7 @@ from unittest import mock
 import numpy as np
 import psutil
 
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.base.files import find_checkpoint
 from uttt_zero.bench.workloads import Workload, measure
 from uttt_zero.inference.devices import use_threads

@@ -13,7 +13,7 @@ from frozen_set import positions_played
 from uttt_zero.arena.openings import suite
 from uttt_zero.arena.statistics import Z_95
 from uttt_zero.base.arrays import Array
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.base.files import find_checkpoint
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.position import position_of
@@ -22,7 +22,6 @@ from uttt_zero.inference.loading import create_backend
 from uttt_zero.measuring.labelling import label_positions
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.batched_net import BatchedNet
-from uttt_zero.players.spec import Conditions
 from uttt_zero.search.config import SearchConfig
 
 DEEP_SIMULATIONS = 10_000
@@ -54,8 +53,7 @@ def main(net: str, size: str = "4000") -> None:
     value = wdl[:, 0] - wdl[:, 2]
     one, other = (targets(player, states, recipe["replay"]["td_lambda"]) for _ in range(2))
     positions = [position_of(states[i : i + 1], None) for i in range(len(states))]
-    conditions = Conditions(rules=rules, dead_draws=True, device="cpu")
-    labels = label_positions(positions, f"{net}@{DEEP_SIMULATIONS}", conditions, None)
+    labels = label_positions(positions, f"{net}@{DEEP_SIMULATIONS}")
     deep = np.array([label.wdl[0] - label.wdl[2] for label in labels])
 
     error, fit, bias = (

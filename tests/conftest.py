@@ -15,7 +15,7 @@ import stand_in
 import torch
 from helpers import EXAMPLE, forget_code, require, untrained
 
-from uttt_zero.base.collector import collect_seldom
+from uttt_zero.base.process import collect_seldom
 from uttt_zero.cli.main import run
 from uttt_zero.runtime import launch
 from uttt_zero.training.driver.compiled_run import compile_for_run

@@ -13,7 +13,7 @@ import pytest
 import yaml
 from processes import is_alive, wait_for
 
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.training.config import TrainConfig
 
 pytestmark = pytest.mark.slow

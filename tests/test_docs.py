@@ -8,7 +8,7 @@ from unittest import mock
 import pytest
 from helpers import ROOT, cli, docs_examples
 
-from uttt_zero.base.job import Job
+from uttt_zero.base.config.job import Job
 from uttt_zero.export.exporting import ExportConfig
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.schedules import by_dotted_key

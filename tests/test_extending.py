@@ -19,7 +19,7 @@ from safetensors.numpy import load_file
 
 import uttt_zero
 from uttt_zero import InputError, load_dataset, load_net, load_run, play_arena, train
-from uttt_zero.base.own_code import import_named
+from uttt_zero.base.own.code import import_named
 from uttt_zero.cli.main import run
 
 MINE = ["--config-dir", "conf", "experiment=mine", *INLINE[2:], *BRIEF, "run.dir=runs/a"]

@@ -11,10 +11,10 @@ import sys
 import pytest
 from helpers import ROOT, SUPPORT, require
 
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.inference import cards
 from uttt_zero.training.config import TrainConfig
-from uttt_zero.training.plan import Hardware, make_plan
+from uttt_zero.training.plan import Machine, make_plan
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has several builds")
 
@@ -92,5 +92,5 @@ def test_the_colab_notebook_checks_the_card_and_starts_a_run_that_fits_there(mak
     assert "gpu_check.py" in check
     overrides = re.search("uttt-zero train (.*)", train)[1].split()
     config = compose_job("train", overrides).typed(TrainConfig)
-    assert make_plan(config, Hardware(2, 1, 12 * 10**9, config.device)).device == "cuda"
+    assert make_plan(config, [Machine("a", 2, 1, 12 * 10**9)], config.device).device == "cuda"
     assert "colab" not in make("--dry-run", "notebooks").splitlines()[-1]

@@ -14,7 +14,7 @@ from runs import BRIEF, INLINE, status, train
 from torch import nn
 
 from uttt_zero import InputError, Net, RunError, export_net, layers, load_net, save_net
-from uttt_zero.base.own_code import admitted
+from uttt_zero.base.own.code import admitted
 from uttt_zero.compiler.front import rules
 from uttt_zero.compiler.graph import UnsupportedError
 from uttt_zero.game.random_play import whole_games

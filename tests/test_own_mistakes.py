@@ -11,9 +11,9 @@ from helpers import cli, forget_code
 from runs import BRIEF, INLINE
 
 from uttt_zero import Callback, InputError, Net, load_net, play_arena, train
-from uttt_zero.base.code_hashes import code_hashes, edited_files, modules_of
-from uttt_zero.base.compose import compose_job
-from uttt_zero.base.own_code import admit
+from uttt_zero.base.config.compose import compose_job
+from uttt_zero.base.own.code import admit
+from uttt_zero.base.own.hashes import code_hashes, edited_files, modules_of
 from uttt_zero.training.store.request import run_request
 
 

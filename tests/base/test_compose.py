@@ -7,7 +7,7 @@ import yaml
 from helpers import train_config
 
 from uttt_zero import InputError
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.cli.main import run
 from uttt_zero.training.store.request import run_request
 

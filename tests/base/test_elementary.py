@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from uttt_zero.base.elementary import exp, log1p
+from uttt_zero.base.kernels.elementary import exp, log1p
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 from helpers import forget_code
 
-from uttt_zero.base import compiling, kernel_cache
-from uttt_zero.base.kernel_key import Reach
-from uttt_zero.base.own_code import admit, admitted
+from uttt_zero.base.kernels import cache as kernel_cache
+from uttt_zero.base.kernels import compiling
+from uttt_zero.base.kernels.key import Reach
+from uttt_zero.base.own.code import admit, admitted
 from uttt_zero.compiler import native
 from uttt_zero.game import rules
 from uttt_zero.inference import compiled_backend
@@ -21,7 +22,7 @@ from uttt_zero.search import gumbel, simulation
 
 CALLEE = '''
 import numpy as np
-from uttt_zero.base.jit import inline
+from uttt_zero.base.kernels.jit import inline
 TABLE, UNUSED = np.array([1, 2]), 0
 
 @inline
@@ -32,7 +33,7 @@ def look_up(index):
 CALLER = """
 from typing import NamedTuple
 from callee import look_up
-from uttt_zero.base.jit import kernel
+from uttt_zero.base.kernels.jit import kernel
 
 class Pair(NamedTuple):
     first: int
@@ -79,7 +80,7 @@ def test_a_kernel_compiles_again_exactly_when_something_that_it_reaches_changes(
     assert call() == (11, False)
 
 
-@pytest.mark.parametrize("name", ["get_host_cpu_name", "get_host_cpu_features"])
+@pytest.mark.parametrize("name", ["get_host_cpu_name", "host_features"])
 def test_another_cpu_gets_other_kernels(call, monkeypatch, name):
     call()
     monkeypatch.setattr(kernel_cache, "compiler", kernel_cache.compiler.__wrapped__)

@@ -11,6 +11,7 @@ KNOWN_RATES = {
     "net: compiled on cpu, batch 256": 1e6,
     "ceiling: float32 on one core": 1e11,
     "self-play on cpu, 1 tree thread": 600,
+    "arena: net@16": 150,
     "OpenSpiel: Python PUCT, free evaluator": 100,
     "OpenSpiel: C++ rollout MCTS": 200,
 }
@@ -43,6 +44,8 @@ def test_bench_times_every_part_beside_openspiel(monkeypatch):
         "self-play",
         "learner",
         "single",
+        "arena",
+        "label",
         "ceiling",
         "OpenSpiel",
     }
@@ -52,4 +55,5 @@ def test_bench_times_every_part_beside_openspiel(monkeypatch):
     assert report["ceiling_share"] == pytest.approx(0.279, abs=0.001)  # 27,900 products a position
     ratios = {row["name"]: (row["puct_ratio"], row["rollout_ratio"]) for row in report["results"]}
     assert ratios["self-play on cpu, 1 tree thread"] == (6, 3)
+    assert {r["name"]: r["selfplay_ratio"] for r in report["results"]}["arena: net@16"] == 0.25
     assert ratios["learner on cpu"] == (None, None)  # samples are not simulations

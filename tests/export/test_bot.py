@@ -12,7 +12,7 @@ import pytest
 from helpers import untrained
 
 from uttt_zero import InputError, Position, export_net, play_arena
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.base.files import shipped_nets
 from uttt_zero.export.javascript import TRAIN_ONE_THAT_FITS
 from uttt_zero.model.checkpoint import Checkpoint

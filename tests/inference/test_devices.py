@@ -14,7 +14,7 @@ from uttt_zero.inference.devices import resolve_device, usable_cards
 from uttt_zero.inference.launchers import CudaLauncher
 from uttt_zero.inference.processors import processor_of
 from uttt_zero.runtime import node
-from uttt_zero.training.plan import Hardware, make_plan
+from uttt_zero.training.plan import Machine, make_plan
 
 RECENT_BUILD = "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120 compute_120"
 
@@ -107,7 +107,7 @@ def test_a_mac_uses_its_gpu_only_if_asked_and_then_with_one_actor(monkeypatch):
     monkeypatch.setattr(devices, "find_driver", Driver)
     monkeypatch.setattr(torch.mps, "is_available", lambda: True)
     assert (resolve_device("auto"), resolve_device("mps")) == ("cpu", "mps")
-    plan = make_plan(train_config(), Hardware(10, 0, 2**36, "mps"))
+    plan = make_plan(train_config(), [Machine("a", 10, 0, 2**36)], "mps")
     assert (plan.actors, plan.tree_threads) == (1, 1)
 
 

@@ -12,7 +12,7 @@ from helpers import EXAMPLE, forget_code, untrained
 from runs import BRIEF, go_on, train
 
 from uttt_zero import InputError, load_net
-from uttt_zero.base.own_code import packed
+from uttt_zero.base.own.code import packed
 from uttt_zero.cli.main import run
 from uttt_zero.model.architectures import net_class
 from uttt_zero.model.checkpoint import Checkpoint
@@ -62,7 +62,7 @@ def test_a_class_from_a_file_reaches_a_process_that_lacks_the_file(tmp_path, mon
     file.unlink()
     script = f"""
 import sys
-from uttt_zero.base.own_code import unpack
+from uttt_zero.base.own.code import unpack
 from uttt_zero.model.architectures import build_net
 unpack(sys.stdin.buffer.read())
 assert build_net({BARE}).first.out_features == 64

@@ -6,21 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uttt_zero import InputError
-from uttt_zero.runtime.placement import (
-    ClusterNode,
-    choose_home,
-    cuda_cards,
-    learner_places,
-    place_actors,
-    plan_cluster,
-    request,
-)
+from uttt_zero.runtime.resources import cuda_cards, request
+from uttt_zero.training.plan import Machine, choose_home, learner_places, make_plan, place_actors
 
 CONFIG = train_config()
 
 
 def cluster(*sizes):
-    return [ClusterNode(str(i), cpus, gpus, 2**36) for i, (cpus, gpus) in enumerate(sizes)]
+    return [Machine(str(i), cpus, gpus, 2**36) for i, (cpus, gpus) in enumerate(sizes)]
 
 
 def placed(nodes, device, workers=1, **selfplay):
@@ -53,9 +46,9 @@ def test_a_number_of_actors_is_spread_by_size_and_too_many_are_refused():
         "1": 1,
     }
     with pytest.raises(InputError, match="room for 6"):
-        plan_cluster(train_config("selfplay.actors=7"), nodes, "cpu")
+        make_plan(train_config("selfplay.actors=7"), nodes, "cpu")
     with pytest.raises(InputError, match="device=cuda"):
-        plan_cluster(CONFIG, nodes, "cuda")
+        make_plan(CONFIG, nodes, "cuda")
 
 
 @given(

@@ -12,7 +12,7 @@ import pytest
 from helpers import DATA, endgames, solve
 
 from uttt_zero import InputError, Position
-from uttt_zero.base import own_code
+from uttt_zero.base.own import code as own_code
 from uttt_zero.game.position import states_of
 from uttt_zero.search.batched import BatchedSearch
 from uttt_zero.search.config import SearchConfig
@@ -133,7 +133,7 @@ def test_a_rules_kernels_are_loaded_where_its_file_is_missing(monkeypatch):
     careless(monkeypatch)
     script = """
 import pickle, sys, numpy as np
-from uttt_zero.base.own_code import admitted
+from uttt_zero.base.own.code import admitted
 from uttt_zero.search.batched import BatchedSearch, SearchConfig
 admitted["a"] = pickle.load(sys.stdin.buffer)
 BatchedSearch(SearchConfig(root={"_target_": "a"}, simulations=9), 1, np.random.default_rng(0))

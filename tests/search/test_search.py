@@ -7,7 +7,7 @@ from reference_search import ReferenceSearch
 
 from uttt_zero import Position, load_player
 from uttt_zero.base.errors import RunError
-from uttt_zero.base.jit import kernel
+from uttt_zero.base.kernels.jit import kernel
 from uttt_zero.game.position import states_of
 from uttt_zero.game.rules import legal_masks
 from uttt_zero.search.batched import BatchedSearch

@@ -9,7 +9,7 @@ from helpers import DATA
 from record_mctx_deep import next_key, tables
 
 from uttt_zero import InputError, Position
-from uttt_zero.base.own_code import admit
+from uttt_zero.base.own.code import admit
 from uttt_zero.game.position import states_of
 from uttt_zero.search.batched import BatchedSearch
 from uttt_zero.search.config import SearchConfig

@@ -63,14 +63,15 @@ def declared_gpus(cluster, scratch):
     import ray
 
     from uttt_zero.runtime.cluster import join_cluster
-    from uttt_zero.runtime.placement import choose_home, plan_cluster, request
     from uttt_zero.runtime.ray_actors import RayRuntime, pinned_to
+    from uttt_zero.runtime.resources import request
+    from uttt_zero.training.plan import choose_home, make_plan
 
     for gpus in (2, 1):
         cluster.add_node(num_cpus=2 * gpus, num_gpus=gpus, **NODE_ARGUMENTS)
     config = train_config("device=auto")
     with join_cluster(cluster.address, config) as (device, nodes):
-        plan = plan_cluster(config, nodes(), device)
+        plan = make_plan(config, nodes(), device)
         runtime = RayRuntime(config, plan, nodes)
         slots = [
             ("learner", None),

@@ -15,10 +15,11 @@ from stand_in import STAND_IN
 
 from uttt_zero import Position
 from uttt_zero.arena.statistics import expected_score
-from uttt_zero.base import own_code, working_folder
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.base.files import find_checkpoint
 from uttt_zero.base.migrations import program_of_old_preset
+from uttt_zero.base.own import code as own_code
+from uttt_zero.base.own import working_folder
 from uttt_zero.cli.main import main
 from uttt_zero.inference.compiling import program_of
 from uttt_zero.model.checkpoint import Checkpoint

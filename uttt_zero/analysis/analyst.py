@@ -21,7 +21,7 @@ from uttt_zero.records.parsing import parse_position
 from uttt_zero.search.tree import DRAW, LOSS, UNPROVEN, WIN
 
 DEFAULT_PLAYER = "net@20000"
-_FEW_SEATS = 6  # with more, a search is too small for a second thread
+_FEW_SEATS = 12  # with more, a search is too small for a second thread
 
 Wdl = tuple[float, float, float]
 Proven = Literal["win", "draw", "loss"]

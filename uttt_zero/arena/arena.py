@@ -17,11 +17,11 @@ from uttt_zero.arena.referee import Fixture, Pair
 from uttt_zero.arena.statistics import MatchResult, Sprt, fit_ratings, match_elo, tally
 from uttt_zero.arena.workers import play_fixtures
 from uttt_zero.base.arrays import Array
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
+from uttt_zero.base.config.job import Job
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import RUNS, append_whole, claim, unused_name, user_path, writing
 from uttt_zero.base.hardware import Cores
-from uttt_zero.base.job import Job
 from uttt_zero.base.settings import Format, GameCount, Seed, SprtSettings
 from uttt_zero.game.random_play import Openings
 from uttt_zero.game.symmetry import MOVE_IMAGE

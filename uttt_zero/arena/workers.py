@@ -18,12 +18,12 @@ from types import ModuleType
 from typing import Any, Protocol, TypeVar
 
 from uttt_zero.arena.referee import Fixture, Pair, Referee, Specs
-from uttt_zero.base.collector import collect_seldom
 from uttt_zero.base.errors import RunError
 from uttt_zero.base.hardware import usable_cpus
-from uttt_zero.base.own_code import admitted, packed, unpack
+from uttt_zero.base.own.code import admitted, packed, unpack
+from uttt_zero.base.own.working_folder import python_ignoring_working_folder, restore_safe_path
+from uttt_zero.base.process import collect_seldom
 from uttt_zero.base.settings import Device
-from uttt_zero.base.working_folder import python_ignoring_working_folder, restore_safe_path
 from uttt_zero.inference.cards import VISIBLE
 from uttt_zero.inference.devices import usable_cards
 from uttt_zero.players.spec import Conditions

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from uttt_zero.base.arguments import BY_NAME, key_of
+from uttt_zero.base.config.arguments import BY_NAME, key_of
 from uttt_zero.base.files import PACKAGE
 
 if TYPE_CHECKING:  # importing NumPy would slow `status` down

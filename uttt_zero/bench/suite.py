@@ -10,21 +10,22 @@ import torch
 
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import shipped_nets
-from uttt_zero.base.intrinsics import has_feature
-from uttt_zero.base.own_code import name_of
+from uttt_zero.base.kernels.intrinsics import has_feature
+from uttt_zero.base.own.code import name_of
 from uttt_zero.bench import workloads
 from uttt_zero.bench.workloads import measure
 from uttt_zero.game.random_play import running_games
 from uttt_zero.game.rules import perft
 from uttt_zero.inference.compiled_backend import CompiledBackend
 from uttt_zero.inference.devices import resolve_device, use_threads
-from uttt_zero.inference.loading import create_backend, reference_of
+from uttt_zero.inference.loading import OpenedNet, create_backend, reference_of
 from uttt_zero.inference.net_checks import check_net
 from uttt_zero.inference.parity import TOLERANCE, check_parity
+from uttt_zero.model.calibration import DrawCalibration
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.driver.compiled_run import compile_for_run
-from uttt_zero.training.plan import local_hardware, make_plan
+from uttt_zero.training.plan import make_plan, this_machine
 
 POSITIONS = 4096
 _INSTRUCTION_SETS = ("avx512f", "avx2", "neon")
@@ -35,7 +36,7 @@ CEILING = "ceiling: float32 on one core"
 def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
     use_threads(1)
     device = resolve_device(config.device, config.backend)
-    plan = make_plan(config, local_hardware(device, gpus=1))
+    plan = make_plan(config, [this_machine(gpus=1)], device)
     weights, net = _weights(config)
     check_net(net)
     net, trace = compile_for_run(config, net)
@@ -64,9 +65,11 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
             suite[label] = workloads.inference(backend, states, batch)
     suite[CEILING] = workloads.ceiling()
     suite["single tree on cpu, net included"] = workloads.single_tree(on_cpu, few)
+    if isinstance(on_cpu, CompiledBackend):  # on torch, one batch of games could take minutes
+        suite |= workloads.in_step(OpenedNet(on_cpu, config.rules, DrawCalibration()), positions)
     threads = f"{plan.tree_threads} tree thread{'s' * (plan.tree_threads > 1)}"
     roles = workloads.selfplay_and_learner(config, plan, net, trace)
-    suite[f"self-play on {device}, {threads}"], suite[f"learner on {device}"] = roles
+    suite[selfplay := f"self-play on {device}, {threads}"], suite[f"learner on {device}"] = roles
     try:
         suite |= workloads.openspiel(few, config.search.simulations)
     except InputError as error:
@@ -97,6 +100,7 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
                 "name": name,
                 "unit": workload.unit,
                 "per_second": rates[name],
+                "selfplay_ratio": ratio(name, selfplay),
                 "puct_ratio": ratio(name, workloads.PYTHON_PUCT),
                 "rollout_ratio": ratio(name, workloads.ROLLOUT_MCTS),
             }

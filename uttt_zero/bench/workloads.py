@@ -3,25 +3,33 @@
 import statistics
 import time
 from collections.abc import Callable, Mapping
-from itertools import cycle
+from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
 
+from uttt_zero.arena.openings import SUITE, read_openings
+from uttt_zero.arena.referee import Fixture, Referee, final_result
 from uttt_zero.base.arrays import Array, aligned_zeros
-from uttt_zero.base.intrinsics import ARRAY, operation
-from uttt_zero.base.jit import kernel
+from uttt_zero.base.kernels.intrinsics import ARRAY, operation
+from uttt_zero.base.kernels.jit import kernel
 from uttt_zero.compiler.front.tracing import Trace
 from uttt_zero.compiler.native import LANES
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.position import Position
 from uttt_zero.game.random_play import Openings
 from uttt_zero.inference.backend import Backend
+from uttt_zero.inference.loading import OpenedNet
+from uttt_zero.measuring.labelling import Labeller
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.classical import UctPlayer
+from uttt_zero.players.net import PolicyPlayer, RulePlayer, SearchPlayer
 from uttt_zero.players.openspiel import GAME, UCT_C, import_pyspiel, rollout_bot, state_after
+from uttt_zero.players.player import Player
+from uttt_zero.players.spec import Conditions
 from uttt_zero.players.thinker import Thinker
+from uttt_zero.records.labels import label_lines
 from uttt_zero.search.batched import BatchedSearch, even_prediction
 from uttt_zero.search.config import SearchConfig
 from uttt_zero.search.play_settings import PLAYING, Budget
@@ -106,6 +114,45 @@ def single_tree(backend: Backend, positions: Openings) -> Workload:
         return thinker.simulations()
 
     return Workload("simulations", run)
+
+
+def in_step(net: OpenedNet, positions: Openings) -> dict[str, Workload]:
+    """Return the workloads of `arena` and `label`, which batch the net across their games."""
+    conditions = Conditions(rules=net.rules, dead_draws=True, device="cpu")
+    openings = cycle(read_openings(SUITE, net.rules).move_lists())
+    everywhere = (Position(net.rules).play(*moves) for moves in positions.move_lists())
+    upcoming = cycle([one for one in everywhere if not final_result(one, True)])
+
+    def searching(count: int) -> SearchPlayer:
+        return SearchPlayer(net, Budget(count), True, PLAYING[net.rules])
+
+    def arena(make: Callable[[], Player]) -> Workload:
+        referee = Referee(players := {"a": make(), "b": make()}, conditions)
+
+        def run() -> int:
+            before, pairs = sum(p.simulations for p in players.values()), players["a"].seats // 2
+            referee.play([Fixture("a", "b", next(openings), seed) for seed in range(pairs)])
+            return sum(player.simulations for player in players.values()) - before
+
+        return Workload("simulations", run)
+
+    def label(player: Player) -> Workload:
+        labeller, thinker = Labeller(player, conditions), getattr(player, "thinker", None)
+
+        def run() -> int:
+            label_lines(labels := labeller.play((0, list(islice(upcoming, player.seats)))), "net")
+            return sum(map(thinker.simulations, range(len(labels)))) if thinker else len(labels)
+
+        return Workload("simulations" if thinker else "positions", run)
+
+    gumbel = SearchConfig(root="gumbel", simulations=32)
+    return {
+        "arena: net@16": arena(lambda: searching(16)),
+        "arena: net@200": arena(lambda: searching(200)),
+        "arena: net@32:root=gumbel": arena(lambda: RulePlayer(net.backend, gumbel, True)),
+        "label: net@200": label(searching(200)),
+        "label: net@0": label(PolicyPlayer(net.backend, 0)),
+    }
 
 
 def inference(backend: Backend, states: Array, batch: int) -> Workload:

@@ -6,13 +6,15 @@ from typing import Any
 
 from pydantic import PositiveFloat, PositiveInt
 
-from uttt_zero.base.compose import compose_job
-from uttt_zero.base.own_code import admit
+from uttt_zero.base.config.compose import compose_job
+from uttt_zero.base.own.code import admit
 from uttt_zero.base.settings import BackendName, Device, Format, Settings
 from uttt_zero.base.terminal import console, plain_table
 from uttt_zero.base.waiting import waiting
 from uttt_zero.search.config import SearchConfig
 from uttt_zero.training.config import TrainConfig
+
+_RATIOS = ("selfplay_ratio", "puct_ratio", "rollout_ratio")
 
 
 class _SelfPlay(Settings):
@@ -40,9 +42,11 @@ def run(config: BenchConfig) -> None:
     if config.format == "json":
         print(json.dumps(report))
         return
-    table = plain_table("Part", "Unit", "A second", "x Python PUCT", "x C++ MCTS", left=2)
+    table = plain_table(
+        "Part", "Unit", "A second", "x self-play", "x Python PUCT", "x C++ MCTS", left=2
+    )
     for row in report["results"]:
-        ratios = (f"{row[key]:.1f}" if row[key] else "" for key in ("puct_ratio", "rollout_ratio"))
+        ratios = (f"{row[key]:.2f}" if row[key] else "" for key in _RATIOS)
         table.add_row(row["name"], row["unit"], f"{row['per_second']:,.0f}", *ratios)
     out = console()
     setting = "device: {device}; weights: {weights}; {simulations} simulations"

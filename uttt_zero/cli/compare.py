@@ -6,7 +6,7 @@ from contextlib import closing
 
 from uttt_zero.base.terminal import console, plain_table, show_progress
 from uttt_zero.base.waiting import waiting
-from uttt_zero.comparison.plan import CompareConfig, compare_config, originals
+from uttt_zero.measuring.comparison_plan import CompareConfig, compare_config, originals
 
 parse = compare_config
 
@@ -14,8 +14,8 @@ parse = compare_config
 def run(config: CompareConfig) -> None:
     with waiting("Planning the runs"):
         # Imported after parsing, so that a mistyped setting is reported before torch loads.
-        from uttt_zero.comparison import report
-        from uttt_zero.comparison.work import Comparison
+        from uttt_zero.measuring import comparison_report as report
+        from uttt_zero.measuring.comparison import Comparison
 
         report.report_paths(config.report_stem)
         comparison = Comparison(config)

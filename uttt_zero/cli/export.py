@@ -4,7 +4,7 @@ import json
 import sys
 
 from uttt_zero.base.files import as_argument
-from uttt_zero.base.own_code import MODELS_VARIABLE
+from uttt_zero.base.own.code import MODELS_VARIABLE
 from uttt_zero.base.terminal import command_line
 from uttt_zero.base.waiting import waiting
 from uttt_zero.export.destination import types_path

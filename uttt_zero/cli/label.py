@@ -3,16 +3,14 @@
 import json
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 
 from uttt_zero.base.errors import InputError, printable
 from uttt_zero.base.files import append_whole, claim, move_to_new, user_path, writing
 from uttt_zero.base.terminal import show_progress
 from uttt_zero.base.waiting import waiting
-from uttt_zero.measuring.labelling import LabelConfig, label_positions, positions_to_label
-
-_LABELS_A_WRITE = 16
+from uttt_zero.measuring.labelling import LabelConfig, label_in_parts, positions_to_label
+from uttt_zero.records.labels import label_lines
 
 
 def run(config: LabelConfig) -> None:
@@ -26,18 +24,18 @@ def run(config: LabelConfig) -> None:
     with writing(path, "Nothing was labelled."):
         path.parent.mkdir(parents=True, exist_ok=True)
     conditions, proven = config.model_copy(update={"rules": positions[0].rules}), list[bool]()
-    labels = label_positions(positions, config.player, conditions, config.workers, config.seed)
+    parts = label_in_parts(positions, config.player, conditions, config.workers, config.seed)
 
     def write() -> Iterator[object]:
-        while part := list(islice(labels, _LABELS_A_WRITE)):
+        for part in parts:
             if not proven:
                 with writing(path, "Nothing was labelled."):
                     claim(unfinished)
-            append_whole(unfinished, "".join(one.line(config.player) for one in part).encode())
+            append_whole(unfinished, label_lines(part, printable(config.player)))
             proven.extend(label.is_proven for label in part)
             yield from part
 
-    with closing(labels):
+    with closing(parts):
         show_progress(write(), "positions", len(positions))
     move_to_new(unfinished, path)
     summary = {"out": str(path), "positions": len(proven), "proven": sum(proven)}

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from uttt_zero import __version__
-from uttt_zero.base.arguments import read_arguments
-from uttt_zero.base.collector import collect_seldom
+from uttt_zero.base.config.arguments import read_arguments
 from uttt_zero.base.errors import InputError, RunError, printable
+from uttt_zero.base.process import collect_seldom
 from uttt_zero.cli.streams import own_streams
 
 COMMANDS = {
@@ -66,7 +66,7 @@ def main() -> None:
     except BrokenPipeError:  # as after `| head`
         sys.exit(141)
     except (InputError, RunError, OSError, MemoryError) as error:
-        from uttt_zero.base.mistakes import own_frames
+        from uttt_zero.base.own.mistakes import own_frames
 
         frames = own_frames(error) if isinstance(error, OSError | MemoryError) else ""
         print("error:", printable(f"{error}{frames}", keep="\n"), file=sys.stderr)
@@ -92,12 +92,12 @@ def run(typed: Sequence[str]) -> None:
     if command == "compare" and overrides and "=" not in overrides[0]:
         arguments.words[1] = f"file={overrides[0]}"
     if command == "ladder" and (runs := [word for word in overrides if "=" not in word]):
-        from uttt_zero.base.job import quoted
+        from uttt_zero.base.config.job import quoted
 
         keys = [word for word in overrides if "=" in word]
         arguments.words[1:] = [f"runs=[{','.join(map(quoted, runs))}]", *keys]
 
-    from uttt_zero.base.compose import Composer, describe
+    from uttt_zero.base.config.compose import Composer, describe
 
     heading = f"uttt-zero {command}: {COMMANDS[command]}\n"
     if arguments.help and not (overrides or arguments.config_name):

@@ -6,10 +6,10 @@ import shlex
 from contextlib import suppress
 from typing import Any
 
+from uttt_zero.base.config.job import read_overrides
 from uttt_zero.base.errors import InputError, printable
 from uttt_zero.base.files import user_path
-from uttt_zero.base.job import read_overrides
-from uttt_zero.base.own_code import MODELS_VARIABLE, module_of, targets_in
+from uttt_zero.base.own.code import MODELS_VARIABLE, module_of, targets_in
 from uttt_zero.base.settings import Format, Settings
 from uttt_zero.base.terminal import clock, command_line, elo_text, sizes_text, tally_text
 from uttt_zero.training.store.run_folder import RunFolder

@@ -19,12 +19,12 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig, OmegaConf, open_dict
 
-from uttt_zero.base.arguments import Arguments, key_of
-from uttt_zero.base.compose import Composer, agreed_folder, job_of
+from uttt_zero.base.config.arguments import Arguments, key_of
+from uttt_zero.base.config.compose import Composer, agreed_folder, job_of
+from uttt_zero.base.config.job import Job, quoted
 from uttt_zero.base.errors import InputError, RunError
 from uttt_zero.base.files import unused_name, user_path
-from uttt_zero.base.job import Job, quoted
-from uttt_zero.base.working_folder import python_ignoring_working_folder, restore_safe_path
+from uttt_zero.base.own.working_folder import python_ignoring_working_folder, restore_safe_path
 
 MOST_JOBS = 10_000
 _WITH_ELO = ("train", "arena")  # commands whose result a sweeper can maximise

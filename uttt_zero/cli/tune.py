@@ -6,7 +6,7 @@ import sys
 from contextlib import closing
 
 from uttt_zero.base.terminal import command_line, console, plain_table, show_progress
-from uttt_zero.tuning.tuner import TuneConfig, Tuner, write_plot
+from uttt_zero.measuring.tuner import TuneConfig, Tuner, write_plot
 
 
 def run(config: TuneConfig) -> None:

@@ -10,8 +10,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from uttt_zero.base.arrays import Array, aligned_zeros
-from uttt_zero.base.intrinsics import has_feature
-from uttt_zero.base.jit import kernel
+from uttt_zero.base.kernels.intrinsics import has_feature
+from uttt_zero.base.kernels.jit import kernel
 from uttt_zero.compiler.assembler import Code, padded
 from uttt_zero.compiler.graph import TracedNet
 from uttt_zero.compiler.program import Program, Sources

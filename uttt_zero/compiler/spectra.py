@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from uttt_zero.base.arrays import Array
-from uttt_zero.base.intrinsics import get, put
-from uttt_zero.base.jit import inline, kernel
+from uttt_zero.base.kernels.intrinsics import get, put
+from uttt_zero.base.kernels.jit import inline, kernel
 from uttt_zero.compiler.basis import Basis, basis_of
 from uttt_zero.compiler.layouts import MOST_ASYMMETRY
 

@@ -17,11 +17,8 @@ import numpy as np
 from numba import from_dtype, types
 from pydantic.alias_generators import to_camel
 
-from uttt_zero.base.compiling import compiling
-from uttt_zero.base.files import write_atomically
-from uttt_zero.base.jit import llvm_code
-from uttt_zero.base.kernel_cache import cache_folder, compiler
-from uttt_zero.base.kernel_key import Reach
+from uttt_zero.base.kernels.cache import KernelFiles
+from uttt_zero.base.kernels.numba_hooks import llvm_code
 from uttt_zero.game import rules
 from uttt_zero.game.encoding import CODE_LENGTH, encode
 from uttt_zero.search import choice, thinking
@@ -70,14 +67,12 @@ _ARRAYS = {"b": "Uint8", "i": "Int{}", "u": "Uint{}", "f": "Float{}"}  # JavaScr
 def engine_wasm(exports: Iterable[str] = _CALLS) -> bytes:
     """Return a module with these exports. It is cached, as a kernel is."""
     calls = {name: _CALLS[name] for name in exports}
-    kernels = (call[0] for call in calls.values())
-    key = Reach(*kernels, [*calls], _MEMORY, Path(__file__).read_bytes(), compiler()).digest
-    with suppress(OSError):
-        return (cache_folder() / f"engine.wasm-{key}.kernel").read_bytes()
-    with compiling():
-        module = _with_layout(_object_file(calls))
-    with suppress(OSError):  # compiling a kernel has warned of a cache that cannot be written
-        write_atomically(cache_folder() / f"engine.wasm-{key}.kernel", module)
+    bound = [[one for one in call if not isinstance(one, type)] for call in calls.values()]
+    files = KernelFiles(thinking.resume, [*calls], bound, _MEMORY, Path(__file__).read_bytes())
+    with files.turn_to_compile(()):
+        with suppress(OSError):
+            return files.read(())
+        files.write((), module := _with_layout(_object_file(calls)))
     return module
 
 

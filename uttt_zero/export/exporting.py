@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
+from uttt_zero.base.config.job import Job
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import find_checkpoint, user_path, writing
-from uttt_zero.base.job import Job
 from uttt_zero.base.settings import Format, Rules, Settings
 from uttt_zero.export import destination
 from uttt_zero.export.page import remove_leftovers, site_files

@@ -7,7 +7,7 @@ The first nine are the boards' patterns. An open board is the sum of `3^cell` ti
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.jit import inline, kernel
+from uttt_zero.base.kernels.jit import inline, kernel
 from uttt_zero.game.constants import ANY_BOARD, FORCED
 from uttt_zero.game.rules import DRAWN, FULL, MOVES, O_WON, X_WON, O, X
 

@@ -14,18 +14,19 @@ BOARD_NAMES = (
 MOVE_AT = np.arange(81).reshape(3, 3, 3, 3).transpose(0, 2, 1, 3).reshape(9, 9)
 
 _MOVES = {f"{FILES[column]}{9 - row}": int(move) for (row, column), move in np.ndenumerate(MOVE_AT)}
-_NAMES = {move: name for name, move in _MOVES.items()}
+NAMES = sorted(_MOVES, key=_MOVES.__getitem__)
+_INTEGERS = (int, np.integer)
 
 
 def move_name(move: int) -> str:
-    return _NAMES[parse_move(move)]
+    return NAMES[parse_move(move)]
 
 
 def parse_move(move: int | str) -> int:
     """Return the index of a move that is given by its name or its index."""
-    if isinstance(move, str) and move.strip().lower() in _MOVES:
-        return _MOVES[move.strip().lower()]
-    if isinstance(move, int | np.integer) and 0 <= move < 81:
+    if isinstance(move, str) and (name := move.strip().lower()) in _MOVES:
+        return _MOVES[name]
+    if isinstance(move, _INTEGERS) and 0 <= move < 81:
         return int(move)
     cells = "a1 to i9" if isinstance(move, str) else "0 to 80"
     raise InputError(f"no such cell: {move!r} (they run from {cells})")

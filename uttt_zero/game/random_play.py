@@ -10,7 +10,7 @@ import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.jit import inline, kernel
+from uttt_zero.base.kernels.jit import inline, kernel
 from uttt_zero.base.settings import Rules
 from uttt_zero.game import rules as game
 from uttt_zero.game.encoding import encode_all

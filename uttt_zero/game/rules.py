@@ -7,7 +7,7 @@ the game. A move is `9 * board + cell`.
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.jit import inline, kernel
+from uttt_zero.base.kernels.jit import inline, kernel
 from uttt_zero.base.settings import Rules
 from uttt_zero.game.constants import ANY_BOARD
 

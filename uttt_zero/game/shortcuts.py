@@ -4,7 +4,7 @@ In the solver, one side is the *attacker*, whose goal is to win. The other's goa
 """
 
 from uttt_zero.base.arrays import Record
-from uttt_zero.base.jit import inline
+from uttt_zero.base.kernels.jit import inline
 from uttt_zero.game.rules import (
     COMPLETES_LINE,
     COUNT,

@@ -7,7 +7,7 @@ Every table here is indexed [symmetry, thing], and gives where that thing goes.
 import numpy as np
 
 from uttt_zero.base.arrays import Array
-from uttt_zero.base.jit import inline
+from uttt_zero.base.kernels.jit import inline
 from uttt_zero.game.constants import (
     ANY_BOARD,
     CELL_IMAGE,

@@ -3,8 +3,8 @@
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Prediction, Record, aligned_zeros
-from uttt_zero.base.intrinsics import get, prefetch, put
-from uttt_zero.base.jit import inline, kernel
+from uttt_zero.base.kernels.intrinsics import get, prefetch, put
+from uttt_zero.base.kernels.jit import inline, kernel
 from uttt_zero.game.encoding import code_key, playable_boards
 from uttt_zero.game.rules import COUNT, MOVES, NTH_BIT
 from uttt_zero.inference.backend import Channel, empty_prediction

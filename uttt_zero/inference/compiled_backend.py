@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Prediction, aligned_zeros
-from uttt_zero.base.intrinsics import get, put
-from uttt_zero.base.jit import kernel
+from uttt_zero.base.kernels.intrinsics import get, put
+from uttt_zero.base.kernels.jit import kernel
 from uttt_zero.compiler.graph import LOGITS
 from uttt_zero.compiler.graph_file import read_graph
 from uttt_zero.compiler.native import LANES, NativeNet, interpret, working_rows

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from uttt_zero.base.arrays import Array
-from uttt_zero.base.own_code import blaming
+from uttt_zero.base.own.code import blaming
 from uttt_zero.compiler.autograd import CompiledForward
 from uttt_zero.compiler.front.tracing import Trace, quietly, trace
 from uttt_zero.compiler.graph import Symmetry, UnsupportedError

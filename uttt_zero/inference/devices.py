@@ -5,8 +5,8 @@ import re
 import warnings
 from contextlib import AbstractContextManager
 
-from uttt_zero.base.environment import variables_set
 from uttt_zero.base.errors import InputError
+from uttt_zero.base.process import variables_set
 from uttt_zero.base.settings import BackendName, Device
 from uttt_zero.inference.cards import (
     LEAST_DRIVER,

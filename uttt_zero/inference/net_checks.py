@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.mistakes import definition_of
-from uttt_zero.base.own_code import blaming, imported_anew
+from uttt_zero.base.own.code import blaming, imported_anew
+from uttt_zero.base.own.mistakes import definition_of
 from uttt_zero.compiler.front.tracing import quietly
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.random_play import whole_games

@@ -9,7 +9,7 @@ import torch
 
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import user_path
-from uttt_zero.base.own_code import TARGET, admitted, blaming
+from uttt_zero.base.own.code import TARGET, admitted, blaming
 from uttt_zero.base.settings import Rules, check_rules
 from uttt_zero.compiler.graph import UnsupportedError
 from uttt_zero.game.encoding import encode_all

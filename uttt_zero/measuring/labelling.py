@@ -1,7 +1,6 @@
 """Have any player label positions, on all cores."""
 
 from collections.abc import Generator, Sequence
-from contextlib import closing
 from functools import partial
 from itertools import chain
 
@@ -18,6 +17,7 @@ from uttt_zero.game.history import moves_to
 from uttt_zero.game.position import Position, positions_to
 from uttt_zero.game.rules import MOVES
 from uttt_zero.players.net import PolicyPlayer, SearchPlayer, near_equal_moves
+from uttt_zero.players.player import Player
 from uttt_zero.players.spec import Conditions
 from uttt_zero.players.thinker import Thinker
 from uttt_zero.records.labels import Label
@@ -60,23 +60,27 @@ def positions_to_label(config: LabelConfig) -> list[Position]:
     return list(found)
 
 
-def label_positions(
+def label_positions(positions: Sequence[Position], player: str) -> list[Label]:
+    conditions = Conditions(rules=positions[0].rules, dead_draws=True, device="cpu")
+    return list(chain.from_iterable(label_in_parts(positions, player, conditions, None, 0)))
+
+
+def label_in_parts(
     positions: Sequence[Position],
     player: str,
     conditions: Conditions,
     workers: int | None,
-    seed: int = 0,
-) -> Generator[Label, None, None]:
-    """Yield the labels in the order of the positions."""
-    own = (make := partial(_Labeller, player, conditions))()
+    seed: int,
+) -> Generator[list[Label], None, None]:
+    """Yield the labels in the order of the positions, some at a time."""
+    own = (make := partial(Labeller, player, conditions))()
     size = own.seats * -(-_LEAST_TASK // own.seats)
     tasks = ((seed + at, positions[at : at + size]) for at in range(0, len(positions), size))
-    with closing(in_workers(own, make, tasks, conditions.device, workers)) as parts:
-        yield from chain.from_iterable(parts)
+    return in_workers(own, make, tasks, conditions.device, workers)
 
 
-class _Labeller:
-    def __init__(self, spec: str, conditions: Conditions) -> None:
+class Labeller:
+    def __init__(self, spec: str | Player, conditions: Conditions) -> None:
         self._spec, self._referee = spec, Referee({"X": spec, "O": spec}, conditions)
         self._player = self._referee.players["X"]
         self.seats = self._player.seats

@@ -1,6 +1,5 @@
 """Rate checkpoints of any runs in one joint fit, and plot their Elo against compute."""
 
-import io
 import math
 import os
 from collections import deque
@@ -18,11 +17,12 @@ from uttt_zero.arena.openings import OpeningSettings, choose_openings
 from uttt_zero.arena.statistics import MISFIT_ELO, MatchResult, fit_ratings
 from uttt_zero.arena.workers import play_fixtures
 from uttt_zero.base import files
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.hardware import Cores
 from uttt_zero.base.settings import Device, Format, GameCount, Rules, Seed
 from uttt_zero.measuring.evaluating import evaluate
+from uttt_zero.measuring.plots import new_figure, png_of
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.spec import Conditions, check_move_budget
 from uttt_zero.training.store.run_folder import RunFolder
@@ -129,8 +129,7 @@ class Ladder:
             elo = {key: value - lowest for key, value in ratings[name]._asdict().items()}
             rows.append({"run": rung.run, "checkpoint": str(rung.path), **work, **elo})
         figure = plot_ratings(rows, self._config.against, self._config.move)
-        figure.savefig(drawn := io.BytesIO(), format="png")
-        files.write_atomically(self._picture, drawn.getvalue(), overwrite=False)
+        files.write_atomically(self._picture, png_of(figure), overwrite=False)
         setting = {"rules": self._rules, "move": self._config.move, "plot": str(self._picture)}
         return setting | {"checkpoints": rows, "matches": matches}
 
@@ -163,7 +162,7 @@ def _rungs_of(name: str, rules: Rules, config: LadderConfig) -> list[Rung]:
 
 
 def plot_ratings(rows: list[dict[str, Any]], x: Compute, move: str) -> Figure:
-    figure = Figure(figsize=(8, 4.5), dpi=90, layout="constrained")
+    figure = new_figure()
     axes, shown = figure.subplots(), [row for row in rows if row[x]]
     runs, handles = list(dict.fromkeys(row["run"] for row in shown)), []
     for run in runs:
@@ -178,7 +177,6 @@ def plot_ratings(rows: list[dict[str, Any]], x: Compute, move: str) -> Figure:
         label.set(transform=axes.get_yaxis_transform(), clip_on=True)
     axes.set(xscale="log" if shown else "linear", xlabel=_AXES[x], ylabel=f"Elo at {move} a move")
     axes.set_title("One joint fit, with 95% intervals", loc="left")
-    axes.spines[["top", "right"]].set_visible(False)
     for text in axes.legend(handles, runs, frameon=False, loc="upper left").get_texts():
         text.set_parse_math(False)
     return figure

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from uttt_zero.base.code_hashes import code_hashes
 from uttt_zero.base.errors import InputError, UnreadableHereError
-from uttt_zero.base.mistakes import in_words
-from uttt_zero.base.own_code import (
+from uttt_zero.base.own.code import (
     MODELS_VARIABLE,
     TARGET,
     admitted,
@@ -13,6 +11,8 @@ from uttt_zero.base.own_code import (
     module_of,
     targets_in,
 )
+from uttt_zero.base.own.hashes import code_hashes
+from uttt_zero.base.own.mistakes import in_words
 from uttt_zero.base.settings import naming_bad_keys
 from uttt_zero.model.checkpoint import model_name
 from uttt_zero.model.conv import ConvNet

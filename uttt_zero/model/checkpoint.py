@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from uttt_zero.base.arrays import Array
-from uttt_zero.base.code_hashes import edited_files
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import (
     find_checkpoint,
@@ -22,7 +21,8 @@ from uttt_zero.base.files import (
     write_arrays,
 )
 from uttt_zero.base.migrations import program_of_old_preset
-from uttt_zero.base.own_code import TARGET
+from uttt_zero.base.own.code import TARGET
+from uttt_zero.base.own.hashes import edited_files
 from uttt_zero.base.settings import Rules, Settings, check_rules, naming_bad_keys
 from uttt_zero.compiler.graph_file import read_graph
 from uttt_zero.model.calibration import calibration_of

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uttt_zero.base.mistakes import is_own
+from uttt_zero.base.own.mistakes import is_own
 
 _TORCHS_OWN = vars(nn.Module()).keys()
 

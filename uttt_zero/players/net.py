@@ -11,6 +11,7 @@ from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.position import Position, states_of
 from uttt_zero.game.rules import legal_masks
 from uttt_zero.inference.backend import Backend
+from uttt_zero.inference.cache import CachedChannel
 from uttt_zero.inference.compiled_backend import CompiledBackend
 from uttt_zero.inference.loading import OpenedNet
 from uttt_zero.players.player import Player, seats_for
@@ -65,6 +66,7 @@ class SearchPlayer(Player):
         if seats := np.array([*turns])[has_choice].tolist():
             self.thinker.think([turns[seat] for seat in seats], self.budget.within(seconds), seats)
             moves[has_choice] = self.thinker.engines.controls["move"][seats]
+            self.simulations += sum(map(self.thinker.simulations, seats))
         return moves.tolist()
 
     def varied_move(self, position: Position) -> int:
@@ -102,10 +104,14 @@ class RulePlayer(Player):
         # A caller may play on after a dead draw.
         states["calls_dead_draws"] &= [not position.is_dead_draw for position in turns.values()]
         rngs = [self._rngs[seat] for seat in turns]
-        return self._search.run(states, self._channel, rngs).moves.tolist()
+        result = self._search.run(states, self._channel, rngs)
+        self.simulations += int(result.simulations.sum())
+        return result.moves.tolist()
 
     def _allocate(self, seats: int) -> None:
         self._channel = self._backend.channel(seats)
+        if isinstance(self._backend, CompiledBackend):  # a new tree has much of the last one in it
+            self._channel = CachedChannel(self._channel, seats)
         self._search = BatchedSearch(self._config, seats, self._rngs[0])
 
 

@@ -12,8 +12,8 @@ from uttt_zero.game.position import Position
 from uttt_zero.game.rules import legal_masks
 from uttt_zero.search.play_settings import Budget
 
-# A tree of this many simulations, times a full batch, gives the net that batch by itself.
-_SIMULATIONS_PER_LEAF = 25
+# A search gives the net about one leaf at a time for every this many simulations of its budget.
+_SIMULATIONS_PER_LEAF = 50
 CPU_BATCH = 256
 
 
@@ -26,6 +26,7 @@ class Player(ABC):
     """A player of one game, or of up to `seats` games in step. Each game has a seat, from 0."""
 
     seats = 1
+    simulations = 0  # that a player which searches has run so far
 
     def __init__(self) -> None:
         self._rngs = [np.random.default_rng()]  # by seat

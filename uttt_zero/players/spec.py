@@ -13,7 +13,7 @@ from pydantic import NonNegativeFloat
 
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import find_checkpoint, shipped, shipped_nets
-from uttt_zero.base.own_code import admit
+from uttt_zero.base.own.code import admit
 from uttt_zero.base.settings import (
     MOST_SIMULATIONS,
     Device,

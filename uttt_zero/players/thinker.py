@@ -12,8 +12,8 @@ import numpy as np
 
 from uttt_zero.base.arrays import Array, Prediction, Record
 from uttt_zero.base.errors import RunError
-from uttt_zero.base.intrinsics import acquire, release
-from uttt_zero.base.jit import kernel
+from uttt_zero.base.kernels.intrinsics import acquire, release
+from uttt_zero.base.kernels.jit import kernel
 from uttt_zero.game.encoding import CODE_LENGTH
 from uttt_zero.game.position import Position, states_of
 from uttt_zero.inference.backend import Backend, empty_prediction
@@ -113,7 +113,9 @@ class Thinker:
 
     def simulations(self, seat: int = 0) -> int:
         """Return how many simulations the last search ran."""
-        return int(self.root(seat)["visits"] - self.engines.controls["first_visits"][seat])
+        return int(
+            self.engines.nodes["visits"][seat, 0] - self.engines.controls["first_visits"][seat]
+        )
 
     def find_exact_distances(self, seat: int = 0) -> Array:
         """Make exact what distances a short search can, and return which nodes have one."""

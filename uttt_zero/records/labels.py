@@ -1,18 +1,20 @@
 """Files of labelled positions: a JSON object on each line. `docs/formats.md` has the fields."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import ConfigDict, Field, NonNegativeFloat
+from pydantic_core import to_json
 
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import check_version
 from uttt_zero.base.settings import Rules, Settings, naming_bad_keys
-from uttt_zero.game.notation import move_name, parse_move
+from uttt_zero.game.notation import NAMES, move_name, parse_move
 from uttt_zero.game.position import Position
 from uttt_zero.game.rules import MOVES
 from uttt_zero.records.parsing import read_one
@@ -31,16 +33,22 @@ class Label(NamedTuple):
     best: tuple[int, ...]  # the moves that seem as good as any
     is_proven: bool = False
 
-    def line(self, player: str) -> str:
-        policy = {move_name(m): round(float(p), 4) for m, p in enumerate(self.policy) if p >= 5e-5}
-        fields = {
-            "version": VERSION,
-            "position": self.position.digits,
-            "rules": self.position.rules,
-        }
-        fields |= {"wdl": [round(float(chance), 4) for chance in self.wdl], "policy": policy}
-        fields |= {"best": [*map(move_name, self.best)], "proven": self.is_proven, "player": player}
-        return json.dumps(fields) + "\n"
+
+def label_lines(labels: Sequence[Label], player: str) -> bytes:
+    """Return the labels' lines of a file. Each number has four decimals."""
+    policies = np.array([label.policy for label in labels], float).round(4)
+    wdls = np.array([label.wdl for label in labels], float).round(4).tolist()
+    rows, moves = policies.nonzero()
+    entries = zip(
+        map(NAMES.__getitem__, moves.tolist()), policies[rows, moves].tolist(), strict=True
+    )
+    sizes, lines = np.bincount(rows, minlength=len(labels)).tolist(), []
+    for (position, _, _, best, is_proven), wdl, size in zip(labels, wdls, sizes, strict=True):
+        fields = {"version": VERSION, "position": position.digits, "rules": position.rules}
+        fields |= {"wdl": wdl, "policy": dict(islice(entries, size))}
+        fields |= {"best": [NAMES[move] for move in best], "proven": is_proven, "player": player}
+        lines.append(to_json(fields) + b"\n")
+    return b"".join(lines)
 
 
 class _Line(Settings):

@@ -13,7 +13,7 @@ from functools import cache
 from typing import Any
 
 from uttt_zero.base.errors import printable
-from uttt_zero.base.mistakes import file_of
+from uttt_zero.base.own.mistakes import file_of
 
 MOST_CHARACTERS = 20_000  # of one stream in one call
 

@@ -9,14 +9,14 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
-from unittest import mock
 
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.settings import Device
+from uttt_zero.runtime import ray_hooks
 from uttt_zero.runtime.handshake import greet
 from uttt_zero.runtime.local_ray import quiet_driver
-from uttt_zero.runtime.placement import ClusterNode
 from uttt_zero.training.config import TrainConfig
+from uttt_zero.training.plan import Machine
 
 _PROBE_SECONDS = 60
 
@@ -36,16 +36,13 @@ def join_cluster(address: str, config: TrainConfig) -> Iterator[tuple[Device, "C
         raise InputError(f"ray.address={address}: leave it at null for a local Ray")
     import ray
 
-    from uttt_zero.runtime.ray_actors import JobWithoutWorkingFolder
-
     with quiet_driver(), ExitStack() as stack:
         stack.callback(ray.shutdown)
         try:
-            # Otherwise Ray looks up a route to a public DNS server, to replace a loopback address.
-            with mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False):
+            with ray_hooks.keeping_its_address():
                 ray.init(
                     **_connection(address),
-                    job_config=JobWithoutWorkingFolder(),
+                    job_config=ray_hooks.job_without_working_folder(),
                     logging_level=logging.ERROR,
                     log_to_driver=False,
                 )
@@ -62,15 +59,10 @@ def join_cluster(address: str, config: TrainConfig) -> Iterator[tuple[Device, "C
 
 def _connection(address: str) -> dict[str, Any]:
     """Return the arguments of `ray.init` that join the head through a node on this machine."""
-    from ray._private import services
-
     if address.startswith("ray://"):
         return {"address": address}
-    found = services.canonicalize_bootstrap_address(address) if address == "auto" else address
-    head = greet(found or address, "ray.address")
-    nodes, own_ids = head.client.get_all_node_info().values(), services.find_node_ids()
-    here = [n for n in nodes if n.state == n.ALIVE and n.node_id.hex() in own_ids]
-    if not (hosts := [node.node_manager_address for node in here]):
+    head = greet(ray_hooks.address_of_auto() if address == "auto" else address, "ray.address")
+    if not (hosts := ray_hooks.hosts_of_own_nodes(head.client)):
         raise InputError(
             f"ray.address={address}: this machine ({head.own_host}) has no node of that cluster. "
             f"Start one with `uttt-zero node join={head.address}`, and cpus=0 if it is not to work"
@@ -94,13 +86,13 @@ class CheckedNodes:
         if faults := self._check(_PROBE_SECONDS)[1]:
             raise InputError("; ".join(faults))
 
-    def __call__(self) -> list[ClusterNode]:
+    def __call__(self) -> list[Machine]:
         nodes, faults = self._check(0)
         for fault in faults:
             warnings.warn(f"{fault}. Until then it gets no work")
         return nodes
 
-    def _check(self, seconds: float) -> tuple[list[ClusterNode], list[str]]:
+    def _check(self, seconds: float) -> tuple[list[Machine], list[str]]:
         import ray
 
         from uttt_zero.runtime.ray_actors import live_nodes, pinned_to

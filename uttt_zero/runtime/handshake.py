@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from uttt_zero import __version__
 from uttt_zero.base.errors import InputError
+from uttt_zero.runtime.ray_hooks import connect_to_head
 
 TOKEN_FILE = "~/.ray/auth_token"
 VERSION_KEY = b"uttt-zero version"  # in Ray's key-value store, if `node` started the head
@@ -28,10 +29,6 @@ def split_address(address: str, key: str) -> tuple[str, int]:
 def greet(address: str, key: str) -> Head:
     """Connect to a cluster's head, and refuse it if unreachable or its token or versions differ."""
     import ray
-    from ray._common.network_utils import build_address  # type: ignore[attr-defined]
-    from ray._common.usage.usage_lib import get_cluster_metadata
-    from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
-    from ray._raylet import GcsClient  # type: ignore[attr-defined]
 
     host, port = split_address(address, key)
     try:
@@ -44,9 +41,7 @@ def greet(address: str, key: str) -> Head:
             "and does its firewall let this machine in?"
         ) from None
     try:
-        ensure_token_if_auth_enabled(create_token_if_missing=False)  # or the client would abort
-        client = GcsClient(address=build_address(resolved, port))
-        theirs = get_cluster_metadata(client) or {}
+        head, client, theirs = connect_to_head(resolved, port)
         release = client.internal_kv_get(VERSION_KEY, None, _SECONDS)
     except ray.exceptions.AuthenticationError:
         raise InputError(
@@ -65,4 +60,4 @@ def greet(address: str, key: str) -> Head:
                 f"{key}={address}: the head on {host} has {name} {its}, and this machine "
                 f"({own_host}) has {ours}. Install the same version on both"
             )
-    return Head(build_address(resolved, port), own_host, client)
+    return Head(head, own_host, client)

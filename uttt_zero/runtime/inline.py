@@ -10,8 +10,8 @@ from typing import Any
 
 from uttt_zero.base.settings import Device
 from uttt_zero.training.config import Role
-from uttt_zero.training.driver.runtime import Actor, Future, Placement, Reply, Value, timed
-from uttt_zero.training.plan import Plan
+from uttt_zero.training.driver.runtime import Actor, Future, Reply, Value, timed
+from uttt_zero.training.plan import Placement, Plan
 
 
 @dataclass(eq=False)

@@ -11,11 +11,11 @@ from functools import partial
 
 import torch
 
-from uttt_zero.base.compiling import compiling_with_help
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.base.errors import InputError, RunError, WriteError
 from uttt_zero.base.files import find_checkpoint, user_path
-from uttt_zero.base.own_code import blaming
+from uttt_zero.base.kernels.compiling import compiling_with_help
+from uttt_zero.base.own.code import blaming
 from uttt_zero.base.settings import Device
 from uttt_zero.inference.devices import resolve_device, usable_cards, use_threads
 from uttt_zero.inference.loading import backend_name
@@ -24,7 +24,6 @@ from uttt_zero.model.checkpoint import model_name
 from uttt_zero.runtime.cluster import cluster_address, join_cluster
 from uttt_zero.runtime.inline import InlineRuntime
 from uttt_zero.runtime.local_ray import local_ray
-from uttt_zero.runtime.placement import plan_cluster
 from uttt_zero.search.batched import warm_batched_search
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.driver.compiled_run import compile_for_run, warn_if_module_differs
@@ -36,7 +35,7 @@ from uttt_zero.training.driver.runtime import Runtime
 from uttt_zero.training.metrics.callback import Callback, check_hooks, configured_callbacks
 from uttt_zero.training.metrics.live_view import LiveView
 from uttt_zero.training.metrics.tensorboard import TensorBoard
-from uttt_zero.training.plan import Plan, local_hardware, make_plan, simulations_for
+from uttt_zero.training.plan import Plan, make_plan, simulations_for, this_machine
 from uttt_zero.training.schedules import stage_at, stages
 from uttt_zero.training.store.budget import spent_share
 from uttt_zero.training.store.offline import check_source
@@ -154,17 +153,17 @@ def _open_runtime(config: TrainConfig, device: Device) -> Iterator[tuple[Planner
             from uttt_zero.runtime.ray_actors import RayRuntime
 
             yield (
-                lambda stage: plan_cluster(stage, nodes(), device),
+                lambda stage: make_plan(stage, nodes(), device),
                 partial(RayRuntime, nodes=nodes),
             )
         return
-    hardware = local_hardware(device, len(usable_cards()) if device == "cuda" else 0)
-    plan_for = partial(make_plan, hardware=hardware)
+    machine = this_machine(len(usable_cards()) if device == "cuda" else 0)
+    plan_for = partial(make_plan, nodes=[machine], device=device)
     plan_for(config)  # refuses a run that cannot fit, before Ray starts
     if config.runtime == "inline":
         yield plan_for, _inline_runtime
     else:
-        with local_ray(hardware.cpus, hardware.gpus):
+        with local_ray(machine.cpus, machine.gpus):
             from uttt_zero.runtime.ray_actors import RayRuntime, live_nodes  # once Ray is set up
 
             yield plan_for, partial(RayRuntime, nodes=live_nodes)

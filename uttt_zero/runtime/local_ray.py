@@ -13,10 +13,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
-from unittest import mock
 
-from uttt_zero.base.environment import variables_set
 from uttt_zero.base.errors import RunError
+from uttt_zero.base.process import variables_set
+from uttt_zero.runtime import ray_hooks
 from uttt_zero.runtime.reaper import scratch_folder
 
 _ENVIRONMENT = {
@@ -61,18 +61,10 @@ def keeping_to_itself(**variables: str) -> Iterator[None]:
     if "ray" in sys.modules and not (_has_imported_ray or is_set):
         raise RunError("Ray was imported before it could be kept to loopback: set ray.address")
     with variables_set(_unless_set(_DEFAULTS) | _ENVIRONMENT | variables):
-        from ray._private.node import Node
-        from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
-
+        (forget_token := ray_hooks.token_loader().reset_cache)()
         _has_imported_ray = True
-        # The metadata probe lives in the API server's process, and no setting turns it off.
-        if not hasattr(Node, "start_api_server"):
-            raise RunError("this version of Ray cannot be kept to loopback: install ray 2.61")
-        (forget_token := AuthenticationTokenLoader.instance().reset_cache)()
         try:
-            # Skip the autoscaler and log monitor too: nothing here scales or reads actors' logs.
-            unwanted = ("start_api_server", "start_monitor", "start_log_monitor")
-            with mock.patch.multiple(Node, **dict.fromkeys(unwanted, mock.DEFAULT)):
+            with ray_hooks.without_side_processes():
                 yield
         finally:
             forget_token()
@@ -99,12 +91,10 @@ def local_ray(cpus: int, gpus: int) -> Iterator[None]:
     with ray_folder() as folder, loopback_only():
         import ray
 
-        from uttt_zero.runtime.ray_actors import JobWithoutWorkingFolder
-
         try:
             ray.init(
                 address="local",
-                job_config=JobWithoutWorkingFolder(),
+                job_config=ray_hooks.job_without_working_folder(),
                 num_cpus=cpus,
                 num_gpus=gpus,
                 logging_level=logging.ERROR,

@@ -20,6 +20,7 @@ from uttt_zero.inference.cards import find_driver
 from uttt_zero.inference.devices import resolve_device, usable_cards
 from uttt_zero.runtime.handshake import VERSION_KEY, greet, split_address
 from uttt_zero.runtime.local_ray import NODE_ARGUMENTS, keeping_to_itself, ray_folder
+from uttt_zero.runtime.ray_hooks import start_node, token_loader
 
 DEFAULT_PORT = 6379
 PORTS = 1000  # the head's port, then ports for Ray's services, then for its workers
@@ -101,11 +102,7 @@ def _allow_open_files() -> None:
 
 
 def _start(config: NodeConfig, host: str | None, cards: list[str], folder: str) -> RunningNode:
-    from ray._private.node import Node
-    from ray._private.parameter import RayParams
-    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
-
-    tokens, head = AuthenticationTokenLoader.instance(), None
+    tokens, head = token_loader(), None
     if config.join:
         head = greet(config.join, "join")
         host, port = host or head.own_host, split_address(head.address, "join")[1]
@@ -121,18 +118,11 @@ def _start(config: NodeConfig, host: str | None, cards: list[str], folder: str) 
     cpus = usable_cpus() if config.cpus is None else config.cpus
     settings: dict[str, Any] = {f"{n}_port": p for n, p in zip(_SERVICES, services, strict=True)}
     settings |= {"gcs_address": head.address} if head else {"gcs_server_port": port}
-    parameters = RayParams(
-        node_ip_address=host,
-        min_worker_port=port + _SERVICE_PORTS,
-        max_worker_port=min(port + PORTS, 2**16) - 1,
-        num_cpus=cpus,
-        num_gpus=len(cards),
-        memory=usable_memory(),
-        temp_dir=folder,
-        **settings | NODE_ARGUMENTS,
-    )
+    settings |= {"min_worker_port": port + _SERVICE_PORTS, "node_ip_address": host}
+    settings |= {"max_worker_port": min(port + PORTS, 2**16) - 1, "temp_dir": folder}
+    settings |= {"num_cpus": cpus, "num_gpus": len(cards), "memory": usable_memory()}
     try:
-        node = Node(parameters, head=not head, shutdown_at_exit=False)
+        node = start_node(not head, **settings | NODE_ARGUMENTS)
     except Exception as error:  # Ray raises plain ones too
         raise RunError(f"Ray did not start on {host}: {str(error)[:500]}") from None
     if not head:

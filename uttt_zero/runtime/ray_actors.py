@@ -10,53 +10,41 @@ from typing import Any, cast
 
 import ray
 from ray.exceptions import RayActorError, RayError, RayTaskError
-from ray.job_config import JobConfig
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from uttt_zero.base.collector import collect_seldom
 from uttt_zero.base.errors import InputError, RunError
-from uttt_zero.base.mistakes import own_frames
-from uttt_zero.base.own_code import admitted, packed, targets_in, unpack
+from uttt_zero.base.own.code import admitted, packed, targets_in, unpack
+from uttt_zero.base.own.mistakes import own_frames
+from uttt_zero.base.process import collect_seldom
 from uttt_zero.base.settings import Device
 from uttt_zero.inference.devices import use_threads
 from uttt_zero.runtime.actor_output import captured, prepare_actor, show
-from uttt_zero.runtime.placement import (
-    ClusterNode,
+from uttt_zero.runtime.resources import cuda_cards, request
+from uttt_zero.training.config import Role, TrainConfig
+from uttt_zero.training.driver.runtime import Actor, Fault, Future, Reply, Value, timed
+from uttt_zero.training.plan import (
+    Machine,
+    Placement,
+    Plan,
     choose_home,
-    cuda_cards,
     learner_places,
     place_actors,
-    request,
 )
-from uttt_zero.training.config import Role, TrainConfig
-from uttt_zero.training.driver.runtime import Actor, Fault, Future, Placement, Reply, Value, timed
-from uttt_zero.training.plan import Plan
 
 NODE_POLL_SECONDS = 2
 LEAST_CALL_SECONDS = 0.5
 MOST_CALLS_A_SECOND = 100  # to self-play actors; more would make the driver a bottleneck
 
 
-class JobWithoutWorkingFolder(JobConfig):
-    """A Ray job config that keeps the working folder off each actor's `sys.path`.
-
-    Ray would put it first, where a user's file could hide a module of the standard library.
-    """
-
-    def _serialize(self) -> Any:
-        self._py_driver_sys_path = []
-        return super()._serialize()
-
-
-def live_nodes() -> list[ClusterNode]:
+def live_nodes() -> list[Machine]:
     try:
         nodes = [node for node in ray.nodes() if node["Alive"]]
     except RayError as error:
         raise RunError(f"Ray's head does not answer ({error})") from None
 
-    def described(name: str, own: dict[str, float], host: str) -> ClusterNode:
+    def described(name: str, own: dict[str, float], host: str) -> Machine:
         cpus, memory = (int(own.get(kind, 0)) for kind in ("CPU", "memory"))
-        return ClusterNode(name, cpus, cuda_cards(own), memory, host)
+        return Machine(name, cpus, cuda_cards(own), memory, host)
 
     return sorted(described(n["NodeID"], n["Resources"], n["NodeManagerAddress"]) for n in nodes)
 
@@ -143,9 +131,7 @@ class _RayActor:
 class RayRuntime:
     queue_depth = 2  # the next call is already there when one ends
 
-    def __init__(
-        self, config: TrainConfig, plan: Plan, nodes: Callable[[], list[ClusterNode]]
-    ) -> None:
+    def __init__(self, config: TrainConfig, plan: Plan, nodes: Callable[[], list[Machine]]) -> None:
         # Imported late: these load torch, and the replay buffer's process imports this module.
         from uttt_zero.model.architectures import ARCHITECTURES, net_class
         from uttt_zero.model.checkpoint import model_name
@@ -157,7 +143,7 @@ class RayRuntime:
         if (name := model_name(config.model)) not in ARCHITECTURES:
             code[name] = net_class(config.model)
         self._code = packed(code)
-        self._home: ClusterNode | None = None
+        self._home: Machine | None = None
         self._learner: list[str] = []  # the node of each of its workers
         self._survey()
 

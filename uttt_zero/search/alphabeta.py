@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.jit import helper, inline, kernel
+from uttt_zero.base.kernels.jit import helper, inline, kernel
 from uttt_zero.game import rules as game
 from uttt_zero.game.encoding import CODE_LENGTH, code_key, encode
 from uttt_zero.game.shortcuts import can_take, can_win_at_once

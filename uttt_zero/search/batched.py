@@ -7,7 +7,7 @@ import numpy as np
 
 from uttt_zero.base.arrays import Array, Prediction, zero_rows
 from uttt_zero.base.errors import RunError
-from uttt_zero.base.own_code import blaming, name_of
+from uttt_zero.base.own.code import blaming, name_of
 from uttt_zero.game.rules import MOVES, new_states
 from uttt_zero.search import simulation
 from uttt_zero.search.config import RULE_KEYS, SearchConfig

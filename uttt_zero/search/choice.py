@@ -3,7 +3,7 @@
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.jit import helper, inline, kernel
+from uttt_zero.base.kernels.jit import helper, inline, kernel
 from uttt_zero.game import rules as game
 from uttt_zero.search import alphabeta
 from uttt_zero.search.alphabeta import DECISIVE, MATE, TO_THE_END

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from uttt_zero.base.own_code import Part, name_of, part_or
+from uttt_zero.base.own.code import Part, name_of, part_or
 from uttt_zero.base.settings import Count, PositiveScale, Scale, Settings, Share, Simulations
 
 # The keys that only one root rule reads.

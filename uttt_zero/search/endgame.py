@@ -7,7 +7,7 @@ finds how soon the game ends after each of the best moves. Each step does a litt
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.jit import helper, inline
+from uttt_zero.base.kernels.jit import helper, inline
 from uttt_zero.game import rules as game
 from uttt_zero.game.encoding import encode
 from uttt_zero.search import alphabeta, solver

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.jit import kernel, macro
+from uttt_zero.base.kernels.jit import kernel, macro
 from uttt_zero.game.encoding import CODE_LENGTH
 from uttt_zero.game.rules import MOVES, STATE
 from uttt_zero.search.alphabeta import ALPHABETA, ENTRY

@@ -6,7 +6,7 @@ import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.jit import macro
+from uttt_zero.base.kernels.jit import macro
 from uttt_zero.game.encoding import CODE_LENGTH
 from uttt_zero.game.rules import MOVES, STATE
 from uttt_zero.search.tree import NODE, children_of

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.jit import helper, inline
+from uttt_zero.base.kernels.jit import helper, inline
 from uttt_zero.search.forest import Root
 from uttt_zero.search.tree import NO_NODE, WIN, is_playable
 

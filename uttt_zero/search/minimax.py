@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.jit import inline, kernel
+from uttt_zero.base.kernels.jit import inline, kernel
 from uttt_zero.game import rules as game
 from uttt_zero.game.constants import ANY_BOARD, PATTERN_CELLS, PATTERNS
 from uttt_zero.game.encoding import BOARD_LOST, BOARD_WON

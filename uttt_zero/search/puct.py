@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.jit import inline
+from uttt_zero.base.kernels.jit import inline
 from uttt_zero.search.forest import Root
 from uttt_zero.search.tree import WIN, is_playable
 

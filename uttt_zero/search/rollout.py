@@ -3,7 +3,7 @@
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.jit import inline, kernel
+from uttt_zero.base.kernels.jit import inline, kernel
 from uttt_zero.game.random_play import random_below, random_move
 from uttt_zero.game.rules import DRAWN, MOVES, RUNNING, outcome_for, play
 from uttt_zero.search import tree

@@ -10,9 +10,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.jit import by_class, foreign, inline
-from uttt_zero.base.kernel_key import Reach, UnhashableError
-from uttt_zero.base.own_code import factory
+from uttt_zero.base.kernels.jit import by_class, foreign, inline
+from uttt_zero.base.kernels.key import Reach, UnhashableError
+from uttt_zero.base.own.code import factory
 from uttt_zero.search.config import SearchConfig
 from uttt_zero.search.forest import Root
 from uttt_zero.search.gumbel import Gumbel, GumbelSelect

@@ -6,8 +6,8 @@ import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
 from uttt_zero.base.errors import RunError
-from uttt_zero.base.intrinsics import prefetch
-from uttt_zero.base.jit import helper, inline, kernel
+from uttt_zero.base.kernels.intrinsics import prefetch
+from uttt_zero.base.kernels.jit import helper, inline, kernel
 from uttt_zero.game.encoding import encode
 from uttt_zero.game.rules import MOVES, RUNNING, play
 from uttt_zero.game.shortcuts import can_win_at_once

@@ -3,8 +3,8 @@
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.elementary import log1p
-from uttt_zero.base.jit import helper, inline
+from uttt_zero.base.kernels.elementary import log1p
+from uttt_zero.base.kernels.jit import helper, inline
 from uttt_zero.game.encoding import encode
 from uttt_zero.game.rules import MOVES, are_same, play
 from uttt_zero.search import tree as mcts

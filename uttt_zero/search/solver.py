@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.jit import helper, inline, kernel
+from uttt_zero.base.kernels.jit import helper, inline, kernel
 from uttt_zero.game import rules as game
 from uttt_zero.game.rules import COMPLETES_LINE, COUNT, FULL, HAS_LINE, MOVES, NO_MOVE, NTH_BIT
 from uttt_zero.game.shortcuts import boards_needed, fatal_boards, is_safe

@@ -7,8 +7,8 @@ The host writes a budget and settings into the engine's control, and calls `begi
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Prediction, Record
-from uttt_zero.base.intrinsics import get, put
-from uttt_zero.base.jit import helper, inline, kernel
+from uttt_zero.base.kernels.intrinsics import get, put
+from uttt_zero.base.kernels.jit import helper, inline, kernel
 from uttt_zero.game.encoding import CODE_LENGTH
 from uttt_zero.game.rules import MOVES
 from uttt_zero.search import choice, endgame, single_tree, solver

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.elementary import exp
-from uttt_zero.base.jit import helper, inline, macro
+from uttt_zero.base.kernels.elementary import exp
+from uttt_zero.base.kernels.jit import helper, inline, macro
 from uttt_zero.game import rules as game
 from uttt_zero.game.shortcuts import can_win_at_once
 

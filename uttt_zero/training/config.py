@@ -12,7 +12,7 @@ from pydantic import (
     PositiveInt,
 )
 
-from uttt_zero.base.own_code import TARGET, Part, part_or
+from uttt_zero.base.own.code import TARGET, Part, part_or
 from uttt_zero.base.settings import (
     BackendName,
     Count,

@@ -10,7 +10,7 @@ from uttt_zero.runtime.inline import InlineRuntime
 from uttt_zero.training.driver import sizing
 from uttt_zero.training.driver.sizing import workers_needed
 from uttt_zero.training.plan import (
-    Hardware,
+    Machine,
     Plan,
     Sizes,
     first_workers,
@@ -44,7 +44,7 @@ def test_the_workers_settle_where_self_play_is_busy_or_at_their_most(cores, batc
 def test_the_simulations_follow_the_cores_and_no_setting_of_the_learner(cores, simulations):
     for word in ("learner.reuse=1", "learner.reuse=8", "learner.batch_size=16384"):
         config = train_config("experiment=quick", word)
-        plan = make_plan(config, Hardware(cores, 0, 2**36, "cpu"))
+        plan = make_plan(config, [Machine("a", cores, 0, 2**36)], "cpu")
         assert simulations_for(config, plan) == simulations
 
 

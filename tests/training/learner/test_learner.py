@@ -13,7 +13,7 @@ from helpers import (
 )
 
 from uttt_zero.base.errors import RunError
-from uttt_zero.base.own_code import admit
+from uttt_zero.base.own.code import admit
 from uttt_zero.game.symmetry import MOVE_IMAGE
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.learner import Learner, LearnerState

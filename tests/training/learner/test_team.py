@@ -9,7 +9,7 @@ import pytest
 import torch
 from helpers import play_games, train_config, untrained
 
-from uttt_zero.base.own_code import admit
+from uttt_zero.base.own.code import admit
 from uttt_zero.compiler.layouts import MOST_ASYMMETRY
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.equivariance import symmetric_layers

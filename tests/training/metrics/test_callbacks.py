@@ -9,7 +9,7 @@ import pytest
 from helpers import SCRIPT, set_traps
 from runs import BRIEF, INLINE, status, stored_games, train
 
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.runtime.launch import launch
 from uttt_zero.training.metrics.callback import Callback

@@ -12,7 +12,7 @@ import torch
 from playwright.sync_api import expect
 from runs import BRIEF, go_on, metrics, train
 
-from uttt_zero.base import own_code
+from uttt_zero.base.own import code as own_code
 from uttt_zero.model.conv import ConvNet
 
 pytestmark = pytest.mark.slow

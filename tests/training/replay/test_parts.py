@@ -5,7 +5,7 @@ import pytest
 from helpers import play_games, train_config
 
 from uttt_zero.base.errors import RunError
-from uttt_zero.base.own_code import admit
+from uttt_zero.base.own.code import admit
 from uttt_zero.training.replay import ROW, Replay, target_rows
 from uttt_zero.training.replay.buffer import Ring
 from uttt_zero.training.replay.samplers import sampler

@@ -3,7 +3,7 @@ from helpers import cli, move_lists, play_games, random_game, train_config
 from runs import BRIEF, INLINE, stored_games, train
 
 from uttt_zero import Position, parse_position
-from uttt_zero.base.own_code import admit
+from uttt_zero.base.own.code import admit
 
 LATE = random_game(0)[24]
 

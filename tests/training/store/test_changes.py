@@ -7,7 +7,7 @@ import pytest
 from runs import BRIEF, INLINE, go_on, status
 
 from uttt_zero import InputError, load_run
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.base.settings import flatten
 from uttt_zero.cli.main import run
 from uttt_zero.training.store.changes import changed_keys

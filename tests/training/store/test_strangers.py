@@ -12,7 +12,7 @@ from helpers import DATA, cli
 from runs import BRIEF, contents, go_on, train
 
 from uttt_zero import InputError, load_net, load_player, load_run
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.base.files import unused_name
 from uttt_zero.cli.main import run
 from uttt_zero.model.calibration import DrawCalibration

@@ -6,7 +6,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from uttt_zero.base.intrinsics import call_llvm
+from uttt_zero.base.kernels.intrinsics import call_llvm
 from uttt_zero.compiler.back.machine import Held, Integer, Machine, Variable, Vector
 
 _INTEGER, _WORD, _FLOAT = ir.IntType(64), ir.IntType(32), ir.FloatType()

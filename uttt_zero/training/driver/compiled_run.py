@@ -6,8 +6,8 @@ from pathlib import Path
 
 import torch
 
-from uttt_zero.base.code_hashes import edited_files
 from uttt_zero.base.errors import InputError, RunError
+from uttt_zero.base.own.hashes import edited_files
 from uttt_zero.base.settings import Device
 from uttt_zero.compiler.front.tracing import Output, Trace
 from uttt_zero.compiler.graph import MOVES, UnsupportedError

@@ -8,7 +8,7 @@ import torch
 
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import RunError
-from uttt_zero.base.mistakes import own_frames
+from uttt_zero.base.own.mistakes import own_frames
 from uttt_zero.base.settings import Device
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.random_play import whole_games

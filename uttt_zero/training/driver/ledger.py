@@ -10,9 +10,9 @@ from typing import Any
 
 import yaml
 
-from uttt_zero.base.code_hashes import code_hashes, modules_of
 from uttt_zero.base.files import append_whole
-from uttt_zero.base.own_code import targets_in
+from uttt_zero.base.own.code import targets_in
+from uttt_zero.base.own.hashes import code_hashes, modules_of
 from uttt_zero.compiler.front.tracing import Trace
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.config import Role, TrainConfig

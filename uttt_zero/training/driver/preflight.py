@@ -9,7 +9,7 @@ from numpy.random import default_rng
 from uttt_zero.arena.batched_match import play_match
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.hardware import usable_memory
-from uttt_zero.base.own_code import blaming, name_of
+from uttt_zero.base.own.code import blaming, name_of
 from uttt_zero.game.position import Position
 from uttt_zero.game.random_play import distinct_openings, random_games, whole_games
 from uttt_zero.game.rules import MOVES

@@ -6,19 +6,10 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from uttt_zero.base.settings import Device
 from uttt_zero.training.config import Role
-from uttt_zero.training.plan import Plan
+from uttt_zero.training.plan import Placement
 
 Future = Hashable  # stands for a call's result
 Value = TypeVar("Value")
-
-
-class Placement(NamedTuple):
-    """Where one self-play actor runs."""
-
-    node: str
-    number: int
-    plan: Plan  # the plan for this actor alone
-    gpu_share: float = 0.0
 
 
 class Reply(NamedTuple):

@@ -5,9 +5,9 @@ from functools import partial
 
 from uttt_zero.training.driver.learner_calls import LearnerCalls
 from uttt_zero.training.driver.ledger import Ledger
-from uttt_zero.training.driver.runtime import Placement
 from uttt_zero.training.driver.slot import ActorSlot
 from uttt_zero.training.driver.supervisor import Supervisor
+from uttt_zero.training.plan import Placement
 from uttt_zero.training.replay import Games
 from uttt_zero.training.selfplay import NewGames, SelfPlay, file_of_starts
 from uttt_zero.training.store.budget import has_all_games

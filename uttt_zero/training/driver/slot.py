@@ -7,7 +7,8 @@ from typing import Any, Generic, TypeVar, TypeVarTuple, cast
 
 from uttt_zero.base.settings import Device
 from uttt_zero.training.config import Role
-from uttt_zero.training.driver.runtime import Actor, Future, Placement
+from uttt_zero.training.driver.runtime import Actor, Future
+from uttt_zero.training.plan import Placement
 
 Held = TypeVar("Held")
 Value = TypeVar("Value")

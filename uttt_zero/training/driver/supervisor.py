@@ -11,8 +11,9 @@ from uttt_zero.training.config import Role
 from uttt_zero.training.driver.device_check import build_after_check
 from uttt_zero.training.driver.interrupts import Interrupts
 from uttt_zero.training.driver.ledger import Ledger
-from uttt_zero.training.driver.runtime import Fault, Future, Placement, Reply, Runtime
+from uttt_zero.training.driver.runtime import Fault, Future, Reply, Runtime
 from uttt_zero.training.driver.slot import ActorSlot, Call, Held, Value, do_nothing
+from uttt_zero.training.plan import Placement
 
 POLL_SECONDS = 0.25
 # The evaluator's stall limit is this many times longer, as its calls are whole matches.

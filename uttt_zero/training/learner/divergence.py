@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from uttt_zero.base.mistakes import definition_of
-from uttt_zero.base.own_code import admitted
+from uttt_zero.base.own.code import admitted
+from uttt_zero.base.own.mistakes import definition_of
 from uttt_zero.model.net import Net
 from uttt_zero.training.learner.losses import Outputs, Targets, Term
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-from uttt_zero.base.own_code import TARGET, function
+from uttt_zero.base.own.code import TARGET, function
 from uttt_zero.training.config import LearnerConfig, LossConfig
 
 

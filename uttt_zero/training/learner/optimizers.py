@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from uttt_zero.base.arrays import Array
-from uttt_zero.base.own_code import factory
+from uttt_zero.base.own.code import factory
 from uttt_zero.inference.processors import Processor
 from uttt_zero.model.net import Net
 from uttt_zero.training.config import LearnerConfig

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from uttt_zero.base.errors import RunError
-from uttt_zero.base.own_code import function
+from uttt_zero.base.own.code import function
 from uttt_zero.training.config import LearnerConfig
 
 WARM_UP_STEPS = 30

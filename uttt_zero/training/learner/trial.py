@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.own_code import blaming, name_of
+from uttt_zero.base.own.code import blaming, name_of
 from uttt_zero.inference.processors import processor_of
 from uttt_zero.model.checkpoint import Checkpoint, model_name
 from uttt_zero.training.config import LearnerConfig

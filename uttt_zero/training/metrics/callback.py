@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import yaml
 
-from uttt_zero.base.own_code import Part, blaming, factory, name_of
+from uttt_zero.base.own.code import Part, blaming, factory, name_of
 
 if TYPE_CHECKING:
     from uttt_zero.training.plan import Plan

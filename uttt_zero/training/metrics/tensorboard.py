@@ -18,7 +18,7 @@ from torch.utils.tensorboard import summary
 
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.files import append_whole
-from uttt_zero.base.own_code import TARGET
+from uttt_zero.base.own.code import TARGET
 from uttt_zero.base.settings import flatten
 from uttt_zero.base.terminal import gate_text
 from uttt_zero.game.notation import FILES, MOVE_AT

@@ -9,7 +9,7 @@ import numpy as np
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import read_arrays, write_arrays
-from uttt_zero.base.jit import kernel
+from uttt_zero.base.kernels.jit import kernel
 from uttt_zero.base.migrations import upgraded_games
 from uttt_zero.base.settings import Rules
 from uttt_zero.game.rules import DRAWN, MOVES, RUNNING, X_WON, is_dead, list_moves, new_states, play

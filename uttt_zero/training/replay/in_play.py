@@ -3,7 +3,7 @@
 import numpy as np
 
 from uttt_zero.base.arrays import Array
-from uttt_zero.base.jit import kernel
+from uttt_zero.base.kernels.jit import kernel
 from uttt_zero.game.rules import MOVES, list_moves, play
 from uttt_zero.search.forest import SearchResult
 from uttt_zero.training.replay.games import POLICY_LEVELS, SURPRISE_LEVELS, WDL_LEVELS, Games

@@ -6,7 +6,7 @@ import numpy as np
 
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import RunError
-from uttt_zero.base.own_code import function, name_of
+from uttt_zero.base.own.code import function, name_of
 from uttt_zero.training.config import ReplayConfig
 
 Sampler = Callable[[Array], Array]  # from the window's rows, oldest first, to their weights

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record, zero_rows
-from uttt_zero.base.jit import inline, kernel
+from uttt_zero.base.kernels.jit import inline, kernel
 from uttt_zero.base.settings import Rules
 from uttt_zero.game.constants import CELL_IMAGE, SYMMETRIES
 from uttt_zero.game.encoding import CODE_LENGTH, encode

@@ -9,8 +9,8 @@ import numpy as np
 
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import RunError
-from uttt_zero.base.jit import kernel
-from uttt_zero.base.own_code import function, name_of
+from uttt_zero.base.kernels.jit import kernel
+from uttt_zero.base.own.code import function, name_of
 from uttt_zero.game.rules import DRAWN, X_WON
 from uttt_zero.training.config import ReplayConfig
 from uttt_zero.training.replay.games import Games

@@ -7,7 +7,7 @@ import numpy as np
 
 from uttt_zero.arena.openings import opening_of, openings_of, read_openings
 from uttt_zero.base.errors import InputError, RunError
-from uttt_zero.base.own_code import function, name_of
+from uttt_zero.base.own.code import function, name_of
 from uttt_zero.game.position import Position
 from uttt_zero.game.random_play import Openings, random_games
 from uttt_zero.training.config import TrainConfig

@@ -5,7 +5,7 @@ from collections.abc import Generator
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Prediction
-from uttt_zero.base.jit import kernel
+from uttt_zero.base.kernels.jit import kernel
 from uttt_zero.game.rules import MOVES, RUNNING, new_states, play, set_dead_draws
 from uttt_zero.inference.backend import Channel
 from uttt_zero.search.batched import BatchedSearch

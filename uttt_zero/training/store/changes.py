@@ -5,10 +5,10 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from uttt_zero.base.arguments import BY_CORES, BY_NAME, key_of
+from uttt_zero.base.config.arguments import BY_CORES, BY_NAME, key_of
+from uttt_zero.base.config.job import Job
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.job import Job
-from uttt_zero.base.own_code import TARGET
+from uttt_zero.base.own.code import TARGET
 from uttt_zero.base.settings import flatten, is_within
 
 # A key, or a group of keys, and why it is fixed. Every other change is applied.

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.own_code import targets_in
+from uttt_zero.base.own.code import targets_in
 from uttt_zero.base.settings import naming_bad_keys
 from uttt_zero.training.config import ReplayConfig
 from uttt_zero.training.learner import Targets

@@ -4,12 +4,12 @@ import inspect
 import warnings
 from typing import Any, NamedTuple
 
-from uttt_zero.base.arguments import BY_CORES, BY_NAME, key_of
+from uttt_zero.base.config.arguments import BY_CORES, BY_NAME, key_of
+from uttt_zero.base.config.job import Job
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import as_argument, find_checkpoint, unused_name, user_path
-from uttt_zero.base.job import Job
 from uttt_zero.base.migrations import set_by_of, upgraded_command
-from uttt_zero.base.own_code import TARGET, admit, admitted, targets_in
+from uttt_zero.base.own.code import TARGET, admit, admitted, targets_in
 from uttt_zero.base.settings import flatten, is_within, naming_bad_keys
 from uttt_zero.search.config import warn_of_ignored_keys
 from uttt_zero.training.config import TrainConfig

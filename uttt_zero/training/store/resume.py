@@ -10,10 +10,10 @@ from typing import TypeVar
 import numpy as np
 
 from uttt_zero.arena.statistics import MatchResult
-from uttt_zero.base.code_hashes import edited_files
 from uttt_zero.base.errors import InputError, UnreadableHereError
 from uttt_zero.base.files import find_checkpoint, write_atomically
 from uttt_zero.base.migrations import state_from_logs
+from uttt_zero.base.own.hashes import edited_files
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.evaluator import RatingHistory

@@ -4,7 +4,6 @@ The log is all that a resume needs: its subject, then a line for each pair.
 """
 
 import hashlib
-import io
 import json
 from collections import deque
 from collections.abc import Generator, Iterator
@@ -14,7 +13,6 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from filelock import FileLock, Timeout
-from matplotlib.figure import Figure
 from pydantic import Field, PositiveFloat, ValidationError
 
 from uttt_zero.arena.openings import SUITE, OpeningSettings, read_openings
@@ -26,10 +24,11 @@ from uttt_zero.base.hardware import Cores
 from uttt_zero.base.migrations import upgraded_tuning
 from uttt_zero.base.settings import Format, GameCount, Seed, Settings
 from uttt_zero.game.random_play import random_games
+from uttt_zero.measuring.plots import new_figure, png_of
+from uttt_zero.measuring.spsa import Knob, Spsa
 from uttt_zero.players.net import SearchPlayer
 from uttt_zero.players.spec import Conditions, create_player, split_settings
 from uttt_zero.search.play_settings import PlaySettings
-from uttt_zero.tuning.spsa import Knob, Spsa
 
 # A pair is perturbed around the centre of this many pairs before, so that all can be under way.
 _LAG = 64
@@ -208,14 +207,12 @@ def _digest(content: bytes) -> str:
 
 def write_plot(path: Path, spsa: Spsa) -> None:
     """Draw each constant's path, so that one can see whether it has settled."""
-    figure = Figure(figsize=(7, 0.8 + 1.3 * len(spsa.names)), dpi=90, layout="constrained")
+    figure = new_figure(7, 0.8 + 1.3 * len(spsa.names))
     charts = figure.subplots(len(spsa.names), sharex=True, squeeze=False)[:, 0]
     games, centres = 2 * np.arange(len(spsa.path)), np.array(spsa.path).T
     for axes, values, (name, tuned) in zip(charts, centres, spsa.estimate().items(), strict=True):
         axes.plot(games, values)
         axes.axhline(tuned, color="0.5", linestyle="--", linewidth=1)
         axes.set_title(f"{name}: {values[0]:.3g} to {tuned:.3g}", loc="left", fontsize="medium")
-        axes.spines[["top", "right"]].set_visible(False)
     charts[-1].set_xlabel("Games")
-    figure.savefig(drawn := io.BytesIO(), format="png")
-    files.write_atomically(path, drawn.getvalue())
+    files.write_atomically(path, png_of(figure))

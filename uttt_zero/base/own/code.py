@@ -21,8 +21,8 @@ from pydantic import BeforeValidator
 
 from uttt_zero.base.errors import InputError, RunError
 from uttt_zero.base.files import user_path
-from uttt_zero.base.mistakes import definition_of, in_words, named_packages
-from uttt_zero.base.working_folder import is_installed, open_folders
+from uttt_zero.base.own.mistakes import definition_of, in_words, named_packages
+from uttt_zero.base.own.working_folder import is_installed, open_folders
 
 TARGET = "_target_"
 MODELS_VARIABLE = "UTTT_ZERO_MODELS"

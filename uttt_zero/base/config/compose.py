@@ -26,11 +26,11 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
-from uttt_zero.base.arguments import Arguments, key_of, read_arguments
+from uttt_zero.base.config.arguments import Arguments, key_of, read_arguments
+from uttt_zero.base.config.job import Job, keys_set_by, read_overrides
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import read_settings, shipped, user_path
-from uttt_zero.base.job import Job, keys_set_by, read_overrides
-from uttt_zero.base.own_code import TARGET
+from uttt_zero.base.own.code import TARGET
 from uttt_zero.base.settings import flatten, is_within
 
 _OWN = "command-line"  # what Hydra calls the provider of --config-dir

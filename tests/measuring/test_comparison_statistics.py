@@ -4,8 +4,8 @@ from matplotlib.collections import PathCollection
 from scipy import stats
 
 from uttt_zero.arena.statistics import expected_score
-from uttt_zero.comparison.plan import RunName
-from uttt_zero.comparison.report import Match, plot, summarise, verdict_of, write_report
+from uttt_zero.measuring.comparison_plan import RunName
+from uttt_zero.measuring.comparison_report import Match, plot, summarise, verdict_of, write_report
 
 
 def compared(baseline, variant, games, rng=None):

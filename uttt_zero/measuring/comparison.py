@@ -19,9 +19,15 @@ from uttt_zero.arena.openings import choose_openings
 from uttt_zero.base.errors import InputError, RunError
 from uttt_zero.base.files import CHAMPION_FILE, COMPARISONS, read_json, write_json
 from uttt_zero.base.hardware import usable_cpus
-from uttt_zero.base.own_code import MODELS_VARIABLE, TARGET, module_of
-from uttt_zero.comparison.plan import CompareConfig, PlannedRun, fingerprint, pair_up, plan_runs
-from uttt_zero.comparison.report import Match
+from uttt_zero.base.own.code import MODELS_VARIABLE, TARGET, module_of
+from uttt_zero.measuring.comparison_plan import (
+    CompareConfig,
+    PlannedRun,
+    fingerprint,
+    pair_up,
+    plan_runs,
+)
+from uttt_zero.measuring.comparison_report import Match
 from uttt_zero.training.driver.preflight import check_settings
 from uttt_zero.training.store.run_folder import RunFolder
 from uttt_zero.training.store.state import Counters

@@ -14,14 +14,14 @@ from omegaconf import OmegaConf
 from pydantic import BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, StrictStr
 
 from uttt_zero.arena.openings import OpeningSettings
-from uttt_zero.base.arguments import key_of
-from uttt_zero.base.code_hashes import meaning_of, modules_of, source_files
-from uttt_zero.base.compose import compose_job, read_yaml
+from uttt_zero.base.config.arguments import key_of
+from uttt_zero.base.config.compose import compose_job, read_yaml
+from uttt_zero.base.config.job import Job
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import COMPARISONS, PACKAGE, find_checkpoint, user_path
 from uttt_zero.base.hardware import Cores
-from uttt_zero.base.job import Job
-from uttt_zero.base.own_code import targets_in
+from uttt_zero.base.own.code import targets_in
+from uttt_zero.base.own.hashes import meaning_of, modules_of, source_files
 from uttt_zero.base.settings import Format, GameCount, Seed, Settings
 from uttt_zero.players.spec import check_move_budget
 from uttt_zero.training.config import BudgetConfig, TrainConfig

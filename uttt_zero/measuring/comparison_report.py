@@ -1,7 +1,6 @@
 """Compute each variant's Elo lead from the matches, and write a Markdown table and a plot."""
 
 import hashlib
-import io
 import math
 import os
 import re
@@ -20,7 +19,8 @@ from uttt_zero.arena.statistics import MatchResult, fit_ratings
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import write_atomically, writing
 from uttt_zero.base.terminal import elo_text, tally_text
-from uttt_zero.comparison.plan import RunName
+from uttt_zero.measuring.comparison_plan import RunName
+from uttt_zero.measuring.plots import new_figure, png_of
 
 UNITS = {"cpu_minutes": "CPU minutes", "cpu_seconds": "CPU seconds"}
 UNITS |= {unit: unit.title() for unit in ("games", "samples", "simulations")}
@@ -164,8 +164,7 @@ def write_report(stem: Path, rows: list[Row], move: str, unit: str) -> tuple[Pat
     lines = [f"| {' | '.join(map(_as_text, line))} |" for line in (headings, *cells)]
     lines.insert(1, "|---" * len(headings) + "|")
     text = "\n".join([*lines, "", f"![Elo against compute]({quote(picture.name)})", ""])
-    plot(rows, move, unit).savefig(drawn := io.BytesIO(), format="png")
-    for path, content in ((picture, drawn.getvalue()), (page, text.encode())):
+    for path, content in ((picture, png_of(plot(rows, move, unit))), (page, text.encode())):
         with writing(path, "The runs and matches are kept, and the same command reports on them."):
             write_atomically(path, _signed(content))
     return page, picture
@@ -177,7 +176,7 @@ def _as_text(cell: str) -> str:
 
 def plot(rows: list[Row], move: str, unit: str) -> Figure:
     """Plot Elo against budget, on a scale where the baseline at the smallest budget is 0."""
-    figure = Figure(figsize=(8, 4.5), dpi=90, layout="constrained")
+    figure = new_figure()
     axes, variants = figure.subplots(), list(dict.fromkeys(row.variant for row in rows))
     baseline = {row.budget: row.elo for row in rows if row.variant == variants[0]}
     handles: list[Any] = []
@@ -198,7 +197,6 @@ def plot(rows: list[Row], move: str, unit: str) -> Figure:
     axes.set_xticks(list(baseline), [*map(_amount, baseline)])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.axhline(0, color="0.8", linewidth=1, zorder=0)
-    axes.spines[["top", "right"]].set_visible(False)
     legend = figure.legend(
         handles, variants, loc="outside right upper", frameon=False, fontsize="small"
     )

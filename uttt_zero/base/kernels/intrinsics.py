@@ -8,11 +8,11 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 from uttt_zero.base.arrays import Array
-from uttt_zero.base.jit import inline
+from uttt_zero.base.kernels.jit import inline
+from uttt_zero.base.kernels.numba_hooks import host_features
 
 _INT32 = ir.IntType(32)
 
@@ -20,7 +20,7 @@ _INT32 = ir.IntType(32)
 def has_feature(name: str) -> bool:
     """Return whether the CPU that Numba compiles for has a feature, such as `avx2`."""
     asked = numba.config.CPU_FEATURES
-    return f"+{name}" in (get_host_cpu_features() if asked is None else asked).split(",")
+    return f"+{name}" in (host_features() if asked is None else asked).split(",")
 
 
 def call_llvm(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:

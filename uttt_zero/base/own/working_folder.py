@@ -30,7 +30,7 @@ class _Finder:
         frames = (frame for frame, _ in walk_stack(sys._getframe(1)))
         asker = next(f for f in frames if not f.f_code.co_filename.startswith("<frozen importlib"))
         # `import_module` is how a library loads what the user has named to it.
-        is_named = asker.f_globals.get("__name__") in ("importlib", "uttt_zero.base.own_code")
+        is_named = asker.f_globals.get("__name__") in ("importlib", "uttt_zero.base.own.code")
         may_import = is_named or not is_installed(asker.f_code.co_filename)
         return PathFinder.find_spec(name, opened) if may_import and path is None else None
 

@@ -12,10 +12,10 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
-from uttt_zero.base.arguments import key_of
+from uttt_zero.base.config.arguments import key_of
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import shipped, user_path
-from uttt_zero.base.own_code import TARGET
+from uttt_zero.base.own.code import TARGET
 from uttt_zero.base.settings import Settings, flatten, naming_bad_keys
 
 Config = TypeVar("Config", bound=Settings)

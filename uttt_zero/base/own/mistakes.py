@@ -6,7 +6,7 @@ from traceback import FrameSummary, StackSummary, walk_tb
 from types import CodeType
 from typing import Any
 
-from uttt_zero.base.working_folder import is_installed
+from uttt_zero.base.own.working_folder import is_installed
 
 LIBRARIES = ("uttt_zero", "torch", "numpy", "numba")
 named_packages: set[str] = set()  # those that a `_target_` names, which may be installed ones

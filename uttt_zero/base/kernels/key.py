@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.dispatcher import Dispatcher
-from numba.core.extending import _Intrinsic
+
+from uttt_zero.base.kernels.numba_hooks import definition_of_intrinsic, is_compiled, is_lazy
 
 _LIBRARIES = {"numpy", "numba", "llvmlite", *sys.stdlib_module_names}
 _TOLD_BY_REPR = (type(None), type(...), int, float, complex, str, bytes, range, slice)
@@ -35,7 +35,7 @@ class Reach:
 
     def __init__(self, *roots: Any) -> None:
         self._seen: dict[int, int] = {}
-        self.compiled: list[Dispatcher] = []  # lazily compiled functions, callees first
+        self.compiled: list[Any] = []  # lazily compiled functions, callees first
         digest = hashlib.sha256()
         for root in roots:
             for part in self._function(root) if type(root) is FunctionType else self._parts(root):
@@ -75,26 +75,26 @@ class Reach:
         home = getattr(thing, "__module__", None) or type(thing).__module__
         is_ours = home.startswith("uttt_zero.")
         yield getattr(thing, "__name__", "")
-        if isinstance(thing, Dispatcher):
+        if is_compiled(thing):
             yield from (sorted(thing.targetoptions.items()), thing.locals)
             yield from self._function(thing.py_func)
-            if thing._can_compile:  # type: ignore[attr-defined]
+            if is_lazy(thing):
                 self.compiled.append(thing)
             else:  # it was declared with its signatures
                 yield thing.nopython_signatures
         elif _is_library(home) and hasattr(thing, "__name__"):
             yield home
-        elif isinstance(thing, _Intrinsic) and is_ours:
+        elif is_ours and (definition := definition_of_intrinsic(thing)):
             # Hash the whole file: it may overload operators, which are not reached by name.
             yield Path(str(sys.modules[home].__file__)).read_bytes()
-            yield from self._function(thing._defn)
+            yield from self._function(definition)
         elif isinstance(thing, type) and (is_ours or issubclass(thing, tuple | Exception)):
             yield getattr(thing, "_fields", ())
             yield from self._parts(getattr(thing, "_field_defaults", {}))
             for member in vars(thing).values() if is_ours else ():
                 if type(member) is FunctionType and member.__module__ == home:
                     yield from self._function(member)
-        elif home == "uttt_zero.base.jit":  # that module's whole source is in every key
+        elif home == "uttt_zero.base.kernels.jit":  # that module's whole source is in every key
             yield from self._parts(getattr(thing, "choose", None))
         elif is_ours and callable(thing):
             yield from self._function(thing if type(thing) is FunctionType else thing.__wrapped__)

@@ -9,8 +9,8 @@ from filelock import FileLock
 from uttt_zero import InputError, load_player
 from uttt_zero.arena.statistics import expected_score
 from uttt_zero.cli.main import run
+from uttt_zero.measuring.spsa import Knob, Spsa
 from uttt_zero.search.play_settings import PLAYING
-from uttt_zero.tuning.spsa import Knob, Spsa
 
 
 def test_spsa_climbs_to_a_known_top_through_the_noise_of_games_and_keeps_its_bounds():

@@ -1,9 +1,7 @@
 """Keep compiled kernels on disk, in one file for each kernel, key and set of argument types."""
 
 import fcntl
-import io
 import os
-import pickle
 import re
 import shutil
 import sys
@@ -19,34 +17,29 @@ import llvmlite
 import numba
 import numpy as np
 from llvmlite.binding import get_host_cpu_name
-from numba.cloudpickle import Pickler
-from numba.core.caching import NullCache
-from numba.core.codegen import get_host_cpu_features
-from numba.core.compiler import CompileResult
-from numba.core.environment import Environment
-from numba.core.sigutils import normalize_signature
 from platformdirs import user_cache_path
 
-from uttt_zero.base.compiling import compiling
 from uttt_zero.base.files import write_atomically
-from uttt_zero.base.kernel_key import Reach, field_names
+from uttt_zero.base.kernels.compiling import compiling
+from uttt_zero.base.kernels.key import Reach, field_names
+from uttt_zero.base.kernels.numba_hooks import host_features
 
 MOST_BYTES, MOST_DAYS_UNUSED = 100_000_000, 30
 # Matches a kernel's file, its lock, or the folder in which release 0.1.0 kept all its kernels.
 _ENTRY = re.compile(r".+-[0-9a-f]{20}\.(kernel|lock)|kernels-[0-9a-f]{16}")
 
 
-class KernelCache(NullCache):
-    """A replacement for Numba's on-disk cache in one kernel's dispatcher."""
+class KernelFiles:
+    """One kernel's files in the cache, by its arguments' types. `parts` also decide its code."""
 
-    def __init__(self, kernel: Any) -> None:
-        self._kernel = kernel
+    def __init__(self, kernel: Any, *parts: Any) -> None:
+        self._kernel, self._parts = kernel, parts
 
     @contextmanager
-    def turn_to_compile(self, signature: Any) -> Iterator[None]:
+    def turn_to_compile(self, kinds: Any) -> Iterator[None]:
         """Lock an uncached kernel, so that only one process compiles it while the others wait."""
         with ExitStack() as stack:
-            if not (path := self._path(signature)).exists():
+            if not (path := self._path(kinds)).exists():
                 stack.enter_context(compiling())
                 with suppress(OSError):  # without a lock, each process compiles it
                     path.parent.mkdir(parents=True, exist_ok=True)
@@ -55,24 +48,15 @@ class KernelCache(NullCache):
                     fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            parts = pickle.loads(content := (path := self._path(signature)).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):  # a miss, so Numba compiles it
-            return None
+    def read(self, kinds: Any) -> bytes:
+        content = (path := self._path(kinds)).read_bytes()
         with suppress(OSError):
             os.utime(path)  # `prune` takes this for the time of last use
-        # `refresh` loads all of Numba, which takes 0.4 s. Only code that allocates needs it.
-        if b"NRT_" in content:
-            context.refresh()
-        return CompileResult._rebuild(context, *parts)
+        return content
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:  # its addresses are valid in this process only
-            return
-        _Pickler(content := io.BytesIO()).dump(compiled._reduce())
+    def write(self, kinds: Any, content: bytes) -> None:
         try:
-            write_atomically(self._path(signature), content.getvalue())
+            write_atomically(self._path(kinds), content)
         except OSError as error:
             _warn_of_no_cache(error.strerror)
         else:
@@ -80,24 +64,12 @@ class KernelCache(NullCache):
 
     @cached_property
     def _code_key(self) -> str:
-        return Reach(self._kernel).digest
+        return Reach(self._kernel, *self._parts).digest
 
-    def _path(self, signature: Any) -> Path:
-        arguments = [(str(kind), field_names(kind)) for kind in normalize_signature(signature)[0]]
+    def _path(self, kinds: Any) -> Path:
+        arguments = [(str(kind), field_names(kind)) for kind in kinds]
         key = Reach(self._code_key, arguments, compiler()).digest
         return cache_folder() / f"{self._kernel.__module__}.{self._kernel.__name__}-{key}.kernel"
-
-
-class _Pickler(Pickler):
-    def reducer_override(self, thing: Any) -> Any:
-        """Pickle each Numba environment as if it belonged to this module.
-
-        Otherwise loading would import each function's module, and an actor may lack a user's file.
-        """
-        if isinstance(thing, Environment):
-            rebuild, (_, *rest) = thing.__reduce__()
-            return rebuild, (__name__, *rest)
-        return super().reducer_override(thing)
 
 
 def cache_folder() -> Path:
@@ -110,8 +82,8 @@ def compiler() -> tuple[object, ...]:
     asked = numba.config
     settings = (asked.BOUNDSCHECK, asked.CPU_NAME, asked.CPU_FEATURES, int(asked.OPT))
     versions = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
-    options = [Path(__file__).with_name(name).read_bytes() for name in ("jit.py", "callees.py")]
-    return *settings, *versions, options, get_host_cpu_name(), get_host_cpu_features()
+    options = [Path(__file__).with_name(name).read_bytes() for name in ("jit.py", "numba_hooks.py")]
+    return *settings, *versions, options, get_host_cpu_name(), host_features()
 
 
 def prune(folder: Path) -> None:

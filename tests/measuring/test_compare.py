@@ -9,12 +9,12 @@ from helpers import DATA, ROOT, forget_code, untrained
 from runs import BRIEF, go_on, status, train
 
 from uttt_zero import InputError, RunError
-from uttt_zero.base.compose import compose_job
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.cli.main import run
-from uttt_zero.comparison import plan
-from uttt_zero.comparison.plan import compare_config, plan_runs
-from uttt_zero.comparison.report import report_paths
-from uttt_zero.comparison.work import Comparison
+from uttt_zero.measuring import comparison_plan as plan
+from uttt_zero.measuring.comparison import Comparison
+from uttt_zero.measuring.comparison_plan import compare_config, plan_runs
+from uttt_zero.measuring.comparison_report import report_paths
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.replay import load_games, save_games
 
@@ -114,7 +114,7 @@ def test_a_variant_that_is_the_baseline_shares_its_runs_and_leads_by_nothing(wor
 
 @pytest.mark.slow
 def test_a_run_during_which_the_code_was_edited_is_set_aside_whole(work, world, monkeypatch):
-    monkeypatch.setattr("uttt_zero.comparison.work.fingerprint", lambda config: "another")
+    monkeypatch.setattr("uttt_zero.measuring.comparison.fingerprint", lambda config: "another")
     with pytest.raises(RunError, match=r"code changed .* is set aside in"):
         run(["compare", "mine.yaml"])
     [aside] = Path("runs/comparisons").iterdir()

@@ -1,5 +1,6 @@
-"""Set environment variables for a while."""
+"""Change the settings of this process."""
 
+import gc
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,3 +17,11 @@ def variables_set(values: Mapping[str, str]) -> Iterator[None]:
         for name in values:
             os.environ.pop(name, None)
         os.environ.update(before)
+
+
+def collect_seldom() -> None:
+    """Make garbage collection rare, in a process that runs only uttt-zero.
+
+    At the default threshold it takes a sixth of start-up, scanning torch's and Numba's objects.
+    """
+    gc.set_threshold(20_000)

@@ -9,9 +9,9 @@ from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
-from uttt_zero.base.mistakes import LIBRARIES
-from uttt_zero.base.own_code import admitted, module_of
-from uttt_zero.base.working_folder import is_installed
+from uttt_zero.base.own.code import admitted, module_of
+from uttt_zero.base.own.mistakes import LIBRARIES
+from uttt_zero.base.own.working_folder import is_installed
 
 
 def modules_of(targets: Iterable[str]) -> set[str]:

@@ -1,0 +1,1 @@
+"""Turn a command line and config files into a job, with Hydra."""

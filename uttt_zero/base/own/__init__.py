@@ -1,0 +1,1 @@
+"""Load, send, hash and blame the code that a user has written."""

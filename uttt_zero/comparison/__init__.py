@@ -1,1 +1,0 @@
-"""Train variants on equal budgets, and tell how sure it is that one is stronger."""

@@ -1,1 +1,0 @@
-"""Tune the search's constants for a net, by games."""
