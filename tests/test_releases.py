@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import survey
-from helpers import DATA, ROOT, docs_examples
+from helpers import DATA, docs_examples
 from runs import BRIEF, INLINE, assert_whole, contents, saved_state
 
 from uttt_zero.players.book import open_book
@@ -28,12 +28,9 @@ def interface(tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_every_name_argument_key_and_field_of_a_release_is_still_there(release, interface):
-    never_documented = {"Net.kernel_arrays", "Net.weight_orbits"}
-    gone = set(release[0]["interface"]) - interface - never_documented
-    anchors = [name.rpartition(".")[2] for name in gone if ".rating.anchors." in name]
-    assert len(anchors) == len(gone), gone
-    assert all(f"`{anchor}`" in (ROOT / "CHANGELOG.md").read_text() for anchor in anchors)
+def test_every_name_that_a_release_documented_is_still_there(release, interface):
+    assert len(release[0]["interface"]) > 200
+    assert set(release[0]["interface"]) - interface == set()
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from uttt_zero.base.own.code import admit, admitted
 from uttt_zero.compiler import native
 from uttt_zero.game import rules
 from uttt_zero.inference import compiled_backend
-from uttt_zero.players.net import _simulate
+from uttt_zero.players.thinker import _step
 from uttt_zero.search import gumbel, simulation
 
 CALLEE = '''
@@ -144,7 +144,7 @@ def test_a_callee_refuses_a_call_from_python():
 
 def test_the_real_kernels_reach_their_callees_in_other_files(monkeypatch):
     def keys():
-        kernels = _simulate, simulation.advance, compiled_backend.predict
+        kernels = _step, simulation.advance, compiled_backend.predict
         return np.array([Reach(kernel).digest for kernel in kernels])
 
     for module, name, value, changed in [

@@ -19,6 +19,7 @@ from helpers import (
 from uttt_zero import InputError, Position, analyze, load_player
 from uttt_zero.base.errors import RunError
 from uttt_zero.game.position import states_of
+from uttt_zero.game.rules import empty_cells_left
 from uttt_zero.inference.loading import create_backend
 from uttt_zero.players.spec import levels
 from uttt_zero.players.thinker import Thinker
@@ -227,9 +228,12 @@ def test_a_full_pool_sheds_branches_and_the_search_goes_on(monkeypatch):
 
 @pytest.mark.parametrize("is_late", [False, True])
 def test_the_clock_ends_a_search(monkeypatch, is_late):
-    ticks, search = iter(range(10**6)), shipped_search()
+    ticks, search, position = iter(range(10**6)), shipped_search(), Position()
+    while is_late and empty_cells_left(states_of(position)[0]) > 45:  # within the solver's reach
+        search.think([position], Budget(50))
+        position = position.play(search.main_line()[0])
     monkeypatch.setattr("time.perf_counter", lambda: next(ticks))
-    search.think([endgames("codingame", 1, 45)[0] if is_late else Position()], Budget(seconds=10))
+    search.think([position], Budget(seconds=10))
     assert (search.engines.controls["solver"]["nodes"][0] > 0) == is_late
     assert 0 < search.simulations() <= 10 * 4 * 128
     assert next(ticks) < 14

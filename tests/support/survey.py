@@ -1,6 +1,6 @@
 """What a user's program can see of a release, by the public API and the commands alone.
 
-To add a release to `tests/data/releases/`, run `python survey.py FOLDER` with it installed.
+To add a release to `tests/data/releases/`, run `python survey.py FOLDER` in its checkout.
 """
 
 import contextlib
@@ -8,6 +8,7 @@ import hashlib
 import inspect
 import io
 import json
+import re
 import sys
 import tempfile
 from importlib.metadata import entry_points
@@ -25,6 +26,8 @@ SMALL_RUN = """experiment=smoke runtime=inline device=cpu budget.minutes=null bu
     selfplay.games=16 gate.max_games=8 rating.games=4 rating.anchor_games=4 evaluator.simulations=2
     model.width=8 model.features=2 model.encoder_width=4 model.encoder_depth=2"""
 MOVES = "e5 d6 a7"
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 
 
 def command(*words):
@@ -80,6 +83,12 @@ def interface(scratch):
     return sorted(names.union(*(fields(report, name) for name, report in reports.items())))
 
 
+def documented(names, docs):
+    """Those of `interface`'s names whose last word the docs show as code."""
+    shown = set(re.findall(r"[\w/]+", " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", docs))))
+    return [name for name in names if re.split(r"[. ]", re.sub(r"[=)].*", "", name))[-1] in shown]
+
+
 def stored(folder):
     """What is read from a run folder."""
     run, status = uttt_zero.load_run(folder), answer("status", f"run.dir={folder}")
@@ -110,6 +119,7 @@ if __name__ == "__main__":
         tempfile.TemporaryDirectory() as scratch,
     ):
         command("train", *SMALL_RUN.split(), "run.dir=run")
-        survey = {"interface": interface(Path(scratch)), "stored": stored(Path("run"))}
+        names = documented(interface(Path(scratch)), "\n".join(page.read_text() for page in PAGES))
+        survey = {"interface": names, "stored": stored(Path("run"))}
         Path("survey.json").write_text(json.dumps(survey, indent=0) + "\n")
         Path("run/.lock").unlink(missing_ok=True)

@@ -42,7 +42,7 @@ def test_keys_change_at_their_share_of_the_budget_and_a_resume_follows_them(tmp_
         ("search.simulations: {0.5: 0}", "from 0.5 of the budget on: search.simulations=0"),
         ("search.simulations: {50: 8}", "less than 1"),
         ("selfplay.starts: {0.5: nowhere.txt}", "cannot read nowhere.txt"),
-        ("selfplay.actors: {0.5: 999}", "needs 999 cores"),
+        ("selfplay.actors: {0.5: 999}", "selfplay.actors=999, but the cores have room for"),
     ],
 )
 def test_a_bad_stage_is_refused_before_the_run_starts(tmp_path, schedule, cause):
