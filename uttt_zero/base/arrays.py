@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 # One element of a structured array. Inside a kernel it is a reference with attributes.
 Record: TypeAlias = Any
-Table = TypeVar("Table")
+Columns = TypeVar("Columns")
 
 _CACHE_LINE = 64
 
@@ -22,13 +22,13 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def zero_rows(table: type[Table], count: int) -> Table:
+def zero_rows(kind: type[Columns], count: int) -> Columns:
     """Return a NamedTuple of zero arrays, each with `count` rows.
 
-    The fields of `table` must be declared as `Annotated[Array, dtype, further axes]`.
+    The fields of `kind` must be declared as `Annotated[Array, dtype, further axes]`.
     """
-    columns = (hint.__metadata__ for hint in table.__annotations__.values())
-    return table(*(np.zeros((count, *axes), dtype) for dtype, *axes in columns))
+    columns = (hint.__metadata__ for hint in kind.__annotations__.values())
+    return kind(*(np.zeros((count, *axes), dtype) for dtype, *axes in columns))
 
 
 class Prediction(NamedTuple):

@@ -14,18 +14,18 @@ from uttt_zero.inference.backend import Channel, empty_prediction
 ENTRY = np.dtype(
     {"names": ["key", "wdl", "logits"], "formats": ["u8", "3f4", "9f4"], "itemsize": 64}, align=True
 )
-ENTRIES_PER_POSITION = 512  # table entries for each position of a batch
+ENTRIES_PER_POSITION = 512  # for each position of a batch
 
 
 def cache_bytes(capacity: int) -> int:
-    """Return the size of the table for batches of this many positions: a power of two."""
+    """Return the size of the cache for batches of this many positions: a power of two."""
     return ENTRY.itemsize << (ENTRIES_PER_POSITION * capacity - 1).bit_length()
 
 
 class CachedChannel(Channel):
     def __init__(self, channel: Channel, capacity: int) -> None:
         self._channel = channel
-        self._table = aligned_zeros((cache_bytes(capacity),), np.uint8).view(ENTRY)
+        self._entries = aligned_zeros((cache_bytes(capacity),), np.uint8).view(ENTRY)
         self._keys, self._missed = np.empty(capacity, np.uint64), np.empty(capacity, np.int64)
         self._out = empty_prediction(capacity)
         self._salt = 1 << 32
@@ -35,11 +35,11 @@ class CachedChannel(Channel):
         self._salt += 1 << 32
 
     def submit(self, positions: Array) -> None:
-        table, keys, self._count = self._table, self._keys, len(positions)
-        if count := _recall(table, self._salt, positions, keys, self._missed, self._out):
+        entries, keys, self._count = self._entries, self._keys, len(positions)
+        if count := _recall(entries, self._salt, positions, keys, self._missed, self._out):
             missed = self._missed[:count]
             answers = self._channel(positions.take(missed, axis=0))
-            _remember(table, positions, keys, missed, answers, self._out)
+            _remember(entries, positions, keys, missed, answers, self._out)
 
     def result(self) -> Prediction:
         return self._out.first(self._count)
@@ -47,34 +47,34 @@ class CachedChannel(Channel):
 
 @kernel
 def _recall(
-    table: Array, salt: int, positions: Array, keys: Array, missed: Array, out: Prediction
+    entries: Array, salt: int, positions: Array, keys: Array, missed: Array, out: Prediction
 ) -> int:
     """Fill in the cached rows of `out`. List the other rows in `missed`, and return their count."""
     for row in range(len(positions)):
         keys[row] = code_key(positions[row], np.uint64(salt))
-        prefetch(table, np.int64(keys[row] & np.uint64(len(table) - 1)))
+        prefetch(entries, np.int64(keys[row] & np.uint64(len(entries) - 1)))
     count = 0
     for row in range(len(positions)):
         boards = playable_boards(positions[row])
         for i in range(COUNT[boards]):
             key = keys[row] + np.uint64(i)
-            if _entry(table, key).key != key:
+            if _entry(entries, key).key != key:
                 missed[count] = row
                 count += 1
                 break
-            _read(_entry(table, key), row, NTH_BIT[boards, i], out)
+            _read(_entry(entries, key), row, NTH_BIT[boards, i], out)
     return count
 
 
 @kernel
 def _remember(
-    table: Array, positions: Array, keys: Array, missed: Array, new: Prediction, out: Prediction
+    entries: Array, positions: Array, keys: Array, missed: Array, new: Prediction, out: Prediction
 ) -> None:
     for answer, row in enumerate(missed):
         boards = playable_boards(positions[row])
         for i in range(COUNT[boards]):
             key, board = keys[row] + np.uint64(i), NTH_BIT[boards, i]
-            entry = _entry(table, key)
+            entry = _entry(entries, key)
             entry.key = key
             for cell in range(9):
                 entry.logits[cell] = get(new.logits, MOVES * answer + 9 * board + cell)
@@ -84,8 +84,8 @@ def _remember(
 
 
 @inline
-def _entry(table: Array, key: np.uint64) -> Record:
-    return table[key & np.uint64(len(table) - 1)]
+def _entry(entries: Array, key: np.uint64) -> Record:
+    return entries[key & np.uint64(len(entries) - 1)]
 
 
 @inline

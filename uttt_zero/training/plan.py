@@ -13,7 +13,7 @@ from uttt_zero.search.tree import NODE
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.replay import ROW
 
-_GAMES_PER_TABLE = {"cpu": 512, "mps": 1024, "cuda": 1024}
+_GAMES_PER_COHORT = {"cpu": 512, "mps": 1024, "cuda": 1024}
 _TYPICAL_MOVES = 10
 # What a process takes before it holds any data: docs/limits.md has the measurement.
 _DRIVER_BYTES, _ACTOR_BYTES = 600_000_000, 320_000_000
@@ -69,16 +69,16 @@ class Sizes(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     device: Device
-    games: int  # games at each table
+    games: int  # games in each cohort
     actors: int = 1  # self-play actors
     tree_threads: int = 1  # per actor
-    tables: int = 1  # tables per thread: two where the net runs on a GPU, for double buffering
+    cohorts: int = 1  # cohorts per thread: two where the net runs on a GPU, for double buffering
     learner_workers: int = 1
     learner_threads: int = 1  # per worker
 
     @property
     def games_in_play(self) -> int:
-        return self.actors * self.tree_threads * self.tables * self.games
+        return self.actors * self.tree_threads * self.cohorts * self.games
 
     def for_one_actor(self) -> "Plan":
         return replace(self, actors=1, learner_workers=1, learner_threads=1)
@@ -219,7 +219,7 @@ def _size_plan(
     else:
         threads = min(asked.threads or 1, cpus)
         actors = wanted or (1 if inline or device == "mps" else max(1, cpus // threads))
-    games = asked.games or _GAMES_PER_TABLE[device]
+    games = asked.games or _GAMES_PER_COHORT[device]
     plan = Plan(device, games, actors, threads, 1 if device == "cpu" else 2)
     while not wanted and plan.actors > 1:
         if sum(memory_needs(config, plan, is_home).values()) <= machine.memory:

@@ -95,7 +95,7 @@ def runs_on_the_stand_in(monkeypatch):
 @pytest.mark.usefixtures("runs_on_the_stand_in")
 def test_a_whole_run_takes_the_gpu_path(tmp_path):
     summary = train(tmp_path, *BRIEF, "search.simulations=4", "budget.steps=12", *SHORT_MATCHES)
-    assert json.loads((tmp_path / "run.json").read_text())["plan"]["tables"] == 2
+    assert json.loads((tmp_path / "run.json").read_text())["plan"]["cohorts"] == 2
     assert (summary["state"], summary["steps"]) == ("finished", 12)
     assert metrics(tmp_path, "gate")[-1]["candidate"] == 12
 

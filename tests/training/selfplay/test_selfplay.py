@@ -18,8 +18,8 @@ from uttt_zero.inference.parity import check_parity
 from uttt_zero.training.plan import Plan
 from uttt_zero.training.replay import Games, held_out_rows
 from uttt_zero.training.selfplay import SelfPlay
+from uttt_zero.training.selfplay.cohort import Cohort
 from uttt_zero.training.selfplay.starts import starts_for
-from uttt_zero.training.selfplay.table import Table
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +42,8 @@ def test_only_full_searches_after_the_random_opening_are_targets(games):
     assert 0.1 < play_games(config, 40).is_target.mean() < 0.4
 
 
-def test_actors_tables_and_seeds_never_repeat_a_game():
-    plan = Plan("cpu", actors=2, tree_threads=2, tables=2, games=4, learner_threads=1)
+def test_actors_cohorts_and_seeds_never_repeat_a_game():
+    plan = Plan("cpu", actors=2, tree_threads=2, cohorts=2, games=4, learner_threads=1)
     played = [
         moves
         for seed in (0, 1)
@@ -60,14 +60,14 @@ def test_actors_tables_and_seeds_never_repeat_a_game():
 def test_threads_and_double_buffers_change_no_game(device):
     def played_alone(thread, number):
         channel = create_backend(untrained(), device).channel(8)
-        table, games = (
-            Table(
+        cohort, games = (
+            Cohort(
                 config, 8, [config.seed, 1, 0, thread, number], channel, starts_for(config, None)
             ),
             [],
         )
         for _ in range(81):
-            move = table.move(0)
+            move = cohort.move(0)
             try:
                 positions = next(move)
                 while True:
@@ -77,7 +77,7 @@ def test_threads_and_double_buffers_change_no_game(device):
         return games
 
     config, threads = train_config("search.simulations=4"), 1 if device == "mps" else 3
-    selfplay = SelfPlay(config, Plan(device, 8, tree_threads=threads, tables=2), 0, untrained())
+    selfplay = SelfPlay(config, Plan(device, 8, tree_threads=threads, cohorts=2), 0, untrained())
     together = move_lists(Games.join([selfplay.play(0).games for _ in range(81)]))
     alone = [game for thread in range(threads) for n in (0, 1) for game in played_alone(thread, n)]
     assert len(together) >= 16 * threads
@@ -120,7 +120,7 @@ def test_a_game_and_its_restarts_are_held_out_together():
 
 def test_a_new_champion_gets_none_of_the_old_one_s_cached_answers():
     selfplay = SelfPlay(train_config("backend=compiled"), Plan("cpu", games=4), 0, untrained())
-    [[table]], states = selfplay._tables_by_thread, running_games(4).states
-    table.channel(encode_all(states))
+    [[cohort]], states = selfplay._cohorts_by_thread, running_games(4).states
+    cohort.channel(encode_all(states))
     selfplay.play(0, champion := untrained(seed=1))
-    check_parity("the cache", table.channel, reference_of(champion).predict, states)
+    check_parity("the cache", cohort.channel, reference_of(champion).predict, states)

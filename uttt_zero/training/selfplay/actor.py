@@ -1,4 +1,4 @@
-"""The self-play role: the champion plays itself at many tables."""
+"""The self-play role: the champion plays itself in cohorts of games."""
 
 import time
 from collections import deque
@@ -16,8 +16,8 @@ from uttt_zero.search.config import SearchConfig
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.plan import Plan
 from uttt_zero.training.replay import Games, Labelled
+from uttt_zero.training.selfplay.cohort import Cohort
 from uttt_zero.training.selfplay.starts import starts_for
-from uttt_zero.training.selfplay.table import Table
 
 
 class NewGames(NamedTuple):
@@ -29,7 +29,7 @@ class NewGames(NamedTuple):
 
 
 class SelfPlay:
-    """A self-play actor. Each tree thread has its own tables, and all share one back end."""
+    """A self-play actor. Each tree thread has its own cohorts, and all share one back end."""
 
     def __init__(
         self,
@@ -39,20 +39,20 @@ class SelfPlay:
         champion: Checkpoint,
         from_file: Openings | None = None,
     ) -> None:
-        """Set up the tables. `from_file` holds the openings that `file_of_starts` read."""
+        """Set up the cohorts. `from_file` holds the openings that `file_of_starts` read."""
         self._backend = create_backend(champion, plan.device, config.backend)
         self._step, begin = champion.step, starts_for(config, from_file)
 
-        def table(thread: int, number: int) -> Table:
+        def cohort(thread: int, number: int) -> Cohort:
             channel = self._backend.channel(plan.games)
             if plan.device == "cpu":  # a GPU's batch costs the same however full it is
                 channel = CachedChannel(channel, plan.games)
-            return Table(
+            return Cohort(
                 config, plan.games, [config.seed, 1, actor, thread, number], channel, begin
             )
 
-        self._tables_by_thread = [
-            [table(thread, number) for number in range(plan.tables)]
+        self._cohorts_by_thread = [
+            [cohort(thread, number) for number in range(plan.cohorts)]
             for thread in range(plan.tree_threads)
         ]
         self._pool = ThreadPoolExecutor(plan.tree_threads) if plan.tree_threads > 1 else None
@@ -61,35 +61,35 @@ class SelfPlay:
         self, seconds: float, champion: Checkpoint | None = None, search: SearchConfig | None = None
     ) -> NewGames:
         """Play for `seconds`, and at least one move. A new champion or search starts at once."""
-        tables = list(chain(*self._tables_by_thread))
+        cohorts = list(chain(*self._cohorts_by_thread))
         if champion is not None:
             self._backend.load(champion)
             self._step = champion.step
-            for table in tables:
-                if isinstance(table.channel, CachedChannel):
-                    table.channel.forget()
-        for table in tables:
-            table.simulations = table.targets = 0
+            for cohort in cohorts:
+                if isinstance(cohort.channel, CachedChannel):
+                    cohort.channel.forget()
+        for cohort in cohorts:
+            cohort.simulations = cohort.targets = 0
             if search is not None:
-                table.use(search)
+                cohort.use(search)
         each, deadline = self._pool.map if self._pool else map, time.perf_counter() + seconds
-        ended = each(partial(self._play_tables, deadline), self._tables_by_thread)
+        ended = each(partial(self._play_cohorts, deadline), self._cohorts_by_thread)
         return NewGames(
             Games.join([part for parts in ended for part in parts]),
-            sum(table.simulations for table in tables),
-            fmean(table.divergence for table in tables),
+            sum(cohort.simulations for cohort in cohorts),
+            fmean(cohort.divergence for cohort in cohorts),
             self._backend.name,
-            sum(table.targets for table in tables),
+            sum(cohort.targets for cohort in cohorts),
         )
 
-    def _play_tables(self, deadline: float, tables: list[Table]) -> list[Games]:
+    def _play_cohorts(self, deadline: float, cohorts: list[Cohort]) -> list[Games]:
         """Play until the deadline, and return the games that ended.
 
-        The tables take turns, so that one table's trees are searched during the other's inference.
+        The cohorts take turns, so that one cohort's trees are searched during the other's inference.
         """
         ended: list[Games] = []
         while not ended or time.perf_counter() < deadline:
-            turns = deque((table.move(self._step), table.channel) for table in tables)
+            turns = deque((cohort.move(self._step), cohort.channel) for cohort in cohorts)
             for move, channel in turns:
                 channel.submit(next(move))
             while turns:

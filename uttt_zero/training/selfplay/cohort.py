@@ -1,4 +1,4 @@
-"""A table of self-play games in progress, which all move together."""
+"""A cohort of self-play games in progress, which all move together."""
 
 from collections.abc import Generator
 
@@ -18,7 +18,7 @@ from uttt_zero.training.selfplay.starts import Starts
 _RESTART_AFTER, _RESTART_BEFORE_END = 8, 6
 
 
-class Table:
+class Cohort:
     def __init__(
         self, config: TrainConfig, games: int, seed: list[int], channel: Channel, starts: Starts
     ) -> None:
@@ -36,7 +36,7 @@ class Table:
 
     def move(self, step: int) -> Generator[Array, Prediction, Games]:
         """Make a move in every game, yielding batches for the net. Return the games that ended."""
-        # One draw serves the whole table, so that no tree waits for another's longer search.
+        # One draw serves the whole cohort, so that no tree waits for another's longer search.
         fast = self._rng.random() < self._search.config.fast_share
         result = yield from self._search.steps(self._states, fast)
         self.simulations += int(result.simulations.sum())
