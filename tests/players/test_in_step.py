@@ -4,6 +4,7 @@ import json
 import resource
 import subprocess
 import sys
+from itertools import combinations, islice
 
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ from helpers import cli, random_game
 from uttt_zero import load_player, play_arena
 from uttt_zero.analysis.analyst import Analyst
 from uttt_zero.analysis.opening_book import grow
+from uttt_zero.arena.arena import Arena, arena_config
 from uttt_zero.arena.referee import Fixture, Referee
+from uttt_zero.base.config.compose import compose_job
 from uttt_zero.inference.backend import DirectChannel
 from uttt_zero.inference.onnx_backend import OnnxBackend
 from uttt_zero.players.book import Book
@@ -103,6 +106,17 @@ def test_a_tuning_does_not_depend_on_its_workers(tmp_path):
         assert cli(*words, f"workers={workers}", f"out={tmp_path}/{workers}").returncode == 0
         logs.append((tmp_path / f"{workers}/pairs.jsonl").read_text())
     assert logs[0] == logs[1]
+
+
+def test_a_tournament_of_players_with_other_seats_stays_even_and_keeps_its_anchor():
+    players = ["net-small@4", "random", "minimax@1"]
+    job = compose_job("arena").with_keys({"players": players, "workers": 1, "save": None})
+    arena = Arena(arena_config(job))
+    assert len(list(islice(arena.play(), 3 * (1 + 2)))) == 9
+    report = arena.report()
+    pairings = [(match["a"], match["b"], match["games"]) for match in report["matches"]]
+    assert pairings == [(a, b, 6) for a, b in combinations(players, 2)]
+    assert [row["player"] for row in report["ratings"] if row["elo"] == 0] == ["minimax@1"]
 
 
 def test_only_the_players_of_the_present_match_hold_memory():

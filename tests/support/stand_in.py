@@ -80,4 +80,4 @@ def install(monkeypatch, plays=torch.float32, learns=torch.float32):
             module, "resolve_device", lambda one, *a: one if one == STAND_IN else resolve(one, *a)
         )
     monkeypatch.setitem(parity.TOLERANCE, STAND_IN, parity.TOLERANCE["cuda"])
-    monkeypatch.setitem(plan._GAMES_PER_TABLE, STAND_IN, plan._GAMES_PER_TABLE["cuda"])
+    monkeypatch.setitem(plan._GAMES_PER_COHORT, STAND_IN, plan._GAMES_PER_COHORT["cuda"])

@@ -100,8 +100,9 @@ class Arena:
         config, tournament = self._config, self._tournament
         rng = np.random.default_rng(config.seed)
         openings = choose_openings(config, config.games // 2, config.rules, rng)
-        fixtures = tournament.fixtures(openings, rng)
-        pairs = play_fixtures(fixtures, tournament.specs, config, config.workers)
+        pairings = list(combinations(tournament.specs, 2))
+        fixtures = fixtures_of(openings, pairings, rng)
+        pairs = play_fixtures(fixtures, pairings, tournament.specs, config, config.workers)
         with closing(pairs):
             for pair in pairs:
                 tournament.add(pair)
@@ -138,6 +139,14 @@ class Arena:
         self._games_saved += len(pair)
 
 
+def fixtures_of(
+    openings: Openings, pairings: Sequence[tuple[str, str]], rng: np.random.Generator
+) -> Iterator[Fixture]:
+    for opening in openings.move_lists():
+        for a, b in pairings:
+            yield Fixture(a, b, opening, seed=int(rng.integers(2**60)))
+
+
 class _Match:
     """Totals of two players' games, which may be millions. Scores are the first player's."""
 
@@ -172,14 +181,6 @@ class Tournament:
         self._matches: dict[tuple[str, str], _Match] = defaultdict(_Match)
         self._seconds: dict[str, float] = defaultdict(float)
         self._moves: Counter[str] = Counter()
-
-    def fixtures(
-        self, openings: Openings, rng: np.random.Generator, pairings: Sequence[tuple[str, str]] = ()
-    ) -> Iterator[Fixture]:
-        """Yield fixtures opening by opening, so that an interrupted tournament is still even."""
-        for opening in openings.move_lists():
-            for a, b in pairings or combinations(self.specs, 2):
-                yield Fixture(a, b, opening, seed=int(rng.integers(2**60)))
 
     def add(self, pair: Pair) -> None:
         self._matches[pair.as_x.x, pair.as_x.o].add(pair)

@@ -6,8 +6,8 @@ import signal
 import sys
 import threading
 import warnings
-from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, contextmanager
@@ -29,6 +29,7 @@ from uttt_zero.inference.devices import usable_cards
 from uttt_zero.players.spec import Conditions
 
 _QUEUED_PER_WORKER = 8  # so that one slow game holds up no other worker
+_LEAST_TASKS_AHEAD = 8
 Task = TypeVar("Task", contravariant=True)
 Outcome = TypeVar("Outcome", covariant=True)
 
@@ -43,32 +44,33 @@ _worker: Worker[Any, Any]  # this process's worker, set by `_start_worker`
 
 
 def play_fixtures(
-    fixtures: Iterable[Fixture],
+    fixtures: Iterator[Fixture],
+    pairings: Sequence[tuple[str, str]],
     specs: Specs,
     conditions: Conditions,
     workers: int | None,
     most_ahead: int | None = None,
 ) -> Generator[Pair, None, None]:
-    """Yield the pairs of games, in order for each pairing.
+    """Yield the pairs of games. The fixtures must come opening by opening, for all `pairings`.
 
-    A match of two may set `most_ahead`, the most fixtures that are taken and not yet yielded.
+    All pairings play a block of openings before any starts the next, so that an interrupted
+    tournament is nearly even. The blocks double, so that the first results come soon. The workers
+    have no part in those sizes, since a net on torch may round otherwise in another batch. A match
+    of two may set `most_ahead`, the most fixtures that are taken and not yet yielded.
     """
     own = (make := partial(Referee, specs, conditions))()
-
-    def size(a: str, b: str) -> int:
-        # The workers have no part in this, since a net on torch may round otherwise in each batch.
-        pairs = max(1, own.seats(a, b) // 2)
-        return min(pairs, most_ahead // 4) if most_ahead else pairs
+    sizes = [max(1, own.seats(*pairing) // 2) for pairing in pairings]
+    largest = min(max(sizes), most_ahead // _LEAST_TASKS_AHEAD) if most_ahead else max(sizes)
 
     def tasks() -> Iterator[list[Fixture]]:
-        waiting = defaultdict[tuple[str, str], list[Fixture]](list)
-        for fixture in fixtures:
-            waiting[fixture[:2]].append(fixture)
-            if len(waiting[fixture[:2]]) == size(*fixture[:2]):
-                yield waiting.pop(fixture[:2])
-        yield from waiting.values()
+        openings = 1
+        while block := list(islice(fixtures, openings * len(pairings))):
+            for number, size in enumerate(sizes):
+                match = block[number :: len(pairings)]
+                yield from (match[first : first + size] for first in range(0, len(match), size))
+            openings = min(2 * openings, largest)
 
-    most_tasks = most_ahead and most_ahead // size(*specs)
+    most_tasks = most_ahead and most_ahead // largest
     with closing(in_workers(own, make, tasks(), conditions.device, workers, most_tasks)) as parts:
         yield from chain.from_iterable(parts)
 

@@ -33,6 +33,7 @@ def _show(tuner: Tuner, config: TuneConfig) -> None:
     console().print(table)
     players = f"players={json.dumps([report['player'], config.player])}"
     print(f"From {report['games']:,} games. Wrote {picture}. Only a match shows a gain:")
-    conditions = config.model_dump(include={"rules", "dead_draws", "opening_plies", "device"})
-    keys = (f"{key}={value}".lower() for key, value in conditions.items())
+    shared = {"rules", "dead_draws", "openings", "opening_plies", "device"}
+    conditions = config.model_dump(include=shared, exclude_none=True)
+    keys = (f"{k}={str(v).lower() if isinstance(v, bool) else v}" for k, v in conditions.items())
     print(command_line("uttt-zero", "arena", players, *keys, "sprt=true", "games=10000"))

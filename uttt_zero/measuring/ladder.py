@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
 
-from uttt_zero.arena.arena import MOST_GAMES, MOST_PLAYERS, Tournament
+from uttt_zero.arena.arena import MOST_GAMES, MOST_PLAYERS, Tournament, fixtures_of
 from uttt_zero.arena.openings import OpeningSettings, choose_openings
 from uttt_zero.arena.statistics import MISFIT_ELO, MatchResult, fit_ratings
 from uttt_zero.arena.workers import play_fixtures
@@ -109,10 +109,11 @@ class Ladder:
     def play(self) -> Generator[None, None, None]:
         config, rng = self._config, np.random.default_rng(self._config.seed)
         openings = choose_openings(config, config.games // 2, self._rules, rng)
-        fixtures = self._tournament.fixtures(openings, rng, self._pairings)
+        fixtures = fixtures_of(openings, self._pairings, rng)
         specs = {n: f"{rung.path.absolute()}@{config.move}" for n, rung in self._rungs.items()}
         conditions = Conditions(rules=self._rules, dead_draws=True, device=config.device)
-        with closing(play_fixtures(fixtures, specs, conditions, config.workers)) as pairs:
+        pairs = play_fixtures(fixtures, self._pairings, specs, conditions, config.workers)
+        with closing(pairs):
             yield from map(self._tournament.add, pairs)
 
     def report(self) -> dict[str, Any]:

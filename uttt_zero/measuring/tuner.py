@@ -154,8 +154,9 @@ class Tuner:
     def play(self) -> Generator[None, None, None]:
         """Play the remaining pairs, and take an SPSA step and yield after each."""
         under_way: deque[list[int]] = deque()
-        fixtures, specs = self._fixtures(under_way), dict.fromkeys(("plus", "minus"), self._net)
-        pairs = play_fixtures(fixtures, specs, self._config, self._config.workers, _LAG)
+        config, sides = self._config, ("plus", "minus")
+        fixtures, specs = self._fixtures(under_way), dict.fromkeys(sides, self._net)
+        pairs = play_fixtures(fixtures, [sides], specs, config, config.workers, _LAG)
         with closing(pairs):
             for pair in pairs:
                 lead = round(2 * sum(game.score("plus") for game in pair)) - 2

@@ -26,7 +26,7 @@ _NEAR_VISIT_SHARE = 0.02
 _NEAR_PRIOR_SHARE = 0.6
 _PONDERING, _PONDER_SLICE = Budget(effort=50_000), Budget(effort=128)
 _PONDER_NODES = 1_500_000  # pruning a larger tree would eat into the next turn
-_FOREST_SIMULATIONS = 250_000  # in all the trees of a batch
+_LEAST_FOREST, _FOREST_SIMULATIONS = 32, 250_000  # the trees of a batch, and their most simulations
 
 
 class SearchPlayer(Player):
@@ -87,8 +87,9 @@ class RulePlayer(Player):
     def __init__(self, backend: Backend, config: SearchConfig, dead_draws: bool) -> None:
         super().__init__()
         self._backend, self._config, self._dead_draws = backend, config, dead_draws
-        # Each tree gives the net one leaf at a time, so a batch is full only with many of them.
-        self.seats = int(np.clip(_FOREST_SIMULATIONS // config.simulations, 1, backend.full_batch))
+        # Each tree gives the net one leaf at a time, so even large trees need company.
+        least = min(_LEAST_FOREST, _FOREST_SIMULATIONS // config.simulations)
+        self.seats = max(least, seats_for(Budget(config.simulations), backend.full_batch))
         self.release()
 
     def new_games(self, seeds: Sequence[int | None]) -> None:

@@ -75,6 +75,7 @@ class Plan:
     cohorts: int = 1  # cohorts per thread: two where the net runs on a GPU, for double buffering
     learner_workers: int = 1
     learner_threads: int = 1  # per worker
+    cores: int = 1  # that self-play and the learner use
 
     @property
     def games_in_play(self) -> int:
@@ -122,10 +123,8 @@ def simulations_for(config: TrainConfig, plan: Plan) -> int:
     least, balanced = config.search.simulations, config.selfplay.balanced_cores
     if not balanced or plan.device != "cpu" or config.runtime == "inline":
         return least
-    learners = plan.learner_workers * plan.learner_threads
-    cores = plan.actors * plan.tree_threads + learners * (learners > 1)
     fitting = _ACTOR_BYTES // (plan.games * _TYPICAL_MOVES * NODE.itemsize)
-    return max(least, min(least * cores // balanced, _MOST_SIMULATIONS, fitting))
+    return max(least, min(least * plan.cores // balanced, _MOST_SIMULATIONS, fitting))
 
 
 def make_plan(config: TrainConfig, nodes: Sequence[Machine], device: Device) -> Plan:
@@ -151,7 +150,9 @@ def make_plan(config: TrainConfig, nodes: Sequence[Machine], device: Device) -> 
     learner = {"learner_workers": workers, "learner_threads": config.learner.threads or 1}
     plan = replace((at_home or actors)[0].plan, device=device, actors=len(at_home), **learner)
     _refuse_excess(config, replace(plan, learner_workers=places[:workers].count(home.id)), home)
-    return replace(plan, actors=len(actors))
+    learners = workers * plan.learner_threads
+    busy = sum(actor.plan.tree_threads for actor in actors) + learners * (learners > 1)
+    return replace(plan, actors=len(actors), cores=min(busy, sum(node.cpus for node in nodes)))
 
 
 def choose_home(nodes: Sequence[Machine], device: Device) -> Machine | None:

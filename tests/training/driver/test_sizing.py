@@ -42,7 +42,12 @@ def test_the_workers_settle_where_self_play_is_busy_or_at_their_most(cores, batc
 
 @pytest.mark.parametrize(("cores", "simulations"), [(1, 32), (2, 32), (8, 128)])
 def test_the_simulations_follow_the_cores_and_no_setting_of_the_learner(cores, simulations):
-    for word in ("learner.reuse=1", "learner.reuse=8", "learner.batch_size=16384"):
+    for word in (
+        "learner.reuse=1",
+        "learner.reuse=8",
+        "learner.batch_size=16384",
+        f"learner.threads={cores}",
+    ):
         config = train_config("experiment=quick", word)
         plan = make_plan(config, [Machine("a", cores, 0, 2**36)], "cpu")
         assert simulations_for(config, plan) == simulations
@@ -83,7 +88,7 @@ def test_the_cores_choose_the_simulations_once_unless_the_user_does(tmp_path, mo
     def stored(folder, cores, *words):
         def on_cores(config, plan):
             return simulations_for(
-                config.model_copy(update={"runtime": "ray"}), Plan("cpu", 16, cores)
+                config.model_copy(update={"runtime": "ray"}), Plan("cpu", 16, cores=cores)
             )
 
         monkeypatch.setattr(launch, "simulations_for", on_cores)

@@ -85,7 +85,7 @@ class SelfPlay:
     def _play_cohorts(self, deadline: float, cohorts: list[Cohort]) -> list[Games]:
         """Play until the deadline, and return the games that ended.
 
-        The cohorts take turns, so that one cohort's trees are searched during the other's inference.
+        The cohorts take turns, so that the trees of one are searched during the other's inference.
         """
         ended: list[Games] = []
         while not ended or time.perf_counter() < deadline:
