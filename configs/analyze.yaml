@@ -8,3 +8,5 @@ dead_draws: true         # a standard game is drawn once neither side can make a
 threads: 1               # search threads; null is one per core if the net allows; several make results vary a little
 device: cpu              # or cuda, mps, auto
 format: text             # or json: a line for each position
+
+# @text position file player

@@ -22,3 +22,6 @@ error_rate: 0.05
 engine:                  # an outside engine forfeits the game if it takes longer than this
   first_turn_seconds: 20 # includes the engine's start-up
   turn_seconds: 2
+
+# @text openings save
+# @lists players

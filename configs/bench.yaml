@@ -10,3 +10,6 @@ format: text             # or json
 selfplay:                # null chooses a value to suit the hardware: one thread on the CPU
   threads: null
   games: null            # games in each inference batch
+
+# @open search.root search.select search.considered_moves search.value_scale search.gumbel_noise
+# @open search.dirichlet_share search.dirichlet_alpha search.temperature search.temperature_plies

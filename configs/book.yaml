@@ -6,3 +6,5 @@ rules: standard          # or codingame
 threads: null            # search threads; null is one per core, or 1 if the net cannot use several
 device: cpu              # or cuda, mps, auto
 format: text             # or json
+
+# @text player out

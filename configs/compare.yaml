@@ -17,3 +17,6 @@ opening_plies: null      # instead of openings, start each game with this many r
 workers: null            # runs or matches in parallel; null is one per core
 out: null                # the report goes to OUT.md and OUT.png; null puts it beside the YAML file
 format: text             # or json
+
+# @text file base fork openings out
+# @bare file

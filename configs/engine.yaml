@@ -7,3 +7,5 @@ rules: codingame         # or standard
 dead_draws: true         # the search scores a standard game as drawn once neither side can make a line of boards
 seed: null
 device: cpu              # for nets; or cuda, mps, auto
+
+# @text player

@@ -2,3 +2,5 @@ checkpoint: net          # a shipped net, a checkpoint, an ONNX file, or a run f
 rules: null              # which test set: standard or codingame; null is the rules that the net was trained on
 device: cpu              # or cuda, mps, auto
 format: text             # or json
+
+# @text checkpoint

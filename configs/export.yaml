@@ -7,3 +7,5 @@ cdn: false               # for a site that needs ONNX Runtime: load it from a pu
 book: null               # a site's opening book: a file, true (the shipped book) or false; null is true for `net`
 forecast: false          # for onnx and pt2: add the forecast (calibrated win, draw, loss) as a third output
 format: text             # or json
+
+# @text checkpoint out

@@ -12,3 +12,5 @@ format: text             # or json
 engine:                  # the command stops if an outside engine takes longer than this
   first_turn_seconds: 20 # includes the engine's start-up
   turn_seconds: 2
+
+# @text file out player

@@ -12,3 +12,7 @@ seed: 0
 workers: null            # processes; null is one per core, or one per GPU on CUDA
 device: cpu              # or cuda, mps, auto
 format: text             # or json
+
+# @text openings out
+# @lists runs
+# @bare runs

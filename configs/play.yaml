@@ -10,3 +10,5 @@ rules: standard          # or codingame
 dead_draws: true         # end a standard game once neither side can make a line of boards
 seed: null
 device: cpu              # for nets; or cuda, mps, auto
+
+# @text player you position load hint

@@ -112,3 +112,10 @@ rating:
     net-standard-1@64: 1945
     net-codingame-1@16: 1850
     net-codingame-1@64: 2075
+
+# @text run.dir ray.address init fork offline.run offline.file selfplay.starts
+# @open callbacks schedules selfplay.starts replay.sampler replay.value_target
+# @open learner.optimizer learner.schedule learner.losses
+# @open search.root search.select search.considered_moves search.value_scale search.gumbel_noise
+# @open search.dirichlet_share search.dirichlet_alpha search.temperature search.temperature_plies
+# @resumes run.dir

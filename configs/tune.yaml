@@ -16,3 +16,6 @@ workers: null            # processes; null is one per core, or one per GPU on CU
 out: null                # a folder for the log and the plot, or a tuning to resume; null is under runs/tune/
 device: cpu              # or cuda, mps, auto
 format: text             # or json
+
+# @text player openings out
+# @resumes out

@@ -8,7 +8,9 @@ from helpers import train_config
 
 from uttt_zero import InputError
 from uttt_zero.base.config.compose import compose_job
-from uttt_zero.cli.main import run
+from uttt_zero.base.config.job import declared
+from uttt_zero.base.settings import flatten
+from uttt_zero.cli.main import COMMANDS, run
 from uttt_zero.training.store.request import run_request
 
 
@@ -128,6 +130,22 @@ def test_a_model_with_a_target_keeps_only_its_own_arguments(tmp_path):
     (path := tmp_path / "x.yaml").write_text("model: {_target_: a.B, blocks: '${seed}', more: {}}")
     model = compose_job("train", [f"experiment={path}", "model=conv", "seed=3"]).settings["model"]
     assert model == {"_target_": "a.B", "blocks": 3, "more": {}}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_has_the_keys_that_it_declares(command):
+    keys = declared(command)
+    settings = dict(flatten(compose_job(command).settings))
+    assert {*keys.text, *keys.lists, *keys.bare, *keys.resumes} <= settings.keys()
+    for key in keys.text:
+        assert dict(flatten(compose_job(command, [f"{key}=a, [b]"]).settings))[key] == "a, [b]"
+
+
+def test_words_without_a_key_go_to_the_one_that_a_command_declares():
+    assert compose_job("ladder", ["a,b", "games=2", "~/c"]).settings["runs"] == ["a,b", "~/c"]
+    assert compose_job("compare", ["a, b.yaml"]).settings["file"] == "a, b.yaml"
+    with pytest.raises(InputError, match=r"b\.yaml: settings are written key=value"):
+        compose_job("compare", ["a.yaml", "b.yaml"])
 
 
 def test_the_callers_own_hydra_is_left_as_it_was(tmp_path):

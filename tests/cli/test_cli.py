@@ -30,6 +30,8 @@ assert not {"torch", "numba", "ray"} & sys.modules.keys()
         ("train budget.minuets=1", r"budget.minuets: no such key \(did you mean budget.minutes"),
         ("train +typo=1", "typo: no such key"),
         ("train +model.typo=1", "model.typo: no such key"),
+        ("train model={typo:1}", "model.typo: no such key"),
+        ("train keep={typo:1}", "keep.typo: no such key"),
         ("train ~seed", "seed: Field required"),
         ("train seed=${nothing}", "nothing"),
         ("train seed=[1", "cannot read seed="),

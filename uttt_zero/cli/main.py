@@ -89,13 +89,6 @@ def run(typed: Sequence[str]) -> None:
     command, *overrides = arguments.words
     if command not in COMMANDS:
         raise InputError(f"no such command: {command} (there are {', '.join(COMMANDS)})")
-    if command == "compare" and overrides and "=" not in overrides[0]:
-        arguments.words[1] = f"file={overrides[0]}"
-    if command == "ladder" and (runs := [word for word in overrides if "=" not in word]):
-        from uttt_zero.base.config.job import quoted
-
-        keys = [word for word in overrides if "=" in word]
-        arguments.words[1:] = [f"runs=[{','.join(map(quoted, runs))}]", *keys]
 
     from uttt_zero.base.config.compose import Composer, describe
 
@@ -103,11 +96,8 @@ def run(typed: Sequence[str]) -> None:
     if arguments.help and not (overrides or arguments.config_name):
         print(heading, describe(command), sep="\n")
     elif arguments.help:
-        print(
-            heading,
-            Composer(command, arguments._replace(cfg="job", resolve=True)).shown(),
-            sep="\n",
-        )
+        resolved = arguments._replace(cfg="job", resolve=True)
+        print(heading, Composer(command, resolved).shown(), sep="\n")
     elif arguments.cfg:
         print(Composer(command, arguments).shown(), end="")
     elif (composer := Composer(command, arguments)).is_multirun:
@@ -117,8 +107,7 @@ def run(typed: Sequence[str]) -> None:
     else:
         job, module = composer.single_job(), import_module(f"uttt_zero.cli.{command}")
         config = job.config_for(module)
-        device = getattr(config.config if command == "train" else config, "device", "cpu")
-        if command in _TORCH_COMMANDS and device == "cpu":
+        if command in _TORCH_COMMANDS and getattr(config, "device", "cpu") == "cpu":
             from uttt_zero.inference.devices import cards_hidden
 
             with cards_hidden():

@@ -93,7 +93,7 @@ def _players(ours: str, other: str) -> str | None:
     for quote in ("", '"', "'"):
         word = f"players=[{quote}{ours}{quote},{other}]"
         with suppress(InputError):
-            [override] = read_overrides([word])
+            [override] = read_overrides("arena", [word])
             read = None if override.is_sweep_override() else override.value()
             if read in ([ours, other], [ours.replace("${", "\\${"), other]):
                 return word

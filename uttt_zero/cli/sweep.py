@@ -7,10 +7,8 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import reduce
 from importlib import import_module
 from itertools import islice, product
-from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +17,16 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig, OmegaConf, open_dict
 
-from uttt_zero.base.config.arguments import Arguments, key_of
-from uttt_zero.base.config.compose import Composer, agreed_folder, job_of
-from uttt_zero.base.config.job import Job, quoted
+from uttt_zero.base.config.arguments import key_of
+from uttt_zero.base.config.compose import Composer, agreed_folder
+from uttt_zero.base.config.job import Job, declared, quoted
 from uttt_zero.base.errors import InputError, RunError
 from uttt_zero.base.files import unused_name, user_path
 from uttt_zero.base.own.working_folder import python_ignoring_working_folder, restore_safe_path
+from uttt_zero.base.settings import flatten
 
 MOST_JOBS = 10_000
 _WITH_ELO = ("train", "arena")  # commands whose result a sweeper can maximise
-_RESUMED_FOLDERS = {"train": "run.dir", "tune": "out"}  # a second job there would only resume
 _VARIES_BY_JOB = re.compile(r"(?<!\\)\$\{(?!now:|oc\.env:)")
 
 
@@ -36,8 +34,7 @@ _VARIES_BY_JOB = re.compile(r"(?<!\\)\$\{(?!now:|oc\.env:)")
 class _Task:
     """What a launcher calls for each job, maybe on another machine."""
 
-    command: str
-    arguments: Arguments
+    composer: Composer
     parent: str | None  # the folder of the jobs' run folders; None if each has its own run.dir
     swept: tuple[str, ...]
 
@@ -49,11 +46,11 @@ class _Task:
         job = self.job(config)
         shown = " ".join(override.removeprefix("++") for override in job.overrides)
         print(f"Job {job.number}: {shown}", file=sys.stderr)
-        module = import_module(f"uttt_zero.cli.{self.command}")
+        module = import_module(f"uttt_zero.cli.{self.composer.command}")
         return module.run(job.config_for(module))
 
     def job(self, config: DictConfig) -> Job:
-        job = job_of(config, self.arguments)
+        job = self.composer.job_of(config)
         job = job._replace(number=config.hydra.job.num, swept=self.swept)
         if self.parent is None:
             return job
@@ -71,9 +68,9 @@ def sweep(composer: Composer) -> None:
         overrides.append("hydra.sweeper.direction=maximize")
     with composer.explaining(), ExitStack() as stack:
         configs = list(_configs_to_check(composer, is_grid=sweeper == "basic"))
-        named, parent = _folders(configs[0], job_of(configs[0], composer.arguments), command)
+        named, parent = _folders(composer, configs[0])
         swept = (o.key_or_group for o in _overrides(composer) if o.is_sweep_override())
-        task = _Task(command, composer.arguments, parent, tuple(swept))
+        task = _Task(composer, parent, tuple(swept))
         _check([task.job(config) for config in configs], command)
         if named is None and (sweeper, launcher) == ("basic", "basic"):
             named = stack.enter_context(tempfile.TemporaryDirectory())  # for Hydra's own records
@@ -130,12 +127,13 @@ def _choices(override: Override, most: int) -> list[str]:
     return [f"{override.get_key_element()}={value}" for value in islice(values, most)]
 
 
-def _folders(config: DictConfig, job: Job, command: str) -> tuple[str | None, str | None]:
+def _folders(composer: Composer, config: DictConfig) -> tuple[str | None, str | None]:
     """Return `hydra.sweep.dir` and the parent of the jobs' run folders. Either may be None."""
     named = None if OmegaConf.is_missing(config.hydra.sweep, "dir") else config.hydra.sweep.dir
     unresolved: Any = OmegaConf.to_container(config)
-    if command != "train" or _VARIES_BY_JOB.search(str(unresolved["run"]["dir"])):
+    if composer.command != "train" or _VARIES_BY_JOB.search(str(unresolved["run"]["dir"])):
         return named, None
+    job = composer.job_of(config)
     if named is not None:
         return named, agreed_folder(job, "hydra.sweep.dir", named)
     return None, str(job.settings["run"]["dir"] or unused_name())
@@ -146,8 +144,8 @@ def _check(jobs: list[Job], command: str) -> None:
     module, folders = import_module(f"uttt_zero.cli.{command}"), dict[Path, int | None]()
     for job in jobs:
         job.config_for(module)
-        key = _RESUMED_FOLDERS.get(command)
-        if key and (named := reduce(getitem, key.split("."), job.settings)):
-            folder = user_path(str(named))
-            if (first := folders.setdefault(folder.resolve(), job.number)) != job.number:
-                raise InputError(f"jobs {first} and {job.number} would share {key}={folder}")
+        for key in declared(command).resumes:  # a second job there would only resume the first
+            if named := dict(flatten(job.settings))[key]:
+                folder = user_path(str(named))
+                if (first := folders.setdefault(folder.resolve(), job.number)) != job.number:
+                    raise InputError(f"jobs {first} and {job.number} would share {key}={folder}")

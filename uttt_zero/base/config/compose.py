@@ -21,19 +21,19 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException
+from hydra.plugins.config_source import ConfigSource
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from uttt_zero.base.config.arguments import Arguments, key_of, read_arguments
-from uttt_zero.base.config.job import Job, keys_set_by, read_overrides
+from uttt_zero.base.config.job import Job, config_text, keys_set_by, read_overrides
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import read_settings, shipped, user_path
 from uttt_zero.base.own.code import TARGET
 from uttt_zero.base.settings import flatten, is_within
 
-_OWN = "command-line"  # what Hydra calls the provider of --config-dir
 _EXTRAS = {"hydra/launcher/submitit": "submitit", "hydra/sweeper/optuna": "optuna"}
 # Hydra's own keys that are honoured. Any other is refused, so that none is ignored.
 _ALWAYS = ("mode", "searchpath", "job.name", "job.config")
@@ -62,7 +62,7 @@ class _SearchPath(SearchPathPlugin):
             # Prepend, so that `configs/hydra/` overrides Hydra's defaults for folders and logs.
             search_path.prepend("main", f"file://{shipped('configs').resolve()}")
             for source in self.own_sources:
-                search_path.append(_OWN, source)
+                search_path.append("command-line", source)
 
 
 def _new_hydra(job_name: str, own_sources: Sequence[str]) -> Any:
@@ -83,7 +83,8 @@ class Composer:
         self.command, self.arguments = command, arguments
         self.config_name, folder = arguments.config_name or command, arguments.config_dir
         self.hydra = _new_hydra(command, [] if folder is None else [_own_source(folder)])
-        self.overrides = read_overrides(words := list(map(self._with_files, arguments.words[1:])))
+        words = list(map(self._with_files, arguments.words[1:]))
+        self.overrides = read_overrides(command, words)
         self.config = self.compose([str(o.input_line) for o in self.overrides], RunMode.MULTIRUN)
         self.is_multirun = arguments.multirun or self.config.hydra.mode == RunMode.MULTIRUN
         for override in self.overrides:
@@ -106,18 +107,28 @@ class Composer:
 
     def single_job(self) -> Job:
         with self.explaining(), _as_current(self.config):
-            job = job_of(self.config, self.arguments)
+            job = self.job_of(self.config)
             run = self.config.hydra.run  # `hydra.run.dir` is an alias of `run.dir`
             is_named = not OmegaConf.is_missing(run, "dir")
             if is_named and agreed_folder(job, "hydra.run.dir", run.dir):
                 job = job.with_keys({"run": {"dir": run.dir}})
         return job
 
+    def job_of(self, config: DictConfig) -> Job:
+        dropped = _drop_presets_model(config, file_keys := self._own_file_keys(config))
+        with _as_current(config):
+            resolved = partial(OmegaConf.to_container, resolve=True, throw_on_missing=True)
+            values = {str(key): config[key] for key in config if key != "hydra"}
+            settings = {k: resolved(v) if OmegaConf.is_config(v) else v for k, v in values.items()}
+        overrides, choices = _lines(config, "task"), dict(config.hydra.runtime.choices)
+        typed, has_own_config = self.arguments.typed, self.arguments.config_name is not None
+        return Job(settings, overrides, typed, choices, has_own_config, file_keys, dropped)
+
     def shown(self) -> str:
         """Return the text that `--cfg` prints."""
         flags, config = self.arguments, self.config
         with self.explaining(), _as_current(config):
-            _drop_presets_model(config, _own_file_keys(config))
+            _drop_presets_model(config, self._own_file_keys(config))
             parts = {"job": [str(key) for key in config if key != "hydra"], "hydra": ["hydra"]}
             parts["all"] = [*parts["job"], "hydra"]
             shown: Any = OmegaConf.masked_copy(config, parts[str(flags.cfg)])
@@ -141,6 +152,33 @@ class Composer:
                 raise InputError(self._unknown(unknown[1])) from None
             lines = [*str(error).splitlines()[:2], *str(error.__cause__ or "").splitlines()[:1]]
             raise InputError(" ".join(" ".join(lines).split())) from None
+
+    def _own_file_keys(self, config: DictConfig) -> dict[str, str]:
+        """Map each key that the user's own config files set to its file. A resume applies them."""
+        runtime, ours = config.hydra.runtime, shipped("configs")
+        chosen = [self.config_name, *(f"{group}/{name}" for group, name in runtime.choices.items())]
+        if all(name.startswith("hydra/") or (ours / f"{name}.yaml").exists() for name in chosen):
+            return {}
+        # The loader's own list of sources lacks those of `hydra.searchpath`.
+        plugins: list[Any] = Plugins.instance().discover(ConfigSource)
+        kinds = {kind.scheme(): kind for kind in plugins}
+        sources = [
+            kinds[s.schema](s.provider, f"{s.schema}://{s.path}") for s in runtime.config_sources
+        ]
+        loader, found = self.hydra.config_loader, dict[str, str]()
+        lines = [*_lines(config, "hydra"), *_lines(config, "task")]
+        used = loader.compute_defaults_list(self.config_name, lines, RunMode.MULTIRUN)
+        for default in used.defaults:
+            name = default.config_path
+            source = next(source for source in sources if source.is_config(name))
+            if source.provider != "main" and not name.startswith("hydra/"):
+                content: Any = OmegaConf.to_container(source.load_config(name).config)
+                has_defaults = isinstance(content, dict) and content.pop("defaults", None)
+                keys = dict(flatten({default.package: content} if default.package else content))
+                if not (keys or has_defaults):
+                    raise InputError(f"the config {name} is empty")
+                found |= dict.fromkeys(keys, name)
+        return found
 
     def _plain_config(self) -> DictConfig:
         return self.hydra.compose_config(self.command, [], RunMode.RUN)
@@ -175,47 +213,9 @@ class Composer:
         return f"{group}={','.join(names)}"
 
 
-def job_of(config: DictConfig, arguments: Arguments) -> Job:
-    dropped = _drop_presets_model(config, own_file_keys := _own_file_keys(config))
-    with _as_current(config):
-        resolved = partial(OmegaConf.to_container, resolve=True, throw_on_missing=True)
-        values = {str(key): config[key] for key in config if key != "hydra"}
-        settings = {key: resolved(v) if OmegaConf.is_config(v) else v for key, v in values.items()}
-    overrides, choices = _lines(config, "task"), dict(config.hydra.runtime.choices)
-    has_own_config = arguments.config_name is not None
-    return Job(
-        settings, overrides, arguments.typed, choices, has_own_config, own_file_keys, dropped
-    )
-
-
 def _lines(config: DictConfig, kind: str) -> list[str]:
     """Return the overrides of the `task` or of `hydra`, without interpolating them."""
     return list(map(str, OmegaConf.to_container(config.hydra.overrides[kind]) or ()))
-
-
-def _own_file_keys(config: DictConfig) -> dict[str, str]:
-    """Map each key that the user's own config files set to its file.
-
-    Resuming a run applies these keys.
-    """
-    job, runtime = config.hydra.job, config.hydra.runtime
-    chosen = [job.config_name, *(f"{group}/{name}" for group, name in runtime.choices.items())]
-    if all(n.startswith("hydra/") or (shipped("configs") / f"{n}.yaml").exists() for n in chosen):
-        return {}
-    own = (s for s in runtime.config_sources if s.provider.startswith((_OWN, "hydra.searchpath")))
-    loader = _new_hydra(job.name, [f"{s.schema}://{s.path}" for s in own]).config_loader
-    lines, found = _lines(config, "task"), dict[str, str]()
-    for default in loader.compute_defaults_list(job.config_name, lines, RunMode.MULTIRUN).defaults:
-        name = default.config_path
-        source = next(source for source in loader.get_sources() if source.is_config(name))
-        if source.provider != "main" and not name.startswith("hydra/"):
-            content: Any = OmegaConf.to_container(source.load_config(name).config)
-            has_defaults = isinstance(content, dict) and content.pop("defaults", None)
-            keys = dict(flatten({default.package: content} if default.package else content))
-            if not (keys or has_defaults):
-                raise InputError(f"the config {name} is empty")
-            found |= dict.fromkeys(keys, name)
-    return found
 
 
 def _drop_presets_model(config: DictConfig, own_file_keys: dict[str, str]) -> tuple[str, ...]:
@@ -242,14 +242,12 @@ def describe(command: str) -> str:
     for group in groups_of(command):
         options = sorted(path.stem for path in (folder / group).glob("*.yaml"))
         groups.append(f"  {group}={'|'.join(options)}|FILE.yaml\n")
-    text = (folder / f"{command}.yaml").read_text(encoding="utf-8")
-    keys = re.sub(r"\Adefaults:\n(  - .*\n)+\n", "", text)
+    keys = re.sub(r"\Adefaults:\n(  - .*\n)+\n|\n(# @.*\n)+\Z", "", config_text(command))
     return ("Groups:\n" + "".join(groups) + "\n" if groups else "") + f"Keys:\n\n{keys}"
 
 
 def groups_of(command: str) -> list[str]:
-    text = (shipped("configs") / f"{command}.yaml").read_text(encoding="utf-8")
-    return re.findall(r"^  - (\w+): ", text, re.MULTILINE)
+    return re.findall(r"^  - (\w+): ", config_text(command), re.MULTILINE)
 
 
 def read_yaml(path: Path, label: str, names_under: str | None = None) -> DictConfig:

@@ -16,30 +16,30 @@ from uttt_zero.base.config.arguments import key_of
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import shipped, user_path
 from uttt_zero.base.own.code import TARGET
-from uttt_zero.base.settings import Settings, flatten, naming_bad_keys
+from uttt_zero.base.settings import Settings, flatten, is_within, naming_bad_keys
 
 Config = TypeVar("Config", bound=Settings)
-# These keys take their values as literal text, since commas or brackets would break the grammar.
-_PATH_KEYS: tuple[str, ...] = (
-    "run.dir",
-    "file",
-    "load",
-    "save",
-    "checkpoint",
-    "out",
-    "init",
-    "fork",
-    "openings",
-)
-_PATH_KEYS += ("offline.run", "offline.file", "selfplay.starts")
-_HYDRA_KEYS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir")
-_TEXT_KEYS = (*_PATH_KEYS, *_HYDRA_KEYS, "ray.address", "base", "position", "player", "you", "hint")
-# These keys need no `+` even if the config lacks them: the part that they configure checks them.
-_OPEN_KEYS = re.compile(
-    r"(learner\.(optimizer|schedule|losses)|search\.(root|select)|callbacks|schedules)(\..+)?"
-    r"|(replay\.(value_target|sampler)|selfplay\.starts)(\..+)?"
-    r"|search\.(considered_moves|value_scale|gumbel_noise|dirichlet_(share|alpha)|temperature(_plies)?)"
-)
+_HYDRA_PATHS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir")
+
+
+class Declared(NamedTuple):
+    """What a command's config file says of its keys, in last lines such as `# @text file out`."""
+
+    text: list[str]  # taken as typed, since commas or brackets would break Hydra's grammar
+    lists: list[str]  # lists of such text
+    open: list[str]  # need no `+` even if the config lacks them, as their part checks them
+    bare: list[str]  # the key, if any, that takes a word without `key=`
+    resumes: list[str]  # folders whose work the command goes on with
+
+
+def declared(command: str) -> Declared:
+    text = config_text(command)
+    lines = (re.findall(rf"^# @{kind} (.+)", text, re.MULTILINE) for kind in Declared._fields)
+    return Declared(*(" ".join(found).split() for found in lines))
+
+
+def config_text(command: str) -> str:
+    return (shipped("configs") / f"{command}.yaml").read_text(encoding="utf-8")
 
 
 class Job(NamedTuple):
@@ -55,7 +55,7 @@ class Job(NamedTuple):
 
     def names(self, key: str) -> bool:
         """Return whether the command sets exactly this key, or chooses from this group."""
-        return key in map(key_of, self.overrides)
+        return any(key in keys_set_by(override) for override in self.overrides)
 
     def named_keys(self) -> list[str]:
         """Return the keys that the command sets or deletes by name, leaving out config groups."""
@@ -95,11 +95,12 @@ def _merged(old: Any, new: Any) -> Any:
     return os.fspath(new) if isinstance(new, os.PathLike) else new
 
 
-def read_overrides(words: Sequence[str]) -> list[Override]:
-    words = [key for word in _join_pasted(words) for key in _model_keys(word)]
-    if f"model.{TARGET}" in map(key_of, words):
+def read_overrides(command: str, words: Sequence[str]) -> list[Override]:
+    keys = declared(command)
+    words = _name_bare(_join_pasted(words), keys)
+    if any(is_within(key_of(word), ["model"]) and TARGET in word for word in words):
         words = [f"++{word}" if word.startswith("model.") else word for word in words]
-    return [_read(override) for override in words]
+    return [_read(override, keys) for override in words]
 
 
 def keys_set_by(override: str) -> list[str]:
@@ -110,15 +111,14 @@ def keys_set_by(override: str) -> list[str]:
     return list(dict(flatten({key_of(override): value})))
 
 
-def _model_keys(override: str) -> list[str]:
-    """Split `model={width: 8}` into one override for each key.
-
-    `model` is also a config group, so Hydra would take the mapping for a choice from it.
-    """
-    if not override.lstrip("+").startswith("model={"):
-        return [override]
-    parsed: Any = _read(override)._value
-    return [f"model.{key}={Override._get_value_element_as_str(v)}" for key, v in parsed.items()]
+def _name_bare(words: list[str], keys: Declared) -> list[str]:
+    """Give the words without `key=` to the command's bare key: all to a list, or else the first."""
+    if not (keys.bare and (bare := [word for word in words if "=" not in word])):
+        return words
+    [key], others = keys.bare, [word for word in words if "=" in word]
+    if key in keys.lists:
+        return [f"{key}=[{','.join(map(quoted, bare))}]", *others]
+    return [f"{key}={bare[0]}", *others, *bare[1:]]
 
 
 def _join_pasted(words: Sequence[str]) -> list[str]:
@@ -134,16 +134,16 @@ def _join_pasted(words: Sequence[str]) -> list[str]:
     return overrides
 
 
-def _read(override: str) -> Override:
+def _read(override: str, keys: Declared) -> Override:
     key, equals, value = override.partition("=")
     if not equals and not key.startswith("~"):
         raise InputError(f"{override}: settings are written key=value")
-    is_part = key == "selfplay.starts" and value.startswith("{")
-    if key in _TEXT_KEYS and value != "null" and not is_part:
+    is_open, is_mapping = is_within(key, keys.open), value.startswith("{")
+    if key in (*keys.text, *_HYDRA_PATHS) and value != "null" and not (is_open and is_mapping):
         value = quoted(value, is_literal=key == "position")
-    elif key in ("players", "runs"):
+    elif key in keys.lists:
         value = _quoted_lists(value)
-    elif _OPEN_KEYS.fullmatch(key):
+    elif is_open or (is_mapping and key == key_of(key)):  # the typed config checks a mapping's keys
         key = f"++{key}"
     try:
         return OverridesParser.create().parse_overrides([key + equals + value])[0]

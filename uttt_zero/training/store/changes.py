@@ -109,7 +109,7 @@ def resumed_settings(stored: dict[str, Any], job: Job, history: History) -> dict
         return new if key in ("format", "ray.address") or takes(key, old, new) else old
 
     settings, given = merged("", stored, job.settings), job.settings["schedules"]
-    if job.names("schedules"):
+    if "schedules" in map(key_of, job.overrides):
         return settings | {"schedules": given}
     # A stored schedule would hide a new value that the command names.
     news = [key for key in changed_keys(stored, settings) if key in named and key not in given]

@@ -10,7 +10,7 @@ from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import as_argument, find_checkpoint, unused_name, user_path
 from uttt_zero.base.migrations import set_by_of, upgraded_command
 from uttt_zero.base.own.code import TARGET, admit, admitted, targets_in
-from uttt_zero.base.settings import flatten, is_within, naming_bad_keys
+from uttt_zero.base.settings import Device, flatten, is_within, naming_bad_keys
 from uttt_zero.search.config import warn_of_ignored_keys
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.schedules import by_dotted_key, stages
@@ -32,6 +32,10 @@ class RunRequest(NamedTuple):
     changes: list[str]  # the config changes of a resumed run
     command: list[str]
     set_by: dict[str, str]  # as in `History`, including this command
+
+    @property
+    def device(self) -> Device:
+        return self.config.device
 
     def names(self, key: str) -> bool:
         return key in map(key_of, self.command)
