@@ -29,6 +29,7 @@ _BEFORE: dict[str, Any] = {
 }
 _FORMER_BACKENDS = ("spectral", "int8", "fused")
 _PRESETS = ("smoke", "quick", "cpu", "gpu", "cluster")
+_CHOICE = re.compile(r"(experiment|model|search)=[^{]")
 # The anchors that ended a config file, in releases whose saved state held no copy of the config.
 _LAST_ANCHORS = ["random", "uct@10", "uct@30", "uct@100", "uct@300", "uct@1000"]
 # A tuning log has the hash of its net's file. The shipped files have since gained a checksum.
@@ -76,24 +77,38 @@ def upgraded_config(stored: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def upgraded_command(command: list[str]) -> list[str]:
-    """Drop overrides that name a removed back end, so that the command matches one without them."""
+def config_of_old_state(header: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
+    """Return the config of a state that has no copy of it. Its nets know their model and rules."""
+    net = header.get("nets", {}).get("champion", {})
+    return stored | {key: net[key] for key in ("model", "rules") if key in net}
+
+
+def inferred_asked(starts: list[dict[str, Any]], stored: dict[str, Any]) -> dict[str, Any]:
+    """Infer what the user has asked of a run from its manifest, if its state does not say."""
+    commands = [start.get("command", []) for start in starts]
+    if not any(commands):  # the manifest is lost, so any key may be the user's
+        return {"first_command": [], "set_by": dict.fromkeys(stored, BY_NAME)}
+    words = [word.lstrip("+") for command in commands for word in command]
+    set_by = starts[-1]["set_by"] if "set_by" in starts[-1] else _set_by_of(words, stored)
+    choices = {key_of(word): word for word in words if _CHOICE.match(word)}
+    # A repeat of the first command has to leave out a back end that is gone.
     former = [f"backend={name}" for name in _FORMER_BACKENDS]
-    return [word for word in command if word.lstrip("+") not in former]
+    return {
+        "first_command": [word for word in commands[0] if word.lstrip("+") not in former],
+        "set_by": {"experiment": "experiment=quick"} | set_by | choices,
+    }
 
 
-def set_by_of(starts: list[dict[str, Any]], stored: dict[str, Any]) -> dict[str, str]:
-    """Return how each key was set, inferring it for release 0.1.0, which stored only commands."""
-    if "set_by" in starts[-1]:
-        return starts[-1]["set_by"]
+def _set_by_of(words: list[str], stored: dict[str, Any]) -> dict[str, str]:
+    """Infer how each key was set, for the releases that stored only commands."""
     set_by: dict[str, str] = {}
-    for word in (word for start in starts for word in start.get("command", [])):
+    for word in words:
         key, value = key_of(word), word.partition("=")[2]
         is_own_preset = key == "experiment" and value not in _PRESETS
         if is_own_preset or key in ("--config-name", "-cn"):  # the file's keys are unknown
             set_by = dict.fromkeys(stored, "a file") | set_by
         elif key.partition(".")[0] in stored:
-            set_by[key] = key if key in ("model", "search") else BY_NAME
+            set_by[key] = BY_NAME
     return set_by
 
 

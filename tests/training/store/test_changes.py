@@ -12,6 +12,8 @@ from uttt_zero.base.settings import flatten
 from uttt_zero.cli.main import run
 from uttt_zero.training.store.changes import changed_keys
 from uttt_zero.training.store.request import run_request
+from uttt_zero.training.store.run_folder import RunFolder
+from uttt_zero.training.store.state import RunState
 
 SETTING = [*INLINE[2:], *BRIEF, "run.dir=a"]
 
@@ -32,21 +34,28 @@ def changes(words):
     return {key: new for key, (_, new) in differences.items()}
 
 
+def forget_what_was_asked():
+    """As release 0.3.0 left the states."""
+    for path in RunFolder(Path("a")).state_files().values():
+        RunState.load(path).save(path, {"config.yaml": Path("a/config.yaml").read_text()})
+
+
 def forget_how_keys_were_set():
     """As release 0.1.0 left the manifest."""
+    forget_what_was_asked()
     manifest = json.loads(Path("a/run.json").read_text())
     for start in (manifest, *manifest["resumed"]):
         del start["set_by"]
     Path("a/run.json").write_text(json.dumps(manifest))
 
 
-@pytest.mark.parametrize("is_old", [False, True])
+@pytest.mark.parametrize("forget", [None, forget_what_was_asked, forget_how_keys_were_set])
 @pytest.mark.slow
-def test_keys_that_the_user_set_stay_until_a_command_names_them(is_old):
+def test_keys_that_the_user_set_stay_until_a_command_names_them(forget):
     begin("experiment=smoke keep.checkpoints=null search=puct learner.batch_size=64")
     go_on("a", "budget.games=8", "search.exploration=2")
-    if is_old:
-        forget_how_keys_were_set()
+    if forget:
+        forget()
     for words in ("", "experiment=smoke", "search=puct", "experiment=smoke model=tiny"):
         assert changes(words) == {}
     assert changes("experiment=smoke keep={games_gb:1}") == {"keep.games_gb": 1}
@@ -95,7 +104,30 @@ def test_an_edit_by_hand_stays_and_so_does_all_else_if_the_record_is_lost():
     assert "keep.checkpoints" not in changes("experiment=quick model=tiny")
     Path("a/run.json").unlink()
     with pytest.warns(UserWarning, match="run.json is missing"):
+        preset = changes("experiment=quick model=tiny")
+    assert (preset["selfplay.restart_share"], "keep.checkpoints" in preset) == (0.5, False)
+    forget_what_was_asked()
+    with pytest.warns(UserWarning, match="run.json is missing"):
         assert changes("experiment=quick") == {}
+
+
+def test_a_branch_knows_its_parents_preset():
+    begin()
+    run(["train", "fork=a", "run.dir=b"])
+    job = compose_job("train", ["experiment=smoke", "run.dir=b"])
+    assert run_request(job.with_keys({"gate": {"margin": 10}})).changes == []
+
+
+def test_the_state_holds_what_was_asked_even_if_that_is_not_utf_8():
+    Path(folder := "caf\udce9").mkdir()
+    begin(f"experiment=smoke --config-dir {folder} keep.checkpoints=7")
+    Path("a/run.json").write_text(Path("a/run.json").read_text().replace("keep.", "lost."))
+    assert "keep.checkpoints" not in changes("experiment=quick model=tiny")
+
+
+def test_a_mapping_for_a_group_changes_only_its_own_keys():
+    begin()
+    assert changes("search={exploration:2}") == {"search.exploration": 2}
 
 
 def test_a_preset_that_a_release_has_changed_leaves_the_run_as_it_is():

@@ -195,7 +195,7 @@ def test_a_released_run_without_its_config_is_refused_and_left_alone(released, h
 
 def test_another_runs_config_is_refused(released):
     released.config.write_text(released.config.read_text().replace("standard", "codingame"))
-    with pytest.raises(InputError, match="whose rules is standard"):
+    with pytest.raises(InputError, match="cannot change rules from standard to codingame"):
         go_on(released.path, "budget.games=80")
 
 

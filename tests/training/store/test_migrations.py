@@ -28,7 +28,7 @@ def rewrite_config(folder, old, new):
     assert old in text
     (folder / "config.yaml").write_text(text := text.replace(old, new))
     for path in RunFolder(folder).state_files().values():
-        RunState.load(path).save(path, text)
+        RunState.load(path).save(path, {"config.yaml": text})
 
 
 def test_a_stored_run_keeps_its_own_gate_unless_the_command_names_it(tmp_path, world):

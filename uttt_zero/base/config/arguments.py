@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 
 from uttt_zero.base.errors import InputError
 
-# In a run's `set_by`, this marks a key set by name. Other values name a group or a user's file.
+# In a run's `set_by`, this marks a key set by name. Other values are a choice or a user's file.
 BY_NAME = "name"
 BY_CORES = "the cores"  # the run itself chose the value, at its start
 

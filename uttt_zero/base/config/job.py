@@ -62,6 +62,9 @@ class Job(NamedTuple):
         keys = [key for override in self.overrides for key in keys_set_by(override)]
         return [key for key in keys if key not in self.choices]
 
+    def choice(self, group: str) -> str:
+        return f"{group}={self.choices.get(group)}"
+
     def is_shipped(self, group: str) -> bool:
         return self._file_of(group).exists()
 

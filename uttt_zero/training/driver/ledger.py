@@ -31,7 +31,7 @@ from uttt_zero.training.store.fork import copy_parents_games
 from uttt_zero.training.store.metrics_log import rewind
 from uttt_zero.training.store.offline import labels_taken
 from uttt_zero.training.store.request import RunRequest
-from uttt_zero.training.store.run_folder import code_origin
+from uttt_zero.training.store.run_folder import ASKED_NOTE, CONFIG_NOTE, code_origin
 from uttt_zero.training.store.state import Counters, RunState
 from uttt_zero.training.store.status import write_status
 
@@ -55,7 +55,8 @@ class Ledger:
         self._archive = Archive(self._folder, self.config)
         self._change(sizes=Sizes(plan.actors, plan.learner_workers, self.config.search.simulations))
         self._code = code_origin()
-        self._config_text = yaml.safe_dump(request.config.model_dump(), sort_keys=False)
+        config_text = yaml.safe_dump(request.config.model_dump(), sort_keys=False)
+        self._notes = {CONFIG_NOTE: config_text, ASKED_NOTE: json.dumps(dict(request.asked))}
         self._saved_at = self._reported_at = state.counters.seconds
         self._clock_zero: float | None = None
         self.newest_games = Games.none()
@@ -82,10 +83,10 @@ class Ledger:
         """Create the run's folder or rewind it to the state, and save the run however it ends."""
         folder, changes = self._folder, self._request.changes
         settings = self._request.config.model_dump()
-        asked = {"command": self._request.command, "set_by": self._request.set_by}
+        asked = {"command": self._request.command, "set_by": self._request.asked.set_by}
         code = code_hashes(modules_of(target for _, target in targets_in(settings)))
         facts = asked | {"plan": asdict(self.plan), "code": code, "at_fork": self.counters.at_fork}
-        number = folder.begin(self._config_text, facts, changes)
+        number = folder.begin(self._notes[CONFIG_NOTE], facts, changes)
         # Serial numbers seed the actors, so that no actor repeats another's games and no branch
         # repeats its parent's.
         self.serials = itertools.count(
@@ -262,7 +263,7 @@ class Ledger:
         self._saved_at, folder = self.counters.seconds, self._folder
         self._change(is_finished=status == "finished", metrics_bytes=folder.metrics_bytes())
         self._archive.flush()
-        self._state.save(folder.state(max(folder.state_files(), default=-1) + 1), self._config_text)
+        self._state.save(folder.state(max(folder.state_files(), default=-1) + 1), self._notes)
         self._write_status(status)
         self._archive.prune(self.counters.prune_games_from)
         prune(folder, self._state, self.config.keep.checkpoints, self.deposed)

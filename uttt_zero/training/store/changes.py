@@ -3,13 +3,13 @@
 import math
 import warnings
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from uttt_zero.base.config.arguments import BY_CORES, BY_NAME, key_of
 from uttt_zero.base.config.job import Job
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.own.code import TARGET
-from uttt_zero.base.settings import flatten, is_within
+from uttt_zero.base.settings import Settings, flatten, is_within
 
 # A key, or a group of keys, and why it is fixed. Every other change is applied.
 _FIXED = {
@@ -41,52 +41,48 @@ _UNSCHEDULED = (
     *("runtime", "ray", "device", "backend"),
 )
 _MAY_DIFFER_IN_A_REPEAT = ("run.dir", "hydra.run.dir", "format", "ray.address")
-_GROUPS = ("model", "search")
+_GROUPS = ("experiment", "model", "search")
 _ABSENT: Any = object()
 
 
-class History(NamedTuple):
-    """What the user has asked of a run so far."""
+class Asked(Settings):
+    """What the user has asked of a run so far. Each state holds this, beside the config."""
 
-    commands: list[list[str]]
-    set_by: dict[str, str]  # how each key that the user has set was set
+    first_command: list[str]
+    # How each key was set: by name, by the cores, by a file, or by a choice such as `search=puct`.
+    set_by: dict[str, str]
 
-    def has_chosen(self, group: str, choice: str) -> bool:
-        words = [word.lstrip("+") for command in self.commands for word in command]
-        named = [word for word in ("experiment=quick", *words) if word.startswith(f"{group}=")]
-        return named[-1:] == [f"{group}={choice}"]
+    def has_choice_of(self, job: Job, group: str) -> bool:
+        return self.set_by.get(group) == job.choice(group)
 
     def is_repeated_by(self, job: Job) -> bool:
         """Return whether the job has all of the first command's words, and no other budget."""
         first, given = (
             {word for word in command if key_of(word) not in _MAY_DIFFER_IN_A_REPEAT}
-            for command in (self.commands[0] if self.commands else [], job.command)
+            for command in (self.first_command, job.command)
         )
         return first <= given and not any(is_within(key_of(w), ["budget"]) for w in given - first)
 
-    def set_by_after(self, job: Job) -> dict[str, str]:
-        by_files = {group: group for group in _GROUPS if job.names(group)} | job.own_file_keys
+    def after(self, job: Job) -> "Asked":
         by_name = [key for key, how in self.set_by.items() if how == BY_NAME] + job.named_keys()
-        return self.set_by | by_files | dict.fromkeys(by_name, BY_NAME)
+        return self.with_keys(_set_by_files(job) | dict.fromkeys(by_name, BY_NAME))
+
+    def with_keys(self, set_by: dict[str, str]) -> "Asked":
+        return Asked(first_command=self.first_command, set_by=self.set_by | set_by)
 
 
-def resumed_settings(stored: dict[str, Any], job: Job, history: History) -> dict[str, Any]:
+def resumed_settings(stored: dict[str, Any], job: Job, asked: Asked) -> dict[str, Any]:
     """Return the stored settings, changed only where the command asks for that."""
-
-    def is_news(group: str) -> bool:
-        is_known = job.is_shipped(group) and history.has_chosen(group, job.choices[group])
-        return job.names(group) and not is_known
-
-    named, groups = job.named_keys(), [group for group in _GROUPS if is_news(group)]
-    has_new_preset = job.has_own_config or is_news("experiment")
-    in_files = [*groups, *job.own_file_keys]
-    files = {*filter(job.names, _GROUPS), *job.own_file_keys.values()}
+    named, by_files = job.named_keys(), _set_by_files(job)
+    known = [g for g in _GROUPS if job.is_shipped(g) and asked.has_choice_of(job, g)]
+    in_files, files = [key for key in by_files if key not in known], set(by_files.values())
+    has_new_preset = job.has_own_config or "experiment" in in_files
     limits = changed_keys({"budget": stored["budget"]}, {"budget": job.settings.get("budget")})
     lowers_budget = any(_lowers_budget(key, *limits[key]) for key in named if key in limits)
-    keeps_budget = lowers_budget and history.is_repeated_by(job)
+    keeps_budget = lowers_budget and asked.is_repeated_by(job)
 
     def takes(key: str, old: Any, new: Any) -> bool:
-        earlier = {history.set_by[other] for other in _overlapping(key, history.set_by)}
+        earlier = {asked.set_by[other] for other in _overlapping(key, asked.set_by)}
         if _overlapping(key, named):
             if not (keeps_budget and is_within(key, ["budget"])):
                 return True
@@ -156,14 +152,14 @@ def changes_in_words(
 
 
 def refuse_other_job(
-    stored: dict[str, Any], resumed: dict[str, Any], job: Job, history: History, new: dict[str, Any]
+    stored: dict[str, Any], resumed: dict[str, Any], job: Job, asked: Asked, new: dict[str, Any]
 ) -> None:
     """Refuse to resume a sweep's job in a folder that holds a run with other settings.
 
     A sweep reports each result under its job's settings, `new`, so those must be the run's.
     """
-    applied, set_by = changed_keys(stored, resumed), history.set_by_after(job)
-    is_same_preset = history.has_chosen("experiment", job.choices.get("experiment", ""))
+    applied, set_by = changed_keys(stored, resumed), asked.after(job).set_by
+    is_same_preset = asked.has_choice_of(job, "experiment")
     for key, (old, value) in changed_keys(stored, new).items():
         is_extended = is_within(key, ["budget"]) and not (
             key in applied and _lowers_budget(key, old, value)
@@ -176,6 +172,10 @@ def refuse_other_job(
                 f"run.dir={resumed['run']['dir']} holds another trial, with {key}={_text(old)} "
                 f"and not {_text(value)}: name a new folder for this sweep"
             )
+
+
+def _set_by_files(job: Job) -> dict[str, str]:
+    return {group: job.choice(group) for group in _GROUPS if job.names(group)} | job.own_file_keys
 
 
 def _overlapping(key: str, others: Iterable[str]) -> list[str]:

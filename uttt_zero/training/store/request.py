@@ -1,6 +1,7 @@
 """Resolve a `train` command into a config, given what its run folder already holds."""
 
 import inspect
+import json
 import warnings
 from typing import Any, NamedTuple
 
@@ -8,21 +9,21 @@ from uttt_zero.base.config.arguments import BY_CORES, BY_NAME, key_of
 from uttt_zero.base.config.job import Job
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.files import as_argument, find_checkpoint, unused_name, user_path
-from uttt_zero.base.migrations import set_by_of, upgraded_command
+from uttt_zero.base.migrations import inferred_asked
 from uttt_zero.base.own.code import TARGET, admit, admitted, targets_in
 from uttt_zero.base.settings import Device, flatten, is_within, naming_bad_keys
 from uttt_zero.search.config import warn_of_ignored_keys
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.schedules import by_dotted_key, stages
 from uttt_zero.training.store.changes import (
-    History,
+    Asked,
     changed_keys,
     changes_in_words,
     check_scheduled,
     refuse_other_job,
     resumed_settings,
 )
-from uttt_zero.training.store.run_folder import RunFolder
+from uttt_zero.training.store.run_folder import ASKED_NOTE, RunFolder
 from uttt_zero.training.store.stored_config import read_config
 
 
@@ -31,7 +32,7 @@ class RunRequest(NamedTuple):
     config: TrainConfig
     changes: list[str]  # the config changes of a resumed run
     command: list[str]
-    set_by: dict[str, str]  # as in `History`, including this command
+    asked: Asked  # this command included
 
     @property
     def device(self) -> Device:
@@ -43,11 +44,17 @@ class RunRequest(NamedTuple):
     def with_simulations(self, count: int) -> "RunRequest":
         """Return the request with the simulations that suit its cores, unless the user set them."""
         key, config = "search.simulations", self.config
-        chosen = [other for other, how in self.set_by.items() if how != "search"]
+        chosen = self.asked.set_by.keys() - {"search"}
         if count == config.search.simulations or is_within(key, [*chosen, *config.schedules]):
             return self
         config = config.changed("search", simulations=count)
-        return self._replace(config=config, set_by=self.set_by | {key: BY_CORES})
+        return self._replace(config=config, asked=self.asked.with_keys({key: BY_CORES}))
+
+
+class _Past(NamedTuple):
+    settings: dict[str, Any]  # as `config.yaml` has them
+    saved: dict[str, Any]  # as they were before any edit by hand
+    asked: Asked
 
 
 def run_request(job: Job) -> RunRequest:
@@ -57,17 +64,24 @@ def run_request(job: Job) -> RunRequest:
     named = dict(flatten(job.settings)).get("run.dir")
     folder = RunFolder(unused_name() if named is None else user_path(str(named)))
     folder.refuse_if_foreign()
-    stored, as_saved = _stored_settings(folder)
-    if not stored and job.settings.get("fork") is not None:
+    if past := _past(folder):
+        return _resume_request(job, folder, past)
+    if job.settings.get("fork") is not None:
         return _branch_request(job, folder)
-    history = _history(folder, stored, as_saved) if stored else History([], {})
-    wanted = resumed_settings(stored, job, history) if stored else job.settings
-    settings = _completed(wanted, job, folder, stored)
-    changes = changes_in_words(as_saved, settings) if stored else []
-    if stored and job.number is not None:
+    asked = Asked(first_command=job.command, set_by={"experiment": job.choice("experiment")})
+    request = _request(job, folder, _completed(job.settings, job, folder, {}), [], asked)
+    _warn_of_dropped_model(request.config, job)
+    return request
+
+
+def _resume_request(job: Job, folder: RunFolder, past: _Past) -> RunRequest:
+    stored, saved, asked = past
+    settings = _completed(resumed_settings(stored, job, asked), job, folder, stored)
+    changes = changes_in_words(saved, settings)
+    if job.number is not None:
         as_new = _completed(job.settings, job, folder, stored)
-        refuse_other_job(stored, settings, job, history, as_new)
-    return _request(job, folder, settings, changes, history)
+        refuse_other_job(stored, settings, job, asked, as_new)
+    return _request(job, folder, settings, changes, asked)
 
 
 def _branch_request(job: Job, folder: RunFolder) -> RunRequest:
@@ -77,31 +91,28 @@ def _branch_request(job: Job, folder: RunFolder) -> RunRequest:
     """
     parent = RunFolder(user_path(fork := str(job.settings["fork"])))
     parent.refuse_linked_texts()
-    if not (parent.holds_run() and parent.holds_work()):
+    if not (parent.holds_run() and parent.holds_work() and (past := _past(parent))):
         raise InputError(f"fork={fork} is not a run folder")
     if folder.path.resolve().is_relative_to(parent.path.resolve()):
         raise InputError(f"run.dir={folder.path} is inside fork={fork}: name a folder beside it")
-    stored, as_saved = _stored_settings(parent)
-    history = _history(parent, stored, as_saved)
-    settings = _completed(
-        resumed_settings(stored, job, history) | {"fork": fork}, job, folder, stored
-    )
+    stored, saved, asked = past
+    wanted = resumed_settings(stored, job, asked) | {"fork": fork}
+    settings = _completed(wanted, job, folder, stored)
     own = {key: settings[key] for key in ("fork", "seed")}
     way_out = "Leave these and experiment= out to branch from it"
-    changes = changes_in_words(as_saved | own, settings, way_out, f"fork={fork}")
-    return _request(job, folder, settings, changes, history)
+    changes = changes_in_words(saved | own, settings, way_out, f"fork={fork}")
+    asked = Asked(first_command=job.command, set_by=asked.set_by)
+    return _request(job, folder, settings, changes, asked)
 
 
 def _request(
-    job: Job, folder: RunFolder, settings: dict[str, Any], changes: list[str], history: History
+    job: Job, folder: RunFolder, settings: dict[str, Any], changes: list[str], asked: Asked
 ) -> RunRequest:
     config = TrainConfig.model_validate(settings)
     check_scheduled(config.schedules)
     stages(config)
     _warn_of_ignored_keys(config, job)
-    if not history.commands:
-        _warn_of_dropped_model(config, job)
-    return RunRequest(folder, config, changes, job.command, history.set_by_after(job))
+    return RunRequest(folder, config, changes, job.command, asked.after(job))
 
 
 def _completed(
@@ -116,14 +127,6 @@ def _completed(
     elif not (stored or TARGET in settings["model"] or "architecture" in job.inherited("model")):
         _check_architecture(settings["model"].get("architecture"))
     return settings
-
-
-def _history(folder: RunFolder, stored: dict[str, Any], as_saved: dict[str, Any]) -> History:
-    starts = folder.starts()
-    commands = [upgraded_command(start.get("command", [])) for start in starts]
-    # If the manifest is lost, any key may be the user's.
-    set_by = set_by_of(starts, stored) if any(commands) else dict.fromkeys(stored, BY_NAME)
-    return History(commands, set_by | dict.fromkeys(changed_keys(as_saved, stored), BY_NAME))
 
 
 def _admit_named_code(settings: dict[str, Any], given: Job) -> None:
@@ -172,16 +175,13 @@ def _warn_of_dropped_model(config: TrainConfig, given: Job) -> None:
             )
 
 
-def _stored_settings(folder: RunFolder) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return the stored settings as they are, and as they were before any edit by hand.
-
-    Both are empty for a new run.
-    """
+def _past(folder: RunFolder) -> _Past | None:
+    """Return what the folder holds of a run's settings, or None for a new run."""
     try:
         stored = read_config(folder)
     except InputError as error:
         if not folder.holds_work():
-            return {}, {}
+            return None
         raise InputError(
             f"{error}, so the run's settings are not known. Put it back, or start a new run from "
             f"this one's net with init={as_argument(folder.path)}"
@@ -195,7 +195,11 @@ def _stored_settings(folder: RunFolder) -> tuple[dict[str, Any], dict[str, Any]]
     changes_in_words(
         before, now, f"Undo that in {folder.config} to go on with it, or name a new folder"
     )
-    return now, before
+    try:
+        asked = Asked.model_validate(json.loads(stored.state.notes[ASKED_NOTE]))
+    except (KeyError, ValueError):  # the state is an earlier release's, or is lost or damaged
+        asked = Asked(**inferred_asked(folder.starts(), now))
+    return _Past(now, before, asked.with_keys(dict.fromkeys(changed_keys(before, now), BY_NAME)))
 
 
 def _model_of_init(settings: dict[str, Any], stored: dict[str, Any], job: Job) -> Any:

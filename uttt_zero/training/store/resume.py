@@ -52,7 +52,8 @@ def stored_state(config: TrainConfig, folder: RunFolder) -> RunState:
     if not folder.holds_work():
         return new_state(config)
     _set_damage_aside(folder)
-    _check_nets(config, folder)
+    if not folder.config.exists() and (copy := read_config(folder).copy):
+        write_atomically(folder.config, copy.encode())
     if state := _newest_whole(folder.state_files().values(), RunState.load):
         state = replace(state, counters=_with_later_games(state.counters, config, folder))
     else:
@@ -97,34 +98,14 @@ def _set_damage_aside(folder: RunFolder) -> None:
         raise
     except InputError as error:
         found.append(Damage(folder.status, str(error)))
-    remedies = {
-        folder.config: "going on with the settings in the newest state",
-        folder.manifest: "the record of earlier starts is lost",
-        folder.metrics: "the lines that it lacks are lost",
-        folder.tensorboard: f"they are drawn anew from {folder.metrics.name} as training goes on",
-        **dict.fromkeys((folder.status, folder.champion), "it is written anew"),
-    }
+    derived = folder.config, folder.status, folder.champion, folder.tensorboard
     for path, text in found:
-        warnings.warn(f"{text}: {remedies.get(path, 'going on with what is left')}")
-        copy = read_config(folder).copy if path == folder.config else None
+        way = "the run writes this anew" if path in derived else "going on with what is left"
+        warnings.warn(f"{text}: {way}")
         if path.is_file() and path != folder.metrics:
             set_aside(path)
-        if copy:
-            write_atomically(folder.config, copy.encode())
         if path == folder.manifest:
             folder.replace_manifest()
-
-
-def _check_nets(config: TrainConfig, folder: RunFolder) -> None:
-    """Refuse a config whose model or rules differ from those of the newest state's champion.
-
-    An older state has no copy of the config, so only its nets can reveal a wrong one.
-    """
-    if state := folder.newest_state_outline():
-        net = state.header.get("nets", {}).get("champion", {})
-        for key in ("model", "rules"):
-            if net.get(key) not in (None, getattr(config, key)):
-                raise InputError(f"{folder.config} is not this run's, whose {key} is {net[key]}")
 
 
 def _with_later_games(counters: Counters, config: TrainConfig, folder: RunFolder) -> Counters:

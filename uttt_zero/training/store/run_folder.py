@@ -20,7 +20,8 @@ from uttt_zero.base.migrations import upgraded_manifest
 from uttt_zero.training.store.metrics_log import damaged_name, read_lines
 
 VERSION = 1
-CONFIG_NOTE = "config.yaml"  # the key under which a state keeps that file's text
+# The keys under which a state keeps that file's text, and what the user has asked of the run.
+CONFIG_NOTE, ASKED_NOTE = "config.yaml", "asked"
 _LIBRARIES = ("torch", "numpy", "numba", "ray", "hydra-core")
 _TEMPORARY = re.compile(r"\..+\.(json|yaml|jsonl|damaged|safetensors)\.\d+\.tmp")
 

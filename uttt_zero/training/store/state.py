@@ -18,7 +18,6 @@ from uttt_zero.training.evaluator import RatingHistory
 from uttt_zero.training.learner import LearnerState
 from uttt_zero.training.plan import Sizes
 from uttt_zero.training.replay import NumberedGames, held_out_rows
-from uttt_zero.training.store.run_folder import CONFIG_NOTE
 
 VERSION = 1
 
@@ -122,8 +121,7 @@ class RunState:
         """The counters, rewound to the learner's last snapshot. Later steps must be taken again."""
         return replace(self.counters, steps=self.learner.net.step, samples=self.learner.samples)
 
-    def save(self, path: Path, config: str | None = None) -> None:
-        """Write the state to a file. `config` is the text of `config.yaml`, kept as a backup."""
+    def save(self, path: Path, notes: dict[str, str] | None = None) -> None:
         nets = {"learner": self.learner.net, "champion": self.champion}
         if self.ratings.last_rated:
             nets["rated"] = self.ratings.last_rated
@@ -138,7 +136,6 @@ class RunState:
         groups = {name: net.weights for name, net in nets.items()}
         groups["optimizer"] = self.learner.optimizer
         arrays = {f"{g}/{name}": a for g, group in groups.items() for name, a in group.items()}
-        notes = {CONFIG_NOTE: config} if config else None
         write_arrays(path, "state", VERSION, header.model_dump(mode="json"), arrays, notes)
 
     @classmethod

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from uttt_zero.base.errors import InputError
-from uttt_zero.base.files import read_settings
-from uttt_zero.base.migrations import is_config_cut, upgraded_config
+from uttt_zero.base.files import Outline, read_settings
+from uttt_zero.base.migrations import config_of_old_state, is_config_cut, upgraded_config
 from uttt_zero.training.store.run_folder import CONFIG_NOTE, RunFolder
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -14,24 +14,31 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 class StoredConfig(NamedTuple):
     settings: dict[str, Any]  # upgraded to the current format
-    copy: str | None  # the file's text as of the newest state, if that has a copy
+    state: Outline  # of the newest state, and empty if there is none
     damage: str | None = None  # what is wrong with the file; the settings then come from the copy
 
     @property
+    def copy(self) -> str | None:
+        """The file's text as of the newest state."""
+        return self.state.notes.get(CONFIG_NOTE)
+
+    @property
     def unedited(self) -> dict[str, Any]:
-        return self.settings if self.copy is None else _parsed(self.copy)
+        if self.copy is None:
+            return config_of_old_state(self.state.header, self.settings)
+        return _parsed(self.copy)
 
 
 def read_config(folder: RunFolder) -> StoredConfig:
     """Read a run's settings from the file or its copy. Raise InputError if neither is reliable."""
-    state = folder.newest_state_outline()
-    copy = state.notes.get(CONFIG_NOTE) if state else None
+    state = folder.newest_state_outline() or Outline({}, {}, {})
+    copy = state.notes.get(CONFIG_NOTE)
     try:
-        return StoredConfig(upgraded_config(_whole_settings(folder, copy)), copy)
+        return StoredConfig(upgraded_config(_whole_settings(folder, copy)), state)
     except InputError as damage:
         if copy is None:
             raise InputError(f"{damage}, and no state has a copy of it") from None
-        return StoredConfig(_parsed(copy), copy, str(damage))
+        return StoredConfig(_parsed(copy), state, str(damage))
 
 
 def _parsed(copy: str) -> dict[str, Any]:
