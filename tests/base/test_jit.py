@@ -99,15 +99,13 @@ def test_old_kernels_are_pruned_and_nothing_else(call, cache, monkeypatch):
     def plant(name, days):
         (path := cache / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(bytes(100_000))
-        for each in (path, cache / name.split("/")[0]):
-            os.utime(each, (used := time.time() - days * 86_400, used))
+        os.utime(path, (used := time.time() - days * 86_400, used))
 
     kernels = {f"a.b-{days:020}.kernel": days for days in (1, 2, 31)}
-    for name, days in {**kernels, f"kernels-{'0' * 16}/game/x.nbc": 40, "mine.kernel": 99}.items():
+    for name, days in {**kernels, "mine.kernel": 99}.items():
         plant(name, days)
     call()
     assert [(cache / name).exists() for name in kernels] == [True, True, False]
-    assert not list(cache.glob("kernels-*"))
     monkeypatch.setattr(kernel_cache, "MOST_BYTES", 200_000)
     call("+ 10", "+ 20")
     assert [(cache / name).exists() for name in kernels] == [True, False, False]

@@ -3,7 +3,6 @@
 import fcntl
 import os
 import re
-import shutil
 import sys
 import time
 import warnings
@@ -25,8 +24,7 @@ from uttt_zero.base.kernels.key import Reach, field_names
 from uttt_zero.base.kernels.numba_hooks import host_features
 
 MOST_BYTES, MOST_DAYS_UNUSED = 100_000_000, 30
-# Matches a kernel's file, its lock, or the folder in which release 0.1.0 kept all its kernels.
-_ENTRY = re.compile(r".+-[0-9a-f]{20}\.(kernel|lock)|kernels-[0-9a-f]{16}")
+_ENTRY = re.compile(r".+-[0-9a-f]{20}\.(kernel|lock)")
 
 
 class KernelFiles:
@@ -92,9 +90,9 @@ def prune(folder: Path) -> None:
     with suppress(OSError):  # another process is pruning too
         entries = [path for path in folder.iterdir() if _ENTRY.fullmatch(path.name)]
         for used, path in sorted(((path.stat().st_mtime, path) for path in entries), reverse=True):
-            size += sum(each.stat().st_size for each in (path, *path.glob("*/*")))
+            size += path.stat().st_size
             if used < oldest or size > MOST_BYTES:
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+                path.unlink()
 
 
 @cache
