@@ -69,7 +69,7 @@ def _each_preset_traced_once():
             return compile_for_run(config, net, device)
         if (key := (str(net.model), config.backend)) not in known:
             known[key] = compile_for_run(config, net, device)
-        return replace(net, program=known[key][0].program), known[key][1]
+        return replace(net, graph=known[key][0].graph), known[key][1]
 
     with mock.patch.object(launch, "compile_for_run", remembered):
         yield

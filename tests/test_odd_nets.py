@@ -335,7 +335,7 @@ def test_a_program_that_goes_wrong_as_the_weights_grow_is_caught(tmp_path, monke
     with pytest.warns(UserWarning, match="its checkpoints will need its code"):
         train(tmp_path, *words)
     assert status(tmp_path)["state"] == "finished"
-    assert Checkpoint.load(tmp_path / "checkpoints/step-00000070.safetensors").program is None
+    assert Checkpoint.load(tmp_path / "checkpoints/step-00000070.safetensors").graph is None
 
 
 def test_the_positions_of_the_checks_reach_the_end_of_long_games():

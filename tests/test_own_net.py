@@ -81,7 +81,7 @@ def test_what_cannot_be_compiled_runs_on_torch_after_one_line(tmp_path, keys, li
 def test_a_run_on_torch_says_so_and_its_checkpoints_still_carry_a_program(tmp_path):
     train(tmp_path, *SHORT, *own(width=2), "backend=torch")
     assert status(tmp_path)["backend"] == "torch"
-    assert Checkpoint.load(tmp_path / "champion.safetensors").program
+    assert Checkpoint.load(tmp_path / "champion.safetensors").graph
 
 
 def test_a_run_from_weights_that_are_not_shared_uses_them_as_they_are(tmp_path, monkeypatch):
@@ -133,7 +133,7 @@ def test_save_net_takes_a_subclass_in_any_precision_and_mode(tmp_path):
         net = kind(**SIZES).bfloat16().train()
         save_net(net, tmp_path / "net.safetensors", rules="codingame")
         saved = Checkpoint.load(tmp_path / "net.safetensors")
-        assert (net.training, saved.rules, bool(saved.program)) == (True, "codingame", True)
+        assert (net.training, saved.rules, bool(saved.graph)) == (True, "codingame", True)
         assert type(loaded := load_net(tmp_path / "net.safetensors")) is kind
         assert torch.equal(loaded.head.weight, net.head.weight.float())
 
@@ -144,8 +144,8 @@ def test_a_saved_net_that_cannot_be_compiled_never_borrows_a_program(tmp_path):
     assert Checkpoint.load(tmp_path / "scan").model == {
         "_target_": f"{__name__}.Scan", "width": 2, "dropout": 0, "scans": True
     }  # fmt: skip
-    replace(untrained(), program=None).save(tmp_path / "tiny")
-    assert Checkpoint.load(tmp_path / "tiny").program is None
+    replace(untrained(), graph=None).save(tmp_path / "tiny")
+    assert Checkpoint.load(tmp_path / "tiny").graph is None
 
 
 def changed(net, **parts):

@@ -18,7 +18,7 @@ from uttt_zero.inference.loading import create_backend
 from uttt_zero.model.checkpoint import Checkpoint
 
 NET = untrained("symmetric")
-TRACED = read_graph(NET.program)
+TRACED = read_graph(NET.graph)
 
 
 def with_operation(kind, **changes):
@@ -29,7 +29,7 @@ def with_operation(kind, **changes):
 
 
 def with_fields(**fields):
-    return json.dumps(json.loads(NET.program) | fields)
+    return json.dumps(json.loads(NET.graph) | fields)
 
 
 def with_layout(layout):
@@ -52,19 +52,19 @@ DAMAGE = {
     "wrong length": lambda: with_fields(constants=1000),
     "too large": lambda: with_fields(operations=[[0, 10**7, 10**7, 1, 1]]),
     "upgrade uttt-zero": lambda: with_fields(version=2),
-    "damaged": lambda: NET.program[:-9],
+    "damaged": lambda: NET.graph[:-9],
 }
 
 
 @pytest.mark.parametrize("cause", DAMAGE)
 def test_a_damaged_program_is_refused_by_name(tmp_path, cause):
-    replace(NET, program=DAMAGE[cause]()).save(tmp_path / "net")
+    replace(NET, graph=DAMAGE[cause]()).save(tmp_path / "net")
     with pytest.raises(InputError, match=cause):
         Checkpoint.load(tmp_path / "net")
 
 
 def test_a_file_cannot_name_an_operation_that_writes():
-    fields = json.loads(NET.program)
+    fields = json.loads(NET.graph)
     fields["operations"][-1][0] = Kind.SCATTER
     with pytest.raises(InputError, match="SCATTER is malformed"):
         read_graph(json.dumps(fields))
@@ -81,7 +81,7 @@ def test_a_program_with_random_changes_is_refused_or_runs():
         operations[at] = one._replace(operands=operands, kind=int(kind))
         text = graph_text(TRACED._replace(graph=TRACED.graph._replace(operations=operations)))
         with suppress(InputError):
-            channel = create_backend(replace(NET, program=text), "cpu").channel(20)
+            channel = create_backend(replace(NET, graph=text), "cpu").channel(20)
             ran += channel(positions(20).numpy()).logits.shape == (20, 81)
     assert 10 < ran < 40
 

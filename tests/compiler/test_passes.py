@@ -63,7 +63,7 @@ def test_frozen_weights_get_no_gradient():
 
 
 def program_of(checkpoint, symmetric=True):
-    sources = Sources((net := read_graph(checkpoint.program)).pool)
+    sources = Sources((net := read_graph(checkpoint.graph)).pool)
     return Program(net, sources, (symmetric,) * len(sources.layers), lanes=16)
 
 
@@ -79,7 +79,7 @@ def test_the_encoder_costs_nothing_and_symmetry_saves_three_quarters_of_the_rest
 
 def test_rows_are_used_again_so_that_they_stay_in_the_cache():
     net = untrained("wide")
-    assert program_of(net).forward.main.rows < read_graph(net.program).graph.values / 10
+    assert program_of(net).forward.main.rows < read_graph(net.graph).graph.values / 10
 
 
 @pytest.mark.parametrize("sizes", [{}, ODD_SIZES, SAME_SHAPES], ids=str)

@@ -17,11 +17,11 @@ from uttt_zero import Position
 from uttt_zero.arena.statistics import expected_score
 from uttt_zero.base.config.compose import compose_job
 from uttt_zero.base.files import find_checkpoint
-from uttt_zero.base.migrations import program_of_old_preset
+from uttt_zero.base.migrations import graph_of_old_preset
 from uttt_zero.base.own import code as own_code
 from uttt_zero.base.own import working_folder
 from uttt_zero.cli.main import main
-from uttt_zero.inference.compiling import program_of
+from uttt_zero.inference.compiling import graph_of
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.plan import Plan
@@ -106,13 +106,13 @@ def train_config(*overrides):
 
 def untrained(model="tiny", seed=0, rules="standard"):
     net = Checkpoint.untrained(train_config(f"model={model}").model, rules, seed)
-    return replace(net, program=None if model == "conv" else preset_program(model))
+    return replace(net, graph=None if model == "conv" else preset_graph(model))
 
 
 @cache
-def preset_program(model):
+def preset_graph(model):
     net = Checkpoint.untrained(train_config(f"model={model}").model, "standard", 0)
-    return program_of_old_preset(net.model) or program_of(net)  # the first is quicker
+    return graph_of_old_preset(net.model) or graph_of(net)  # the first is quicker
 
 
 def shipped_net(name="net"):

@@ -138,7 +138,7 @@ def upgraded_games(arrays: dict[str, "Array"]) -> dict[str, "Array"]:
     return {"families": 0 * arrays["steps"], "surprises": 0 * arrays["moves"]} | arrays
 
 
-def program_of_old_preset(model: dict[str, Any]) -> str | None:
+def graph_of_old_preset(model: dict[str, Any]) -> str | None:
     """Return the graph of a checkpoint from before graphs, if its model was a preset then.
 
     The file is a record of what those nets computed, so it is never written again.

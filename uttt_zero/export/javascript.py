@@ -21,7 +21,7 @@ from uttt_zero.export.destination import types_path
 from uttt_zero.export.engine_wasm import FOR_A_BOT, engine_wasm
 from uttt_zero.export.page import KERNEL_FILE, ONNX_FILE, search_settings, write_page
 from uttt_zero.export.wasm_file import COMPACT, FINE
-from uttt_zero.inference.loading import with_program
+from uttt_zero.inference.loading import with_graph
 from uttt_zero.model.calibration import DrawCalibration, calibration_of
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.forecast import Forecast
@@ -53,7 +53,7 @@ def site_book(source: str | bool | None, checkpoint: str, rules: Rules) -> Book 
 def _write_kernel(checkpoint: Checkpoint, path: Path) -> Checked | None:
     """Write the net as WebAssembly, or return None if it needs ONNX Runtime instead."""
     try:
-        content, difference = checked_wasm(with_program(checkpoint), FINE)
+        content, difference = checked_wasm(with_graph(checkpoint), FINE)
     except (UnsupportedError, RunError) as error:
         cause = error if isinstance(error, RunError) else f"the compiler does not support {error}"
         warnings.warn(f"{cause}, so the page will load ONNX Runtime, of 15 MB, to run this net")
@@ -97,7 +97,7 @@ def write_bot(checkpoint: Checkpoint, path: Path) -> Checked:
 def _wasm(checkpoint: Checkpoint, to: str) -> tuple[bytes, float]:
     advice = f"Train one: {TRAIN_ONE_THAT_FITS}" if to == "codingame" else "Use to=onnx or to=web"
     try:
-        return checked_wasm(with_program(checkpoint), COMPACT if to == "codingame" else FINE)
+        return checked_wasm(with_graph(checkpoint), COMPACT if to == "codingame" else FINE)
     except UnsupportedError as error:
         cause = f"to={to} takes a net that can be compiled, and this one uses {error}"
         raise InputError(f"{cause}. {advice}") from None

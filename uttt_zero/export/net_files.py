@@ -19,7 +19,7 @@ from uttt_zero.compiler.front.tracing import quietly
 from uttt_zero.compiler.graph import UnsupportedError
 from uttt_zero.game.constants import FORCED, PATTERN_CELLS, PATTERNS
 from uttt_zero.game.encoding import CODE_LENGTH
-from uttt_zero.inference.loading import predictor_of, with_program
+from uttt_zero.inference.loading import predictor_of, with_graph
 from uttt_zero.inference.onnx_backend import EXPORT_VERSION, INPUT, OUTPUTS, OnnxBackend
 from uttt_zero.model.calibration import calibration_of
 from uttt_zero.model.checkpoint import Checkpoint
@@ -91,8 +91,8 @@ def write_pt2(checkpoint: Checkpoint, path: Path, forecast: Forecast | None) -> 
 
 
 def write_safetensors(checkpoint: Checkpoint, path: Path, forecast: Forecast | None) -> Predict:
-    with suppress(UnsupportedError):  # without a program, the file still needs the net's code
-        checkpoint = with_program(checkpoint)
+    with suppress(UnsupportedError):  # without a graph, the file still needs the net's code
+        checkpoint = with_graph(checkpoint)
     checkpoint.save(path, metadata(checkpoint))
     return predictor_of(Checkpoint.load(path))
 

@@ -31,8 +31,8 @@ COMPACT = Precision(1, 0.05)
 
 
 def net_bytes(checkpoint: Checkpoint, precision: Precision) -> bytes:
-    assert checkpoint.program
-    module = WasmModule(read_graph(checkpoint.program), checkpoint.weights, precision.weight_bytes)
+    assert checkpoint.graph
+    module = WasmModule(read_graph(checkpoint.graph), checkpoint.weights, precision.weight_bytes)
     binary = np.frombuffer(wasmtime.wat2wasm(module.text()), np.uint8)
     arrays = {"weights": np.frombuffer(module.packed, np.uint8), "simd": binary}
     header = json.dumps({"kind": KIND, "version": VERSION, "rules": checkpoint.rules})

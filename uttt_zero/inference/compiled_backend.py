@@ -30,8 +30,8 @@ class CompiledBackend(Backend):
     name, full_batch = "compiled", 256
 
     def __init__(self, net: Checkpoint) -> None:
-        assert net.program
-        self.native = NativeNet(read_graph(net.program))
+        assert net.graph
+        self.native = NativeNet(read_graph(net.graph))
         self.load(net)
 
     def load(self, net: Checkpoint) -> None:

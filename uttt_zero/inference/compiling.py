@@ -29,8 +29,8 @@ _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 _NUDGE = 1e-4  # relative, so that a weight of zero stays zero
 
 
-def program_of(checkpoint: Checkpoint) -> str:
-    """Return the program that plays as a net does. An `UnsupportedError` says why there is none."""
+def graph_of(checkpoint: Checkpoint) -> str:
+    """Return the graph of a net, as text. An `UnsupportedError` says why there is none."""
     return graph_text(checked_trace(checkpoint, is_training=False).net)
 
 

@@ -25,8 +25,8 @@ class OpenedNet(NamedTuple):
 
 
 def backend_name(net: Checkpoint, device: Device, backend: BackendName) -> str:
-    """Return `compiled` for a net with a program on the CPU, unless torch is asked for."""
-    return "compiled" if device == "cpu" and net.program and backend != "torch" else "torch"
+    """Return `compiled` for a net with a graph on the CPU, unless torch is asked for."""
+    return "compiled" if device == "cpu" and net.graph and backend != "torch" else "torch"
 
 
 def create_backend(net: Checkpoint, device: Device, backend: BackendName = "auto") -> Backend:
@@ -37,13 +37,13 @@ def create_backend(net: Checkpoint, device: Device, backend: BackendName = "auto
     return TorchBackend(net, device)
 
 
-def with_program(net: Checkpoint) -> Checkpoint:
-    """Return a checkpoint that has a program. An `UnsupportedError` says why there is none."""
-    if net.program:
+def with_graph(net: Checkpoint) -> Checkpoint:
+    """Return a checkpoint that has a graph. An `UnsupportedError` says why there is none."""
+    if net.graph:
         return net
-    from uttt_zero.inference.compiling import program_of  # imports torch
+    from uttt_zero.inference.compiling import graph_of  # imports torch
 
-    return replace(net, program=program_of(net))
+    return replace(net, graph=graph_of(net))
 
 
 class Reference(NamedTuple):
@@ -57,7 +57,7 @@ def reference_of(net: Checkpoint) -> Reference:
     try:
         return Reference("torch", partial(torch_prediction, net.build()))
     except UnreadableHereError:
-        if not net.program:
+        if not net.graph:
             raise
     return Reference("program", predictor_of(net))
 
@@ -86,7 +86,7 @@ def open_net(path: Path, device: Device) -> OpenedNet:
     net, device = Checkpoint.load(path), resolve_device(device)
     if device == "cpu":
         try:
-            net = with_program(net)
+            net = with_graph(net)
         except UnsupportedError as error:
             fall_back(net, error, "auto", "plays")
     return OpenedNet(create_backend(net, device), net.rules, calibration_of(net.origin))

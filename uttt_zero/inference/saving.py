@@ -14,7 +14,7 @@ from uttt_zero.base.settings import Rules, check_rules
 from uttt_zero.compiler.graph import UnsupportedError
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.random_play import whole_games
-from uttt_zero.inference.loading import fall_back, with_program
+from uttt_zero.inference.loading import fall_back, with_graph
 from uttt_zero.inference.net_checks import are_close, check_net, heads_of
 from uttt_zero.model.architectures import ARCHITECTURES, model_hashes
 from uttt_zero.model.checkpoint import Checkpoint
@@ -36,7 +36,7 @@ def save_net(net: Net, path: str | os.PathLike[str], *, rules: Rules = "standard
         if not are_close(*(_heads(one, like=net) for one in (rebuilt, net))):
             raise ValueError("it gives other outputs, so this one was changed after __init__")
     try:
-        checkpoint = with_program(checkpoint)
+        checkpoint = with_graph(checkpoint)
     except UnsupportedError as error:
         fall_back(checkpoint, error, "auto", "will need its code, and play")
     checkpoint.save(user_path(path))

@@ -1,6 +1,6 @@
 """A net's weights with what is needed to use them, as plain data and as one safetensors file.
 
-torch is imported only where it is used, so that a checkpoint's program can play without it.
+torch is imported only where it is used, so that a checkpoint's graph can play without it.
 """
 
 import os
@@ -20,7 +20,7 @@ from uttt_zero.base.files import (
     read_outline,
     write_arrays,
 )
-from uttt_zero.base.migrations import program_of_old_preset
+from uttt_zero.base.migrations import graph_of_old_preset
 from uttt_zero.base.own.code import TARGET
 from uttt_zero.base.own.hashes import edited_files
 from uttt_zero.base.settings import Rules, Settings, check_rules, naming_bad_keys
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from uttt_zero.model.net import Net
 
 VERSION = 1
-PROGRAM_NOTE = "uttt_zero_program"
+GRAPH_NOTE = "uttt_zero_program"
 
 
 class _Header(Settings):
@@ -46,7 +46,7 @@ class Checkpoint:
     rules: Rules
     weights: dict[str, Array]
     origin: dict[str, Any]  # where it came from: its step, games, run and so on
-    program: str | None = None  # its traced `forward`, as `graph_file` writes it
+    graph: str | None = None  # its traced `forward`, as `graph_file` writes it
 
     @classmethod
     def of(cls, net: "Net", model: dict[str, Any], rules: Rules, **origin: Any) -> "Checkpoint":
@@ -75,9 +75,9 @@ class Checkpoint:
     def is_finite(self) -> bool:
         return all(np.isfinite(weight).all() for weight in self.weights.values())
 
-    def with_code(self, program: str | None, hashes: dict[str, str] | None) -> "Checkpoint":
+    def with_code(self, graph: str | None, hashes: dict[str, str] | None) -> "Checkpoint":
         origin = self.origin | ({"code": hashes} if hashes else {})
-        return replace(self, program=program, origin=origin)
+        return replace(self, graph=graph, origin=origin)
 
     def build(self) -> "Net":
         """Build the torch module, in float32 on the CPU and in evaluation mode."""
@@ -85,7 +85,7 @@ class Checkpoint:
 
         from uttt_zero.model.architectures import build_net
 
-        if self.program and _shapes(_blank_weights(self.model)) != _shapes(self.weights):
+        if self.graph and _shapes(_blank_weights(self.model)) != _shapes(self.weights):
             raise InputError(f"the checkpoint's weights do not fit model {model_name(self.model)}")
         with torch.random.fork_rng(devices=[]):
             net = build_net(self.model)
@@ -97,7 +97,7 @@ class Checkpoint:
         return {"rules": self.rules, "model": self.model, "origin": self.origin}
 
     def save(self, path: Path, notes: dict[str, str] | None = None) -> None:
-        notes = (notes or {}) | {PROGRAM_NOTE: self.program or ""}
+        notes = (notes or {}) | {GRAPH_NOTE: self.graph or ""}
         write_arrays(path, "checkpoint", VERSION, self.header, self.weights, notes)
 
     @classmethod
@@ -105,7 +105,7 @@ class Checkpoint:
         if is_onnx(path):
             raise InputError(f"{path} is an ONNX file, which can only play: name a checkpoint")
         fields, weights = read_arrays(path, "checkpoint", VERSION)
-        net = cls.checked(path, fields, weights, read_outline(path).notes.get(PROGRAM_NOTE))
+        net = cls.checked(path, fields, weights, read_outline(path).notes.get(GRAPH_NOTE))
         if edited := edited_files(net.origin.get("code")):
             warnings.warn(f"{', '.join(edited)} changed since {path} was saved with that code")
         return net
@@ -116,24 +116,24 @@ class Checkpoint:
         path: Path,
         fields: dict[str, Any],
         weights: dict[str, Array],
-        program: str | None = None,
+        graph: str | None = None,
     ) -> "Checkpoint":
         """Validate what was read from `path`, and return it as a checkpoint.
 
-        If there is a program, the check does not need the net's code.
+        If there is a graph, the check does not need the net's code.
         """
         try:
             with naming_bad_keys():
                 header = _Header(**fields)
             calibration_of(header.origin)
-            program = program_of_old_preset(header.model) if program is None else program or None
-            expected = _read_by(program, weights) if program else _blank_weights(header.model)
+            graph = graph_of_old_preset(header.model) if graph is None else graph or None
+            expected = _read_by(graph, weights) if graph else _blank_weights(header.model)
         except InputError as error:
             raise type(error)(f"{path} has a header that cannot be used: {error}") from None
         if _shapes(weights) != _shapes(expected):
             raise InputError(f"{path} holds weights that do not fit the model in its header")
         weights = {name: _as_type_of(expected[name], w, path) for name, w in weights.items()}
-        checkpoint = cls(header.model, header.rules, weights, header.origin, program)
+        checkpoint = cls(header.model, header.rules, weights, header.origin, graph)
         if not checkpoint.is_finite:
             raise InputError(f"{path} holds weights that are not finite")
         return checkpoint
@@ -147,9 +147,9 @@ def _shapes(weights: dict[str, Array]) -> dict[str, tuple[int, ...]]:
     return {name: weight.shape for name, weight in weights.items()}
 
 
-def _read_by(program: str, weights: dict[str, Array]) -> dict[str, Array]:
-    """Return placeholders for the weights that a program reads, with the net's integer buffers."""
-    shapes = read_graph(program).pool.shapes
+def _read_by(graph: str, weights: dict[str, Array]) -> dict[str, Array]:
+    """Return placeholders for the weights that a graph reads, with the net's integer buffers."""
+    shapes = read_graph(graph).pool.shapes
     blanks = {name: np.broadcast_to(np.float32(0), shape) for name, shape in shapes.items()}
     return {name: one for name, one in weights.items() if one.dtype.kind != "f"} | blanks
 

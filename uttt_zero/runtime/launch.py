@@ -98,7 +98,7 @@ def launch(request: RunRequest, callbacks: Sequence[Callback] = ()) -> bool:
         plan = stage_at(plans, spent)
         runtime = runtime_for(stage_at(all_stages, spent), plan)
         backend = backend_name(net, plan.device, config.backend)
-        state = replace(state.with_code(net.program, model_hashes(config.model)), backend=backend)
+        state = replace(state.with_code(net.graph, model_hashes(config.model)), backend=backend)
         if not is_resumed:  # only now, so that a run that is refused leaves nothing behind
             stack.enter_context(folder.locked())
             if folder.holds_run():

@@ -13,7 +13,7 @@ from uttt_zero.compiler.front.tracing import Output, Trace
 from uttt_zero.compiler.graph import MOVES, UnsupportedError
 from uttt_zero.compiler.graph_file import read_graph
 from uttt_zero.compiler.program import Sources
-from uttt_zero.inference.compiling import check_trace, checked_trace, program_of
+from uttt_zero.inference.compiling import check_trace, checked_trace, graph_of
 from uttt_zero.inference.loading import fall_back
 from uttt_zero.model.checkpoint import Checkpoint, model_name
 from uttt_zero.training.config import TrainConfig
@@ -29,21 +29,21 @@ def compile_for_run(
 ) -> tuple[Checkpoint, Trace | None]:
     """Return the checkpoint with its compiled program, and the trace for the learner.
 
-    The program or the trace is None where torch has to run the net. The net's code is always traced
+    The graph or the trace is None where torch has to run the net. The net's code is always traced
     anew, so that the run trains any edit to it.
     """
-    net = replace(net, program=None)
+    net = replace(net, graph=None)
     is_wanted = config.backend != "torch" and device in ("cpu", "auto")
     try:
-        # Checkpoints carry the program, whatever the device.
-        net = replace(net, program=program_of(net))
+        # Checkpoints carry the graph, whatever the device.
+        net = replace(net, graph=graph_of(net))
         trace = checked_trace(net, is_training=True) if config.backend != "torch" else None
     except UnsupportedError as error:
         if is_wanted:
-            fall_back(net, error, config.backend, "learns" if net.program else "plays and learns")
+            fall_back(net, error, config.backend, "learns" if net.graph else "plays and learns")
         return net, None
-    assert net.program
-    if is_wanted and not all(Sources(read_graph(net.program).pool).numbers(net.weights).symmetric):
+    assert net.graph
+    if is_wanted and not all(Sources(read_graph(net.graph).pool).numbers(net.weights).symmetric):
         warnings.warn(
             "the net's symmetric layers have weights that are not shared, so they run as ordinary "
             "layers, with about five times the products"
@@ -61,7 +61,7 @@ def warn_if_module_differs(stored: Path) -> None:
             net = Checkpoint.load(stored)
     except InputError:  # a resume mends its champion later
         return
-    if net.program and not edited_files(net.origin.get("code")):
+    if net.graph and not edited_files(net.origin.get("code")):
         try:
             check_trace(net, _playing_trace(net), is_training=False)
         except UnsupportedError:
@@ -81,7 +81,7 @@ class ProgramWatch:
         """Check the learner's newest weights. Stop a run that has been using a wrong program."""
         ledger, net = self._ledger, self._ledger.state.learner.net
         gap = min(max(self._checked, _LEAST_STEPS), _MOST_STEPS)
-        if not net.program or net.step < (_LEAST_STEPS if is_last else self._checked + gap):
+        if not net.graph or net.step < (_LEAST_STEPS if is_last else self._checked + gap):
             return
         self._checked, config = net.step, ledger.config
         games = ledger.newest_games.first(_GAMES_CHECKED)
@@ -97,9 +97,9 @@ class ProgramWatch:
             if config.backend != "torch":
                 raise RunError(f"{cause}. To go on, resume the run with backend=torch") from None
             warnings.warn(f"{cause}, so its checkpoints will need its code from now on")
-            ledger.drop_program()
+            ledger.drop_graph()
 
 
 def _playing_trace(net: Checkpoint) -> Trace:
     policy, wdl = Output((MOVES,), torch.float32), Output((3,), torch.float32)
-    return Trace(read_graph(str(net.program)), {0: policy, 1: wdl})
+    return Trace(read_graph(str(net.graph)), {0: policy, 1: wdl})

@@ -195,10 +195,10 @@ class Ledger:
         work["cpu_seconds"] = round(sum(counters.cpu_seconds.values()), 2)
         work |= {"samples": learner.samples, "simulations": counters.simulations}
         origin = {**learner.net.origin, **work, "seed": self.config.seed, **self._code}
-        net = replace(learner.net, origin=origin, program=self._state.champion.program)
+        net = replace(learner.net, origin=origin, graph=self._state.champion.graph)
         self._change(learner=replace(learner, net=net))
 
-    def drop_program(self) -> None:
+    def drop_graph(self) -> None:
         self._state = self._state.with_code(None, {})
 
     def rewind_to_learner(self) -> None:
@@ -213,7 +213,7 @@ class Ledger:
     def stored_net(self, step: int) -> Checkpoint:
         """Load an earlier checkpoint, and give it the current program and code hashes."""
         net, now = Checkpoint.load(self._folder.checkpoint(step)), self._state.champion
-        return net.with_code(now.program, now.origin.get("code"))
+        return net.with_code(now.graph, now.origin.get("code"))
 
     def add_verdict(self, candidate: Checkpoint, verdict: Verdict) -> None:
         self._note_gated(candidate)

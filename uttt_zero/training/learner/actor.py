@@ -125,7 +125,7 @@ class Learner:
         start = self._start
         origin = start.origin | {"step": self._steps}
         net = replace(
-            Checkpoint.of(self._net, start.model, start.rules, **origin), program=start.program
+            Checkpoint.of(self._net, start.model, start.rules, **origin), graph=start.graph
         )
         optimizer = self._optimizer.state()
         if not (net.is_finite and all(np.isfinite(array).all() for array in optimizer.values())):

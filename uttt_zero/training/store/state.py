@@ -106,13 +106,13 @@ class RunState:
     backend: str | None = None  # self-play's inference back end
     sizes: Sizes | None = None
 
-    def with_code(self, program: str | None, hashes: dict[str, str]) -> Self:
-        """Return the state with the current program and code hashes in each of its nets."""
-        rated = self.ratings.last_rated and self.ratings.last_rated.with_code(program, hashes)
+    def with_code(self, graph: str | None, hashes: dict[str, str]) -> Self:
+        """Return the state with the current graph and code hashes in each of its nets."""
+        rated = self.ratings.last_rated and self.ratings.last_rated.with_code(graph, hashes)
         return replace(
             self,
-            learner=replace(self.learner, net=self.learner.net.with_code(program, hashes)),
-            champion=self.champion.with_code(program, hashes),
+            learner=replace(self.learner, net=self.learner.net.with_code(graph, hashes)),
+            champion=self.champion.with_code(graph, hashes),
             ratings=RatingHistory(self.ratings.results, rated),
         )
 
