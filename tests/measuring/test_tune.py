@@ -1,6 +1,7 @@
 """SPSA on a known hill, and `uttt-zero tune` on real games."""
 
 import json
+import shlex
 
 import numpy as np
 import pytest
@@ -49,6 +50,13 @@ def test_a_ruinous_setting_is_tuned_away_and_the_result_is_a_player(tune, tmp_pa
     assert report["tuned"]["first_play_reduction"] == report["start"]["first_play_reduction"]
     assert load_player(report["player"]).thinker.settings.model_dump() == report["tuned"]
     assert (tmp_path / "a/tuning.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_match_that_it_suggests_can_be_played(tmp_path, capsys):
+    run(["tune", "player=net-small@2", "games=2", f"out={tmp_path}"])
+    _, *words = shlex.split(capsys.readouterr().out.splitlines()[-1])
+    run([*words[:-1], "games=2", "save=null", "format=json"])
+    assert json.loads(capsys.readouterr().out)["matches"][0]["games"] == 2
 
 
 @pytest.mark.slow

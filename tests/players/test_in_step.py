@@ -47,7 +47,7 @@ def test_no_game_depends_on_how_many_are_in_step(a, b):
     referee, found = Referee({"a": a, "b": b}, CONDITIONS), []
     assert referee.seats("a", "b") >= 10
     for seats in (10, 3, 1):
-        referee.players["a"].seats = seats
+        referee._seats["a"] = seats
         found.append(games_of(referee, fixtures(5)))
     assert found[0] == found[1] == found[2]
     assert len(set(found[0])) == 10
@@ -123,9 +123,18 @@ def test_only_the_players_of_the_present_match_hold_memory():
     referee = Referee(dict.fromkeys("abc", "net-small@200"), CONDITIONS)
     for a, b in ("ab", "bc"):
         referee.play([Fixture(a, b, (40,), 0)])
-    sizes = [sum(map(np.size, one.thinker.engines)) for one in referee.players.values()]
+    sizes = [sum(map(np.size, referee.player(name).thinker.engines)) for name in "abc"]
     assert sizes[0] == 0 < sizes[1]
-    assert sum(array.nbytes for array in referee.players["b"].thinker.engines) < 2 * 1.5e6
+    assert sum(array.nbytes for array in referee.player("b").thinker.engines) < 2 * 1.5e6
+
+
+def test_a_player_that_was_unloaded_plays_as_before(monkeypatch):
+    monkeypatch.setattr("uttt_zero.arena.referee._MOST_LOADED", 2)
+    referee = Referee({name: f"net-small@{n}" for n, name in enumerate("abc", 5)}, CONDITIONS)
+    first, player = games_of(referee, fixtures(2)), referee.player("a")
+    referee.play([Fixture("b", "c", (40,), 0)])
+    assert games_of(referee, fixtures(2)) == first
+    assert referee.player("a") is not player
 
 
 @pytest.mark.slow

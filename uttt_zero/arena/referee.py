@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 from uttt_zero.game.position import Position, Result, positions_to
@@ -14,6 +15,7 @@ from uttt_zero.search.play_settings import PlaySettings
 
 # If an engine will not take an opening, its opponent varies its moves for this many plies.
 VARIED_PLIES = 16
+_MOST_LOADED = 16  # players: a net takes about 10 MB, and a ladder may have 200
 Specs = Mapping[str, str | Player]  # by the names that fixtures use
 
 
@@ -80,17 +82,16 @@ class _Board:
 
 class Referee:
     def __init__(self, specs: Specs, conditions: Conditions) -> None:
-        self._conditions, self.players = conditions, dict[str, Player]()
-        for name, spec in specs.items():
-            self.players[name] = create_player(spec, conditions) if isinstance(spec, str) else spec
-            self.players[name].release()
-        self._seated: set[str] = set()  # the players that hold memory
+        self._specs, self._conditions = specs, conditions
+        self.player = lru_cache(_MOST_LOADED)(self._load)
+        self._seats = {name: self.player(name).seats for name in specs}
+        self._seated: dict[str, Player] = {}  # those of the present match, which hold memory
         self._ignoring: set[str] = set()  # the engines that were seen to ignore an opening
         self._following: set[str] = set()  # and those that were seen to play a move of one
 
     def seats(self, a: str, b: str) -> int:
         """Return how many games two players play in step."""
-        return min(self.players[a].seats, self.players[b].seats)
+        return min(self._seats[a], self._seats[b])
 
     def play(self, fixtures: Sequence[Fixture]) -> list[Pair]:
         """Play fixtures that are all between the same two players."""
@@ -104,20 +105,26 @@ class Referee:
 
     def play_games(self, starts: Sequence[Start]) -> list[Game]:
         names = starts[0][:2]
-        for name in self._seated - {*names}:
-            self.players[name].release()
-        self._seated, seats = {*names}, self.seats(*names)
+        for name in self._seated.keys() - {*names}:
+            self._seated[name].release()
+        self._seated, seats = {name: self.player(name) for name in names}, self.seats(*names)
         parts = (starts[first : first + seats] for first in range(0, len(starts), seats))
         return [game for part in parts for game in self._play_in_step(part)]
 
     def kill_engines(self) -> None:
-        for player in self.players.values():
+        for player in self._seated.values():
             if isinstance(player, EnginePlayer):
                 player.kill()
 
+    def _load(self, name: str) -> Player:
+        spec = self._specs[name]
+        player = create_player(spec, self._conditions) if isinstance(spec, str) else spec
+        player.release()
+        return player
+
     def _play_in_step(self, starts: Sequence[Start]) -> list[Game]:
         """Play games on a seat each. An outside engine has one seat, so a fault is that game's."""
-        players = {name: self.players[name] for name in starts[0][:2]}
+        players = self._seated
         unopened = tuple(sorted(self._ignoring.intersection(players)))
         for name, player in players.items():
             player.new_games([start.seed + (name == start.o) for start in starts])
@@ -156,7 +163,7 @@ class Referee:
             first = next(iter(running.values()))
             name, ply, began = first.mover, len(first.position.moves or ()), time.perf_counter()
             turns = {seat: one.position for seat, one in running.items() if one.mover == name}
-            player = self.players[name]
+            player = self._seated[name]
             is_varied = varies and ply < VARIED_PLIES
             moves = [player.varied_move(first.position)] if is_varied else player.moves(turns)
             seconds = (time.perf_counter() - began) / len(turns)
@@ -167,7 +174,7 @@ class Referee:
 
     def _open(self, board: _Board, opening: tuple[int, ...]) -> None:
         for move in opening:
-            if isinstance(mover := self.players[board.mover], EnginePlayer):
+            if isinstance(mover := self._seated[board.mover], EnginePlayer):
                 self._lead(board.mover, mover, board.position, move)
             board.position = board.position.play(move)
 

@@ -16,6 +16,7 @@ from uttt_zero.base.settings import Format, Notation, Rules, Seed
 from uttt_zero.game.history import moves_to
 from uttt_zero.game.position import Position, positions_to
 from uttt_zero.game.rules import MOVES
+from uttt_zero.inference.compiled_backend import CompiledBackend
 from uttt_zero.players.net import PolicyPlayer, SearchPlayer, near_equal_moves
 from uttt_zero.players.player import Player
 from uttt_zero.players.spec import Conditions
@@ -74,6 +75,8 @@ def label_in_parts(
 ) -> Generator[list[Label], None, None]:
     """Yield the labels in the order of the positions, some at a time."""
     own = (make := partial(Labeller, player, conditions))()
+    if isinstance(own.player, PolicyPlayer) and isinstance(own.player.backend, CompiledBackend):
+        workers = 1  # such a label is quicker to make than to send to another process
     size = own.seats * -(-_LEAST_TASK // own.seats)
     tasks = ((seed + at, positions[at : at + size]) for at in range(0, len(positions), size))
     return in_workers(own, make, tasks, conditions.device, workers)
@@ -82,8 +85,8 @@ def label_in_parts(
 class Labeller:
     def __init__(self, spec: str | Player, conditions: Conditions) -> None:
         self._spec, self._referee = spec, Referee({"X": spec, "O": spec}, conditions)
-        self._player = self._referee.players["X"]
-        self.seats = self._player.seats
+        self.player = self._referee.player("X")
+        self.seats = self.player.seats
 
     def play(self, task: tuple[int, Sequence[Position]]) -> list[Label]:
         seed, positions = task
@@ -96,7 +99,7 @@ class Labeller:
         self._referee.kill_engines()
 
     def _labels(self, seed: int, positions: Sequence[Position]) -> list[Label]:
-        if isinstance(player := self._player, SearchPlayer):
+        if isinstance(player := self.player, SearchPlayer):
             player.thinker.forget(len(positions))
             player.thinker.think(positions)
             return [_by_search(player.thinker, *seated) for seated in enumerate(positions)]

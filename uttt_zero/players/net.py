@@ -121,7 +121,7 @@ class PolicyPlayer(Player):
 
     def __init__(self, backend: Backend, temperature: float) -> None:
         super().__init__()
-        self.seats, self._temperature = backend.full_batch, temperature
+        self.backend, self.seats, self._temperature = backend, backend.full_batch, temperature
         self._channel = backend.channel(self.seats)
 
     def opinions(self, positions: Sequence[Position]) -> tuple[Array, Array]:
