@@ -10,7 +10,8 @@ from helpers import untrained
 
 from uttt_zero import RunError, export_net
 from uttt_zero.base.files import shipped_nets
-from uttt_zero.export import checked, web_runtime
+from uttt_zero.base.kernels.jit import helper
+from uttt_zero.export import checked, engine_wasm, web_runtime
 from uttt_zero.export.wasm_file import COMPACT, FINE, WasmNet, net_bytes
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.random_play import running_games
@@ -75,3 +76,9 @@ def test_a_site_then_says_so_and_keeps_the_floats(damaging, tmp_path):
     assert [path.name for path in tmp_path.glob("net.???*") if path.suffix != ".json"] == [
         "net.onnx"
     ]
+
+
+def test_an_engine_that_calls_the_c_library_is_refused():
+    calls = {"bent": (helper(lambda x: int(np.tanh(x) * 9)), float)}
+    with pytest.raises(RunError, match=r"calls the C function .*tanh"):
+        engine_wasm._object_file(calls)

@@ -17,6 +17,7 @@ import numpy as np
 from numba import from_dtype, types
 from pydantic.alias_generators import to_camel
 
+from uttt_zero.base.errors import RunError
 from uttt_zero.base.kernels.cache import KernelFiles
 from uttt_zero.base.kernels.numba_hooks import llvm_code
 from uttt_zero.game import rules
@@ -91,6 +92,9 @@ def _object_file(calls: dict[str, tuple[Any, ...]]) -> bytes:
             symbol.linkage = "internal"
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(2))
     builder.getModulePassManager().run(whole, builder)
+    for name in (function.name for function in whole.functions if function.is_declaration):
+        if not name.startswith("llvm."):
+            raise RunError(f"the engine calls the C function {name}, which WebAssembly lacks")
     return machine.emit_object(whole)
 
 
@@ -137,37 +141,26 @@ def _with_layout(object_file: bytes) -> bytes:
     """Return the module with the layout, and without the custom sections that are for a linker."""
     module, at = bytearray(object_file[:8]), 8
     while at < len(object_file):
-        # LLVM writes each section's size in five bytes of seven bits.
-        end = (
-            at
-            + 6
-            + sum((byte & 127) << 7 * i for i, byte in enumerate(object_file[at + 1 : at + 6]))
-        )
+        size = object_file[at + 1 : at + 6]  # LLVM writes it in five bytes of seven bits
+        end = at + 6 + sum((byte & 127) << 7 * i for i, byte in enumerate(size))
         module += object_file[at:end] if object_file[at] else b""
         at = end
-    layout = {
-        name: _fields(_MEMORY[name].base, name) for name in ("state", "controls", "leaves", "nodes")
-    }
-    sizes = {
-        "stack": _FIRST_ADDRESS,
-        "end": _FIRST_ADDRESS + _MEMORY.itemsize,
-        "node": NODE.itemsize,
-    }
+    records = ("state", "controls", "leaves", "nodes")
+    layout = {name: _fields(_MEMORY[name].base, name) for name in records}
+    end = _FIRST_ADDRESS + _MEMORY.itemsize
+    sizes = {"stack": _FIRST_ADDRESS, "end": end, "node": NODE.itemsize}
     described = {"memory": _fields(_MEMORY), **layout, "sizes": sizes}
     content = b"\x06layout" + json.dumps(described, separators=(",", ":")).encode()
-    size = (len(content) >> 7 * i & 127 | 128 * (i < 4) for i in range(5))
-    return bytes(module) + bytes([0, *size]) + content
+    length = (len(content) >> 7 * i & 127 | 128 * (i < 4) for i in range(5))
+    return bytes(module) + bytes([0, *length]) + content
 
 
 def _fields(record: Any, home: str | None = None) -> dict[str, tuple[str, int, int]]:
     """Return the type, address and length of each field that JavaScript's numbers can hold."""
     start = _FIRST_ADDRESS + (_MEMORY.fields[home][1] if home else 0)
-    return {
-        to_camel(name): (
-            _ARRAYS[base.kind].format(8 * base.itemsize),
-            start + at,
-            math.prod(field.shape),
-        )
-        for name, (field, at) in record.fields.items()
-        if (base := field.base).kind in _ARRAYS and base not in (np.int64, np.uint64)
-    }
+    fields = {}
+    for name, (field, at) in record.fields.items():
+        if (base := field.base).kind in _ARRAYS and base not in (np.int64, np.uint64):
+            kind = _ARRAYS[base.kind].format(8 * base.itemsize)
+            fields[to_camel(name)] = kind, start + at, math.prod(field.shape)
+    return fields

@@ -3,6 +3,7 @@
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
+from uttt_zero.base.kernels.intrinsics import sqrt
 from uttt_zero.base.kernels.jit import helper, inline, kernel
 from uttt_zero.game import rules as game
 from uttt_zero.search import alphabeta
@@ -41,7 +42,7 @@ def _rank(nodes: Array, index: int, caution: np.float32, ranking: Array) -> None
         return
     for place in range(nodes[index].children):
         move = nodes[ranking[place]]
-        bound = -move.value - caution / np.sqrt(move.visits + 1)
+        bound = -move.value - caution / sqrt(move.visits + 1.0)
         is_fit = _verdict(move) == 0 and move.visits >= _CHOICE_SHARE * likeliest.visits
         if is_fit and bound > best_bound:
             surest, best_bound = place, bound

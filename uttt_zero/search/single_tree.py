@@ -4,6 +4,7 @@ import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
 from uttt_zero.base.kernels.elementary import log1p
+from uttt_zero.base.kernels.intrinsics import sqrt
 from uttt_zero.base.kernels.jit import helper, inline
 from uttt_zero.game.encoding import encode
 from uttt_zero.game.rules import MOVES, are_same, play
@@ -129,10 +130,10 @@ def _batch_size(visits: int) -> int:
 def _select(control: Record, nodes: Array, node: Record) -> int:
     """Return the best child by PUCT with virtual loss, or NO_NODE if all wait for the net."""
     visits = np.float32(node.visits + node.pending)
-    exploration = control.exploration + control.exploration_growth * np.sqrt(np.sqrt(visits))
+    exploration = control.exploration + control.exploration_growth * sqrt(sqrt(visits))
     if node.visits > 1000:  # with fewer visits this term is negligible, and a logarithm is slow
         exploration += control.deep_exploration * log1p(visits / _DEEP_VISITS)
-    exploration *= np.sqrt(visits)
+    exploration *= sqrt(visits)
     unvisited_value = node.value - control.first_play_reduction
     best, best_score = mcts.NO_NODE, np.float32(-np.inf)
     for index in mcts.children_of(node):

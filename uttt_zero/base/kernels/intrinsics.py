@@ -1,4 +1,4 @@
-"""Intrinsics that Numba lacks: fast indexing, a prefetch and a spin lock. None checks bounds."""
+"""Intrinsics that Numba lacks: indexing with no bounds check, a prefetch and a spin lock."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -52,7 +52,7 @@ def operation(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 # Types that depend on that of the first argument.
-ARRAY, ELEMENT = (lambda array: array), (lambda array: array.dtype)
+ARRAY, ELEMENT, SAME = (lambda array: array), (lambda array: array.dtype), (lambda kind: kind)
 
 
 @operation(ELEMENT, ARRAY, types.intp)
@@ -73,6 +73,12 @@ def prefetch(builder: Any, array: Any, index: Any) -> None:
     byte = builder.bitcast(builder.gep(array, [index]), ir.IntType(8).as_pointer())
     read, keep_close, data_cache = _INT32(0), _INT32(3), _INT32(1)
     call_llvm(builder, "prefetch.p0", ir.VoidType(), byte, read, keep_close, data_cache)
+
+
+@operation(SAME, SAME)
+def sqrt(builder: Any, x: Any) -> Any:
+    """Return a float's square root, for which older releases of Numba call the C library."""
+    return call_llvm(builder, f"sqrt.{x.type.intrinsic_name}", x.type, x)
 
 
 @inline
