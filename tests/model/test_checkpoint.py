@@ -10,7 +10,7 @@ from safetensors.numpy import save_file
 
 from uttt_zero import InputError, load_net
 from uttt_zero.base.files import read_outline, shipped, shipped_nets
-from uttt_zero.model.checkpoint import PROGRAM_NOTE, Checkpoint
+from uttt_zero.model.checkpoint import GRAPH_NOTE, Checkpoint
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_a_net_whose_numbers_would_need_a_scale_is_refused_by_their_type(tmp_pat
 @pytest.mark.parametrize("name", sorted({path.name for path in shipped_nets().values()}))
 def test_a_shipped_net_has_its_own_graph_and_zeroed_bytes_in_it_are_noticed(tmp_path, name):
     content = (source := shipped("checkpoints") / name).read_bytes()
-    assert read_outline(source).notes[PROGRAM_NOTE]
+    assert read_outline(source).notes[GRAPH_NOTE]
     (tmp_path / name).write_bytes(content[:-5000] + bytes(64) + content[-4936:])
     with pytest.raises(InputError, match="do not match their checksum"):
         Checkpoint.load(tmp_path / name)
