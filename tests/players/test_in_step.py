@@ -38,7 +38,7 @@ def games_of(referee, fixtures):
     ("a", "b"),
     [
         ("net-small@150", "net-small@8"),
-        ("net-small@12:root=gumbel", "net-small@9:root=puct:temperature_plies=30"),
+        ("net-small@12:root=gumbel:gumbel_noise=1", "net-small@9:root=puct:temperature=1"),
         ("level:easy", "uct@30"),
         ("net-small@0", "random"),
     ],

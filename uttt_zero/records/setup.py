@@ -5,14 +5,14 @@ from itertools import product
 
 import numpy as np
 
-from uttt_zero.base.arrays import Array, Record
+from uttt_zero.base.arrays import Record
 from uttt_zero.base.errors import InputError
 from uttt_zero.base.settings import Rules
 from uttt_zero.game import rules as game
 from uttt_zero.game.constants import ANY_BOARD
 from uttt_zero.game.notation import BOARD_NAMES
-from uttt_zero.game.position import Position, position_of, states_of
-from uttt_zero.game.rules import COUNT, DRAWN, FULL, HAS_LINE, RUNNING, O, X
+from uttt_zero.game.position import RESULTS, Position, position_of, states_of
+from uttt_zero.game.rules import COUNT, HAS_LINE, RUNNING, O, X
 
 _BITS = 1 << np.arange(9)
 _BOARD_STATES = ("open", "won by X", "won by O", "drawn")
@@ -28,16 +28,17 @@ def set_up(
     """
     grid = np.reshape(cells, (9, 9))
     marks = np.array([(grid == 1 + player) @ _BITS for player in (X, O)])
-    actual = [_board_state(BOARD_NAMES[board], marks[:, board]) for board in range(9)]
-    for name, claimed, found in zip(BOARD_NAMES, boards or actual, actual, strict=True):
-        if claimed != found:
-            fault = "who has no line" if claimed in (1, 2) else f"but is {_BOARD_STATES[found]}"
-            raise InputError(f"the {name} board is marked as {_BOARD_STATES[claimed]}, {fault}")
-
     states = game.new_states(1, rules)
     state = states[0]
     state["marks"], state["side"] = marks, side
     game.set_marks(state)
+    for board in np.flatnonzero(state["won"][X] & state["won"][O] & _BITS):
+        raise InputError(f"the {BOARD_NAMES[board]} board was played on after it was won")
+    actual = [RESULTS.index(result) for result in position_of(states, None).boards]
+    for name, claimed, found in zip(BOARD_NAMES, boards or actual, actual, strict=True):
+        if claimed != found:
+            fault = "who has no line" if claimed in (1, 2) else f"but is {_BOARD_STATES[found]}"
+            raise InputError(f"the {name} board is marked as {_BOARD_STATES[claimed]}, {fault}")
     if HAS_LINE[state["won"][side]] or not _one_move_made_every_line(state["won"][1 - side]):
         raise InputError("the game was played on after it was won")
     if forced != ANY_BOARD and actual[forced]:
@@ -69,13 +70,6 @@ def refuse_wrong_turn(position: Position) -> None:
         for turn in product((X, O), boards):
             if not (_turn_fault(state, *turn) or _history_fault(state, *turn)):
                 raise InputError(fault)
-
-
-def _board_state(name: str, marks: Array) -> int:
-    winners = [1 + player for player in (X, O) if HAS_LINE[marks[player]]]
-    if len(winners) == 2:
-        raise InputError(f"the {name} board was played on after it was won")
-    return winners[0] if winners else DRAWN if marks[X] | marks[O] == FULL else RUNNING
 
 
 def _turn_fault(state: Record, side: int, forced: int) -> str:
