@@ -232,6 +232,21 @@ def loss(outputs, batch):
     assert f"last with: KeyError: 'typo'\n{frame}\n    print(" in done.stderr
 
 
+def test_replies_that_wait_together_are_taken_in_the_order_of_their_calls():
+    script = """
+        from uttt_zero.runtime.local_ray import local_ray
+        with local_ray(1, 0):
+            import ray
+            from uttt_zero.runtime.ray_actors import RayRuntime, _Future
+            from uttt_zero.training.driver.runtime import Reply
+            answer = ray.remote(lambda value: Reply(value, 0, 0))
+            futures = [_Future([answer.remote(value)]) for value in range(12)]
+            ray.get([future.replies[0] for future in futures])
+            print(*(RayRuntime.next_reply(None, futures, 10)[1].value for _ in futures))
+    """
+    assert run_script(script).stdout.split() == [str(value) for value in range(12)]
+
+
 def test_a_notebooks_back_end_for_plots_is_dropped_where_it_is_not_installed(monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "module://matplotlib_inline.backend_inline")
     script = """

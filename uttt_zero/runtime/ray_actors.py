@@ -193,6 +193,8 @@ class RayRuntime:
             ready, _ = ray.wait(list(awaited), timeout=max(0, deadline - time.monotonic()))
             if not ready:
                 break
+            # Ray picks any ready reply. Take the oldest, or a fault would drop the one before it.
+            ready = ray.wait(list(awaited), num_returns=len(awaited), timeout=0)[0] or ready
             future = awaited.pop(ready[0])
             if isinstance(outcome := _outcome(ready[0]), Fault):
                 self._survey()  # or a slot on a lost node would be filled, and fail, again
