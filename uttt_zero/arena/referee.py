@@ -170,7 +170,8 @@ class Referee:
             is_loading = isinstance(player, EnginePlayer) and ply < 2
             for seat, move in zip(turns, moves, strict=True):
                 boards[seat].position = turns[seat].play(move)
-                boards[seat].thinking[name] += [] if is_loading else [seconds]
+                if not is_loading:
+                    boards[seat].thinking[name].append(seconds)
 
     def _open(self, board: _Board, opening: tuple[int, ...]) -> None:
         for move in opening:

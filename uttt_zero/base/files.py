@@ -168,7 +168,7 @@ def _checksums(arrays: dict[str, "Array"]) -> tuple[str, str]:
     layout = content = 0
     for name, array in sorted(arrays.items()):
         layout = zlib.crc32(f"{name} {array.dtype} {list(array.shape)}\n".encode(), layout)
-        content = zlib.crc32(array.tobytes(), content)
+        content = zlib.crc32(array.ravel().data, content)
     return f"{layout:08x}", f"{content:08x}"
 
 

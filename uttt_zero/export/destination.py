@@ -109,7 +109,7 @@ def staged(folder: Path, overwrite: bool) -> Iterator[Path]:
             raise
         files = sorted(path for path in Path(name).rglob("*") if path.is_file())
         targets = [folder / path.relative_to(name) for path in files]
-        for taken in () if overwrite else filter(Path.exists, targets):
+        if not overwrite and (taken := next(filter(Path.exists, targets), None)):
             raise InputError(
                 f"{taken} has appeared meanwhile: add overwrite=true, or name another out="
             )

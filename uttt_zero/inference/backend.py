@@ -8,6 +8,8 @@ import numpy as np
 from uttt_zero.base.arrays import Array, Prediction
 from uttt_zero.model.checkpoint import Checkpoint
 
+CPU_BATCH = 256  # positions in a full batch of the compiled back end
+
 
 class Channel(ABC):
     """One thread's inference queue, for one batch at a time.

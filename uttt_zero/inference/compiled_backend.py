@@ -12,7 +12,7 @@ from uttt_zero.compiler.graph_file import read_graph
 from uttt_zero.compiler.native import LANES, NativeNet, interpret, working_rows
 from uttt_zero.game.encoding import CODE_LENGTH
 from uttt_zero.game.rules import MOVES
-from uttt_zero.inference.backend import Backend, Channel, DirectChannel, empty_prediction
+from uttt_zero.inference.backend import CPU_BATCH, Backend, Channel, DirectChannel, empty_prediction
 from uttt_zero.model.checkpoint import Checkpoint
 
 
@@ -27,7 +27,7 @@ class Workspace(NamedTuple):
 
 
 class CompiledBackend(Backend):
-    name, full_batch = "compiled", 256
+    name, full_batch = "compiled", CPU_BATCH
 
     def __init__(self, net: Checkpoint) -> None:
         assert net.graph

@@ -157,8 +157,8 @@ def plan_runs(config: CompareConfig) -> list[PlannedRun]:
                 raise InputError(f"variant {variant}: {error}") from None
     if len({run.config.rules for run in runs}) > 1:
         raise InputError("the variants learn different rules, so no match between them is fair")
-    firsts = {run.fingerprint: run.folder for run in reversed(runs)}  # variants may be alike
-    return [run._replace(folder=firsts[run.fingerprint]) for run in runs]
+    folders, original = {run.name: run.folder for run in runs}, originals(runs)
+    return [run._replace(folder=folders[original[run.name]]) for run in runs]
 
 
 def _plan_run(config: CompareConfig, name: RunName) -> PlannedRun:

@@ -1,6 +1,7 @@
 """Have any player label positions, on all cores."""
 
-from collections.abc import Generator, Sequence
+import math
+from collections.abc import Generator, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
@@ -27,6 +28,7 @@ from uttt_zero.records.text_file import MOST_LINES
 from uttt_zero.search.tree import UNPROVEN
 
 _LEAST_TASK = 16  # positions
+_Part = tuple[int, Sequence[Position]]  # the seed of its first position, and its positions
 
 
 class LabelConfig(Conditions):
@@ -77,22 +79,21 @@ def label_in_parts(
     own = (make := partial(Labeller, player, conditions))()
     if isinstance(own.player, PolicyPlayer) and isinstance(own.player.backend, CompiledBackend):
         workers = 1  # such a label is quicker to make than to send to another process
-    size = own.seats * -(-_LEAST_TASK // own.seats)
-    tasks = ((seed + at, positions[at : at + size]) for at in range(0, len(positions), size))
-    return in_workers(own, make, tasks, conditions.device, workers)
+    size = own.player.seats * math.ceil(_LEAST_TASK / own.player.seats)
+    return in_workers(own, make, _parts(seed, positions, size), conditions.device, workers)
+
+
+def _parts(seed: int, positions: Sequence[Position], size: int) -> Iterator[_Part]:
+    return ((seed + at, positions[at : at + size]) for at in range(0, len(positions), size))
 
 
 class Labeller:
     def __init__(self, spec: str | Player, conditions: Conditions) -> None:
         self._spec, self._referee = spec, Referee({"X": spec, "O": spec}, conditions)
         self.player = self._referee.player("X")
-        self.seats = self.player.seats
 
-    def play(self, task: tuple[int, Sequence[Position]]) -> list[Label]:
-        seed, positions = task
-        parts = (
-            (seed + at, positions[at:][: self.seats]) for at in range(0, len(positions), self.seats)
-        )
+    def play(self, task: _Part) -> list[Label]:
+        parts = _parts(*task, self.player.seats)
         return [label for part in parts for label in self._labels(*part)]
 
     def kill_engines(self) -> None:

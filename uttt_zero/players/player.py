@@ -10,11 +10,11 @@ from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import InputError
 from uttt_zero.game.position import Position
 from uttt_zero.game.rules import legal_masks
+from uttt_zero.inference.backend import CPU_BATCH
 from uttt_zero.search.play_settings import Budget
 
 # A search gives the net about one leaf at a time for every this many simulations of its budget.
 _SIMULATIONS_PER_LEAF = 50
-CPU_BATCH = 256
 
 
 def seats_for(budget: Budget, full_batch: int = CPU_BATCH) -> int:

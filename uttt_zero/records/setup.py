@@ -32,8 +32,8 @@ def set_up(
     state = states[0]
     state["marks"], state["side"] = marks, side
     game.set_marks(state)
-    for board in np.flatnonzero(state["won"][X] & state["won"][O] & _BITS):
-        raise InputError(f"the {BOARD_NAMES[board]} board was played on after it was won")
+    if won_twice := np.flatnonzero(state["won"][X] & state["won"][O] & _BITS).tolist():
+        raise InputError(f"the {BOARD_NAMES[won_twice[0]]} board was played on after it was won")
     actual = [RESULTS.index(result) for result in position_of(states, None).boards]
     for name, claimed, found in zip(BOARD_NAMES, boards or actual, actual, strict=True):
         if claimed != found:

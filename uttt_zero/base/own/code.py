@@ -63,7 +63,7 @@ def admit(settings: object) -> None:
 
 def import_named(name: str, label: str) -> Any:
     open_folders()
-    named_packages.add(re.split("[.:]", name)[0])
+    named_packages.add(_package_of(name))
     try:
         return pkgutil.resolve_name(name)
     except Exception as error:  # a module may do anything
@@ -151,6 +151,10 @@ def module_of(target: str) -> str:
     return target.replace(":", ".").rpartition(".")[0]
 
 
+def _package_of(target: str) -> str:
+    return re.split("[.:]", target)[0]
+
+
 def function(part: Part | str, built_in: Mapping[str, Callable[..., Any]]) -> Callable[..., Any]:
     """Return a part as a callable: its function with arguments bound, or its class's instance."""
     made = factory(part, built_in)
@@ -209,7 +213,7 @@ def unpack(code: bytes) -> None:
     script_folder, pickled = cloudpickle.loads(code)
     open_folders([script_folder])
     admitted.update(cloudpickle.loads(pickled))
-    named_packages.update(re.split("[.:]", target)[0] for target in admitted)
+    named_packages.update(map(_package_of, admitted))
 
 
 def _is_local(module: Any) -> bool:
