@@ -72,7 +72,7 @@ def test_the_commands_of_a_page_are_accepted(page, project):
     Path("mine.yaml").write_text("# @package _global_\ndefaults: [smoke]")
     Path("conf/study.yaml").write_text("defaults: [train, _self_]")
     Path("experiments").symlink_to(ROOT / "experiments")
-    for name, source in (("reuse", "comparing.md"), ("normalized", "tutorial.md")):
+    for name, source in (("reuse", "measuring.md"), ("normalized", "tutorial.md")):
         Path(f"{name}.yaml").write_text(docs_examples(source, "yaml")[0])
     for command in commands_in(page):
         if words := words_for_uttt_zero(command):

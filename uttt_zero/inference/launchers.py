@@ -1,4 +1,4 @@
-"""Run the same work again and again on a device. This is all that differs between devices."""
+"""Run the same work again and again on a device."""
 
 import gc
 from collections.abc import Callable

@@ -97,7 +97,7 @@ class CompareConfig(OpeningSettings):
     def check(self) -> None:
         super().check()
         if len(self.variants) < 2:
-            raise ValueError("name a file with two or more variants: see docs/comparing.md")
+            raise ValueError("name a file with two or more variants: see docs/measuring.md")
         if self.search == "own" and not re.fullmatch(r"[1-9][0-9_]*", self.move):
             raise ValueError(f"search=own needs a count of simulations, not move={self.move}")
         seeds = max(len(self.seeds), len(self.baseline_seeds or ()))

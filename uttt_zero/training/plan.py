@@ -15,7 +15,7 @@ from uttt_zero.training.replay import row_type
 
 _GAMES_PER_COHORT = {"cpu": 512, "mps": 1024, "cuda": 1024}
 _TYPICAL_MOVES = 10
-# What a process takes before it holds any data: docs/limits.md has the measurement.
+# What a process takes before it holds any data: experiments/sizes.py measures it.
 _DRIVER_BYTES, _ACTOR_BYTES = 600_000_000, 320_000_000
 _RAY_BYTES = 500_000_000  # Ray's own services, and the replay buffer's process
 _CUDA_BYTES = 750_000_000  # in host memory, for each process that uses a card: an estimate
