@@ -4,12 +4,14 @@ import gzip
 import json
 import shutil
 import threading
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from browser import FLAGS, find_chromium, serving
 from playwright.sync_api import expect
+from visitor import HAS_STARTED
 
 from uttt_zero import export_net
 from uttt_zero.export import web_runtime
@@ -18,6 +20,8 @@ pytestmark = pytest.mark.slow
 
 OWNERS = {"CNAME", "styles/mine.css"}
 HAS_WORKER = "(navigator.serviceWorker.ready.then(() => (self.isKept = true)), self.isKept)"
+HAS_NEW_COPY = """(caches.match("ui/theme.js").then((file) => file.text())
+    .then((text) => (self.isNew = text.includes("newFiles"))), self.isNew)"""
 NOTE_RENEWAL = "navigator.serviceWorker.oncontrollerchange = () => (self.isRenewed = true)"
 
 
@@ -99,7 +103,9 @@ def test_after_one_visit_it_works_without_its_server(browser, request, name):
 
 class FailingHost(SimpleHTTPRequestHandler):
     def do_GET(self):
-        if self.server.fault == "503":
+        if self.server.fault.startswith("/"):  # one file fails
+            self.send_error(503) if self.path == self.server.fault else super().do_GET()
+        elif self.server.fault == "503":
             self.send_error(503)
         elif self.server.fault:
             self.wfile.write(self.server.fault.encode())
@@ -111,23 +117,54 @@ class FailingHost(SimpleHTTPRequestHandler):
         pass
 
 
-def test_the_offline_copy_answers_when_the_server_fails_or_stalls(browser, site):
-    handler = partial(FailingHost, directory=site)
+@contextmanager
+def kept_offline(browser, folder):
+    """A host that can be made to fail, and a browser that has a copy of its site."""
+    handler = partial(FailingHost, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as host, browser.new_context() as context:
         host.fault, host.is_over = "", threading.Event()
         threading.Thread(target=host.serve_forever, daemon=True).start()
         try:
             context.new_page().goto(address := f"http://127.0.0.1:{host.server_port}/")
             context.pages[0].wait_for_function(HAS_WORKER)
-            # An error, a stall before the headers end, and one in the body.
-            for fault in ("503", "HTTP/1.0 200 OK\r\n", "HTTP/1.0 200 OK\r\n\r\n<!doctype"):
-                host.fault = fault
-                with context.new_page() as page:
-                    context.new_cdp_session(page).send("Network.clearBrowserCache")
-                    assert_analyses(page, address)
+            yield host, context, address
         finally:
             host.is_over.set()
             host.shutdown()
+
+
+def test_the_offline_copy_answers_when_the_server_fails_or_stalls(browser, site):
+    with kept_offline(browser, site) as (host, context, address):
+        # An error, a stall before the headers end, and one in the body.
+        for fault in ("503", "HTTP/1.0 200 OK\r\n", "HTTP/1.0 200 OK\r\n\r\n<!doctype"):
+            host.fault = fault
+            with context.new_page() as page:
+                context.new_cdp_session(page).send("Network.clearBrowserCache")
+                assert_analyses(page, address)
+
+
+def test_neither_a_page_nor_the_offline_copy_mixes_two_exports(browser, site, tmp_path):
+    shutil.copytree(site, tmp_path, dirs_exist_ok=True)
+    with kept_offline(browser, tmp_path) as (host, context, address):
+        page = context.pages[0]
+        session = context.new_cdp_session(page)
+
+        def visit(fault):
+            host.fault = fault
+            session.send("Network.clearBrowserCache")
+            page.goto(address)
+            page.wait_for_function(f"{HAS_STARTED} || !document.getElementById('failure').hidden")
+            return page.evaluate("self.newFiles ?? 0")
+
+        # The rest of an upload, whose service worker arrived first.
+        for name in ("main.js", "ui/theme.js"):
+            with (tmp_path / name).open("a") as file:
+                file.write("self.newFiles = (self.newFiles ?? 0) + 1;")
+        assert visit("/ui/theme.js") == 0
+        expect(page.locator("#failure")).to_contain_text("Reload to try again")
+        assert visit("") == 2
+        page.wait_for_function(HAS_NEW_COPY)
+        assert visit("503") == 2
 
 
 def test_a_new_export_is_shown_at_once_and_replaces_the_offline_copy(browser, site, tmp_path):

@@ -58,7 +58,7 @@ function assertReadBack({ tree }, rules) {
   const remarks = new Map(times(below(40), () => [below(70), remark]));
   for (const text of [treeText(tree), treeText(tree, remarks)]) {
     const { study, fault } = readPasted(text, rules);
-    assert.deepEqual([study.content, fault], [new Study(tree).content, ""], text);
+    assert.deepEqual([study.key, fault], [new Study(tree).key, ""], text);
   }
 }
 
@@ -71,7 +71,7 @@ for (const rules of ["standard", "codingame"]) {
       const sorted = (one) => one.tree.lines().map(String).sort();
       const tried = withTrial(study).tree;
       for (const line of tree.lines()) assert.equal(tried.with(line), tried);
-      assert.deepEqual(tried.main.moves.slice(0, tree.main.moves.length), tree.main.moves);
+      if (tree.loaded.length) assert.deepEqual(tried.main.moves, tree.main.moves);
       assert.deepEqual(sorted(study.promoted()), sorted(study));
       assert.deepEqual(study.promoted().tree.main.moves, study.line.moves);
       const pruned = study.pruned().tree;
@@ -85,7 +85,7 @@ for (const rules of ["standard", "codingame"]) {
     for (const study of studies) {
       assertReadBack(study, rules);
       const stored = JSON.parse(JSON.stringify(study.content));
-      assert.deepEqual(Study.revive(stored, rules).tree.lines(), study.tree.lines());
+      assert.equal(Study.revive(stored, rules).key, study.key);
       const ends = ({ state, line }) => [state, line.state].map(digitsOf);
       const linked = readPasted(`https://example.org/${queryOf(study)}#analysis`, rules);
       assert.deepEqual([ends(linked.study), linked.fault], [ends(study), ""]);

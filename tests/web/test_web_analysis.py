@@ -30,6 +30,7 @@ from visitor import (
     press,
     reload,
     resize,
+    resume,
     store,
     visit,
 )
@@ -69,6 +70,35 @@ def test_a_trial_move_is_a_variation_with_a_way_back(page):
     press(page, "Last position")
     assert marks(page) == marks_after(["e5", "d6", "a7", "b2"])
     expect(box(page)).to_have_value(TREE)
+
+
+def test_a_game_entered_by_hand_goes_on_past_a_wrong_click(page):
+    load(page, "./#analysis")
+    play(page, "e5", "f6")
+    press(page, "One move back")
+    play(page, "d6", "a7", "b2")
+    expect(box(page)).to_have_value("1. e5 2. d6 (2. f6) 3. a7 4. b2")
+
+
+def test_a_move_tried_at_the_end_of_an_unfinished_game_is_a_variation(page):
+    resume(page, ["e5", "d6"])
+    press(page, "Analyse")
+    play(page, "a7", "b2")
+    reload(page)
+    expect(box(page)).to_have_value(tree := "1. e5 2. d6 (2. d6 3. a7 4. b2)")
+    expect(page.locator("#analysis-moves")).to_have_text(tree)
+    expect(page.locator("#review-state")).to_contain_text("of 2 moves")
+    press(page, "First position", "Last position")
+    assert marks(page) == marks_after(["e5", "d6"])
+    press(page, "X, 3. a7", "Make main line")
+    expect(box(page)).to_have_value("1. e5 2. d6 3. a7 4. b2")
+
+
+def test_on_a_phone_a_tap_on_a_listed_move_shows_the_board(page):
+    resize(page, 320, 568)
+    load(page, link(X_WINS))
+    listed(page).last.click()
+    expect(page.locator("#analysis-board")).to_be_in_viewport(ratio=1)
 
 
 def test_a_variation_can_be_promoted_and_a_deletion_undone(page):
@@ -204,6 +234,16 @@ def test_the_editor_says_what_is_impossible(page, address):
     expect(page.locator("#editor .tile").first).to_have_attribute("data-owner", "x")
     expect(option(page, "Top left board")).to_be_disabled()
     expect(status).to_contain_text("No game reaches this")
+
+
+def test_the_editor_asks_where_no_board_fits_and_the_analysis_has_a_warning(page, address):
+    load(page, f"{address}#editor")
+    play(page, "a1", "i9")
+    expect(page.locator("#editor-status")).to_contain_text("Where must O play? No game reaches")
+    expect(button(page, "Analyse")).to_be_disabled()
+    choose(page, "Top board")
+    press(page, "Analyse anyway")
+    expect(page.locator("#notices")).to_contain_text("No game reaches this position: X has 2 marks")
 
 
 def test_the_review_shows_its_progress_and_its_marks_stay(live_page):

@@ -189,6 +189,15 @@ def test_settings_wait_for_the_next_game_unless_the_player_swaps(page):
     expect(recent(page)).to_contain_text(["You, then Random v Random, then You"])
 
 
+def test_before_the_first_move_the_form_names_the_level_that_plays(page):
+    resume(page, ["e5", "d6"], "X", "medium")
+    press(page, "Undo")
+    choose(page, "Expert")
+    press(page, "Undo")
+    expect(seats(page)).to_have_text(["You", "Medium"])
+    expect(option(page, "Medium")).to_be_checked()
+
+
 def test_a_win_is_credited_only_against_a_level_that_made_every_move(page):
     resume(page, X_WINS[:-1], "X", "beginner")
     choose(page, "Expert")

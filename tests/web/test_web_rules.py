@@ -57,6 +57,7 @@ def test_in_the_editor_the_first_line_keeps_its_board(page):
         play(page, *names.split())
     reload(page)
     expect(cell(page, "e5")).to_have_attribute("aria-label", "e5, empty, centre board won by O")
+    choose(page, "Any open board")
     press(page, "Analyse anyway")
     assert copy(page, "position").removeprefix("?state=")[81:90] == "000020000"
 

@@ -7,9 +7,9 @@ import pytest
 from helpers import DATA
 from playwright.sync_api import expect
 from visitor import (
-    AFTER_A_DOUBLE_PRESS,
     MARKUP,
     X_WINS,
+    box,
     button,
     choose,
     headline,
@@ -23,17 +23,20 @@ from visitor import (
     press,
     recent,
     reload,
+    resize,
     resume,
     seats,
     store,
     visit,
 )
 
+from uttt_zero import Position
 from uttt_zero.game.notation import move_name
 
 pytestmark = pytest.mark.slow
 
 RELEASED = json.loads((DATA / "releases/81f0161/page.json").read_text())
+WITHOUT_WAITING = "{ const later = setTimeout; setTimeout = (action) => later(action); }"
 
 
 def test_no_new_game_move_or_reload_loses_a_game(page):
@@ -90,12 +93,46 @@ def test_a_recent_game_can_be_deleted_and_restored(page):
     page.locator("#recent-games .delete").first.dblclick()
     expect(recent(page)).to_have_count(1)
     assert played(page) == []
-    press(page, "Restore")
-    page.wait_for_timeout(AFTER_A_DOUBLE_PRESS)
-    page.locator("#recent-games .delete").last.click()
     reload(page)
-    expect(recent(page)).to_have_count(1)
-    expect(recent(page)).to_contain_text(["2 moves"])
+    page.locator("#recent-games .delete").click()
+    press(page, "Restore")
+    assert played(page) == []
+    press(page, "Restore")
+    assert played(page) == ["e5", "d6"]
+    expect(recent(page)).to_contain_text(["2 moves", "1 move"])
+
+
+def test_on_a_phone_restore_is_in_view_after_a_delete(page):
+    resize(page, 320, 568)
+    store(page, {k: v for n in range(6) for k, v in match_entry(X_WINS[: n + 1], number=n).items()})
+    remover = page.locator("#recent-games .delete").nth(1)
+    remover.evaluate("button => button.scrollIntoView({ block: 'end' })")
+    remover.click()
+    expect(button(page, "Restore")).to_be_in_viewport(ratio=0.9)
+
+
+def test_two_players_keep_a_line_of_two_undone_moves(page):
+    resume(page, ["e5", "d6", "a7"])
+    press(page, "Undo", "Undo")
+    play(page, "f6")
+    expect(recent(page)).to_contain_text(["2 moves", "3 moves"])
+
+
+def test_only_the_tab_in_which_the_person_moved_answers(page, address):
+    page.add_init_script("Math.random = () => 0")  # so that Random's reply is not the stored one
+    resume(page, ["e5", "f6", "h8", "e4", "e2", "d4"], "X")
+    (idle := page.context.new_page()).add_init_script(WITHOUT_WAITING)
+    load(idle, address)
+    press(page, "Undo", "Undo", "Undo")
+    play(page, "e5")
+    expect(listed(page)).to_have_text(["e5", "d6"])
+    for _ in range(2):
+        expect(headline(idle)).to_have_text("Random answers in another tab")
+        assert played(idle) == ["e5"]
+        reload(idle)
+    expect(recent(idle)).to_contain_text(["2 moves", "6 moves"])
+    play(idle, "a1")
+    expect(headline(idle)).to_have_text("Your move")
 
 
 def test_restoring_a_game_leaves_what_another_tab_has_played_since(page, address):
@@ -171,6 +208,19 @@ def test_what_the_first_release_stored_opens_whole(page, name, status, players):
             reload(page)
 
 
+def test_an_analysis_and_a_set_up_of_the_later_releases_open_whole(page):
+    lines = ["e5 d6 a7", "e5 f6"]
+    study = {"id": "1-a", "used": 1, "start": Position().digits, "lines": lines, "source": None}
+    draft = {"digits": Position().play("a1").digits, "chosen": [False, False], "isBoardKnown": True}
+    entries = {"study standard 1-a": study, "draft standard": draft}
+    store(page, {k: json.dumps({"version": 1, **v}) for k, v in entries.items()}, "./#analysis")
+    expect(box(page)).to_have_value("1. e5 2. d6 (2. f6) 3. a7")
+    press(page, "Set up a position")
+    assert marks(page) == {"a1": "x"}
+    press(page, "Analyse", "Set up a position")
+    expect(page.locator("#notices")).to_be_empty()
+
+
 def test_an_analysis_left_open_in_the_first_release_survives_a_reload(page):
     load(page)
     script = "({ state, address }) => history.replaceState(state, '', address)"
@@ -234,6 +284,7 @@ def test_a_store_that_is_off_is_named_and_keeps_the_first_release_s_game(page):
     page.add_init_script("Storage.prototype.setItem = () => { throw new Error('full'); }")
     store(page, RELEASED["storage"]["unfinished"])
     expect(page.locator("#notices")).to_contain_text("does not let the page keep your games")
+    expect(page.locator("#notices")).to_contain_text("Reloading or closing this tab may lose them")
     play(page, X_WINS[9])
     visit(page, "Analyse")
     assert played(page) == X_WINS[:10]

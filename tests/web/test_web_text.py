@@ -100,11 +100,31 @@ def test_a_damaged_link_is_kept_named_and_loaded_as_far_as_it_goes(page, address
 
 
 def test_a_position_s_link_cut_short_goes_to_the_editor(page, address):
+    load(page, f"{address}#editor")
+    play(page, "a1")
     digits = Position().play(*X_WINS[:6]).digits[:60]
     load(page, f"{address}?state={digits}")
     expect(page.locator("#notices")).to_contain_text("60 digits, 93 expected")
     expect(page.locator("#editor")).to_be_visible()
     assert (marks(page), digits in page.url) == (marks_after(X_WINS[:6]), True)
+    play(page, X_WINS[6])
+    reload(page)
+    assert marks(page) == marks_after(X_WINS[:7])
+    press(page, "Clear")
+    visit(page, "Analyse")
+    press(page, "Set up a position")
+    assert marks(page) == {"a1": "x"}
+
+
+def test_a_link_opens_within_its_analysis_after_its_line_has_grown(page):
+    load(page, "./#analysis")
+    play(page, "e5", "d6")
+    early = copy(page, "link")
+    play(page, "a7")
+    load(other := page.context.new_page(), early)
+    assert (played(other), marks(other)) == (["e5", "d6", "a7"], marks_after(["e5", "d6"]))
+    load(other, "./?actions=x40")  # which the page did not write
+    assert played(other) == ["e5"]
 
 
 def test_a_misspelled_link_is_read_with_a_word_and_a_tracker_s_is_passed_over(page, address):
@@ -112,7 +132,9 @@ def test_a_misspelled_link_is_read_with_a_word_and_a_tracker_s_is_passed_over(pa
         store(page, {}, address + query)
         assert marks(page) == {"e5": "x"}
         assert query[0] == "#" or "has no actions=" in page.locator("#notices").inner_text()
-    load(page, f"{address}?utm_source=feed&fbclid=abc")
+    load(page, f"{address}?actions=x40&theme=dark&utm_content=a1")
+    assert (played(page), page.locator("#notices").inner_text()) == (["e5"], "")
+    load(page, f"{address}?utm_content=a1&fbclid=abc&theme=dark")
     expect(page.locator("#play")).to_be_visible()
     expect(page.locator("#notices")).to_be_empty()
 
@@ -144,6 +166,29 @@ def test_bad_text_gives_a_message_that_counts_as_the_list_does(page):
     paste(page, "9/1ox6/6o2/9/1x7/7o1/5x3/8x/4o4 x 7")
     page.get_by_label("The notation is").select_option("utn")
     expect(page.locator("#analysis-status")).to_contain_text("in the bottom left board")
+
+
+def test_a_notation_is_chosen_for_one_text(page):
+    load(page, "./#analysis")
+    paste(page, "55 51 99")
+    page.get_by_label("The notation is").select_option("board-cell")
+    expect(page.locator("#paste-note")).to_contain_text("Move 3")
+    paste(page, "44 40")
+    expect(page.locator("#paste-note")).to_contain_text("ambiguous")
+
+
+def test_a_board_s_letter_and_a_cell_can_be_chosen_as_the_notation(page):
+    load(page, "./#analysis")
+    paste(page, "E5 E1")
+    page.get_by_label("The notation is").select_option("letter-cell", timeout=5000)
+    expect(listed(page)).to_have_text(["e5", "d6"])
+
+
+def test_escape_leaves_typed_moves(page):
+    load(page, "./#analysis")
+    box(page).fill("e5 d6")
+    page.keyboard.press("Escape")
+    assert box(page).input_value() == "e5 d6"
 
 
 def test_a_doubtful_paste_is_loaded_with_a_word_on_why(page):

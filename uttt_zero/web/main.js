@@ -1,8 +1,7 @@
 // Start the engine and the views, and show the view that the address names.
 
 import { Engine } from "./engine/client.js";
-import { keepOffline } from "./engine/offline.js";
-import { loadSite } from "./engine/site.js";
+import { keepOffline, loadSite } from "./engine/site.js";
 import { Draft } from "./game/draft.js";
 import { GameTree } from "./game/game-tree.js";
 import { digitsOf } from "./game/notation.js";
@@ -13,13 +12,14 @@ import { Desk } from "./ui/desk.js";
 import { find } from "./ui/dom.js";
 import { EditorView } from "./ui/editor.js";
 import { PlayView } from "./ui/play.js";
-import { ignoreRepeats, onPress } from "./ui/presses.js";
+import { ignoreHeldEnter, ignoreStrayClicks, onPress } from "./ui/presses.js";
 import { Router } from "./ui/router.js";
 import { startTheme } from "./ui/theme.js";
 
 export async function start() {
   startTheme();
-  ignoreRepeats();
+  ignoreHeldEnter();
+  ignoreStrayClicks();
   const site = await loadSite();
   const engine = new Engine(site, (news) => {
     find("#loading").hidden = news.kind !== "loading";
@@ -35,21 +35,19 @@ export async function start() {
   const desk = new Desk(site.rules);
   /** @param {() => void} take puts a study on the desk */
   const analyse = (take) => router.go("#analysis", take);
-  /** @param {Draft} draft */
-  const edit = (draft, isInPlace = false) => {
+  /** @param {Draft} draft the marks of a link that was cut short */
+  const edit = (draft) => {
     editor.take(draft);
-    if (isInPlace) router.replace("#editor");
-    else router.go("#editor");
+    router.replace("#editor");
   };
   const play = new PlayView(site, engine, (match) => analyse(() => desk.takeMatch(match)));
   const analysis = new AnalysisView(site, engine, desk, { analyse, edit });
   const editor = new EditorView(site.rules, (state) =>
     analyse(() => desk.take(new Study(new GameTree(state)))),
   );
-  onPress("#set-up", () => {
-    edit(Draft.of(digitsOf(desk.study.state), site.rules));
-    editor.resume();
-  });
+  onPress("#set-up", () =>
+    router.go("#editor", () => editor.resume(Draft.of(digitsOf(desk.study.state), site.rules))),
+  );
   fillAbout(site);
 
   // A link to Analyse opens the game just played, unless something has been analysed since.

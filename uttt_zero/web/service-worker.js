@@ -6,12 +6,20 @@ const worker = self;
 const HOME = worker.registration.scope;
 const CACHE = `uttt-zero ${HOME}`; // a host may have several sites
 const STALL_MS = 3000; // without a byte
-/** Once one request of a page has failed, the others do not each wait for the network in turn. */
-let isDown = false;
+/**
+ * A page never mixes two exports. Once one of its files has come from the copy, all do. Once the
+ * network has given one that differs from the copy's, none does.
+ * @typedef {{source?: "copy" | "network"}} Visit
+ * @type {Map<string, Visit>} by the id of the page, and of its worker
+ */
+const visits = new Map();
 
 worker.addEventListener("install", (/** @type {any} */ event) => event.waitUntil(keepSite()));
 worker.addEventListener("fetch", (/** @type {any} */ event) => {
-  if (event.request.method === "GET") event.respondWith(answer(event.request));
+  const { request, clientId, resultingClientId } = event;
+  const visit = (request.mode !== "navigate" && visits.get(clientId)) || {};
+  visits.set(resultingClientId || clientId, visit);
+  if (request.method === "GET") event.respondWith(answer(event, visit));
 });
 
 async function keepSite() {
@@ -26,17 +34,29 @@ async function keepSite() {
   await worker.skipWaiting();
 }
 
-/** @param {Request} request */
-async function answer(request) {
+/** @param {any} event @param {Visit} visit */
+async function answer(event, visit) {
+  const { request } = event;
   const [url] = request.url.split(/[?#]/);
   const options = { cacheName: CACHE, ignoreVary: true };
   const kept = await caches.match(url === HOME ? `${HOME}index.html` : url, options);
   if (!kept) return fetch(request);
-  if (request.mode === "navigate") isDown = false;
-  const fresh = isDown ? null : await wholeAnswer(request);
-  isDown ||= !fresh;
+  const fresh = visit.source ? null : await wholeAnswer(request);
+  if (fresh?.ok && (await differ(fresh, kept)) && !visit.source) {
+    visit.source = "network";
+    event.waitUntil(keepSite()); // the copy may have been made in the middle of an upload
+  }
+  if (!fresh) visit.source ??= "copy";
+  if (visit.source !== "copy") return fresh ?? fetch(request);
   // Rebuild the response: browsers refuse a redirected page, and some hosts redirect index.html.
-  return fresh ?? new Response(kept.body, kept);
+  return new Response(kept.body, kept);
+}
+
+/** @param {Response[]} responses */
+async function differ(...responses) {
+  const buffers = await Promise.all(responses.map((response) => response.clone().arrayBuffer()));
+  const [one, other] = buffers.map((buffer) => new Uint8Array(buffer));
+  return one.length !== other.length || one.some((byte, i) => byte !== other[i]);
 }
 
 /**

@@ -1,4 +1,4 @@
-// What a search makes of a position, and of a move that was played.
+// What a search makes of a position.
 
 import { DRAWN, X, X_WON } from "../game/rules.js";
 import { calibrated } from "./calibration.js";
@@ -81,19 +81,6 @@ export function finalAnalysis(state) {
  */
 export function expectedScore([x, draw, o], side) {
   return (side === X ? x : o) + draw / 2;
-}
-
-/**
- * Return the mark that a move earns by the expected score that it gives away, if any.
- * @param {number} move @param {number} side
- * @param {Analysis} before @param {Analysis} after
- * @param {Mark[]} marks the worst first
- */
-export function judge(move, side, before, after, marks) {
-  // If the best move was played, a drop only shows that the search has now seen further.
-  if (before.lines[0]?.moves[0] === move) return undefined;
-  const cost = expectedScore(before.chances, side) - expectedScore(after.chances, side);
-  return marks.find((mark) => cost >= mark.cost);
 }
 
 /** @param {number} value @param {number} draw @param {number} side @returns {Chances} */

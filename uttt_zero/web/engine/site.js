@@ -65,6 +65,13 @@ export async function loadCore() {
   return code;
 }
 
+/** Register the service worker. That needs HTTPS or localhost; other pages still work online. */
+export function keepOffline() {
+  navigator.serviceWorker
+    ?.register(resolve("service-worker.js"))
+    .catch((error) => console.warn(`The page will not work offline: ${messageOf(error)}`));
+}
+
 /** @returns {Promise<Site>} */
 export async function loadSite() {
   const [content] = await Promise.all([download("site.json"), loadCore()]);

@@ -14,7 +14,7 @@ export class Draft {
   earlierBoards = NINE.map(() => RUNNING);
   side = X;
   /**
-   * The forced board, or null while several boards fit the marks and none has been chosen.
+   * The forced board, or null while the marks do not tell it and none has been chosen.
    * @type {number | null}
    */
   forced = ANY_BOARD;
@@ -93,7 +93,7 @@ export class Draft {
     if (forced === null) return { state: null, fault: "" };
     const state = attempt(() => setUp(cells, this.#boards, side, forced, rules));
     if (state instanceof InputError) return { state: null, fault: state.message };
-    return { state, fault: this.#countFault || whyUnreachable(state) };
+    return { state, fault: this.countFault || whyUnreachable(state) };
   }
 
   /** @param {number} move @param {number} mark */
@@ -112,7 +112,7 @@ export class Draft {
     return this.#with({ forced, isBoardChosen: true }).#workedOut();
   }
 
-  get #countFault() {
+  get countFault() {
     const [xs, os] = this.counts;
     if (xs - os === this.side) return "";
     const counts = `X has ${xs} ${xs === 1 ? "mark" : "marks"} and O has ${os}`;
@@ -137,7 +137,7 @@ export class Draft {
     if (this.isBoardChosen && this.choices.includes(this.forced ?? -1)) return this;
     const { fitting } = this;
     const first = this.#with({ forced: fitting[0] ?? ANY_BOARD, isBoardChosen: false });
-    const mustAsk = fitting.length > 1 && !first.verdict.state?.isOver();
+    const mustAsk = fitting.length !== 1 && first.verdict.state?.isOver() === false;
     return mustAsk ? first.#with({ forced: null }) : first;
   }
 }

@@ -12,15 +12,20 @@ export const TOO_LARGE = `an analysis holds at most ${MOST_MOVES.toLocaleString(
 
 /** A tree is immutable: each edit returns a new one, which shares the unchanged nodes. */
 export class GameTree {
-  /** @param {State} state @param {Branch[]} children */
-  constructor(state, children = []) {
+  /**
+   * @param {State} state @param {Branch[]} children
+   * @param {number[]} loaded the game that was played or pasted, if there is one. Moves that are
+   *   tried at its end are a variation.
+   */
+  constructor(state, children = [], loaded = []) {
     this.state = state;
     this.children = children;
+    this.loaded = loaded;
   }
 
   /** @param {Game} game */
   static of(game) {
-    return new GameTree(game.states[0]).with(game.moves);
+    return new GameTree(game.states[0], [], game.moves).with(game.moves);
   }
 
   get main() {
@@ -31,13 +36,29 @@ export class GameTree {
     return sizeOf(this);
   }
 
+  /** The tree to write out. As in PGN, a variation at the game's end repeats its last move. */
+  get written() {
+    const end = this.#end;
+    return this.#edited(this.loaded.slice(0, -1), ({ children }) =>
+      children.flatMap((child) =>
+        child === end && end.children.length ? [{ ...end, children: [] }, end] : child,
+      ),
+    );
+  }
+
+  /** @returns {Branch | undefined} */
+  get #end() {
+    return this.#along(this.loaded)[this.loaded.length - 1];
+  }
+
   /**
    * Return the line that follows a path as far as the tree has it, and then the main moves.
    * @param {number[]} path @returns {Game}
    */
   lineThrough(path) {
-    const branches = this.#along(path);
-    for (let node = branches.at(-1) ?? this; node.children.length; node = node.children[0]) {
+    const [branches, end] = [this.#along(path), this.#end];
+    let node = branches.at(-1) ?? this;
+    for (; node !== end && node.children.length; node = node.children[0]) {
       branches.push(node.children[0]);
     }
     const states = [this, ...branches].map(({ state }) => state);
@@ -89,9 +110,21 @@ export class GameTree {
     );
   }
 
-  /** Return the tree with this path as the start of the main line. @param {number[]} path */
-  promoted(path) {
-    return new GameTree(this.state, promoted(this.children, path));
+  /** Return the tree with this line as the main one. @param {number[]} line */
+  promoted(line, loaded = this.#end ? line : []) {
+    const tree = new GameTree(this.state, this.children, loaded);
+    return line.reduce((so, _, i) => so.ranked(line.slice(0, i + 1), 0), tree);
+  }
+
+  /**
+   * Return the tree with a path that was just played. While a game is entered by hand, a line
+   * that outgrows the main line replaces it, so that a wrong click does not end the game.
+   * @param {number[]} path
+   */
+  played(path) {
+    const [tree, { moves, state }] = [this.with(path), this.main];
+    const outgrows = tree !== this && path.length === moves.length + 1;
+    return outgrows && !this.#end && !state.isOver() ? tree.promoted(path) : tree;
   }
 
   /** @param {number[]} path */
@@ -117,7 +150,7 @@ export class GameTree {
               ? { ...child, children: childrenOf(child, depth + 1) }
               : child,
           );
-    return new GameTree(this.state, childrenOf(this, 0));
+    return new GameTree(this.state, childrenOf(this, 0), this.loaded);
   }
 }
 
@@ -135,12 +168,4 @@ function grown(before, [move, ...rest]) {
   requireLegal(before, move);
   const state = before.after(move);
   return { move, state, children: rest.length ? [grown(state, rest)] : [] };
-}
-
-/** @param {Branch[]} children @param {number[]} path @returns {Branch[]} */
-function promoted(children, [move, ...rest]) {
-  const chosen = children.find((child) => child.move === move);
-  if (!chosen) return children;
-  const others = children.filter((child) => child !== chosen);
-  return [{ ...chosen, children: promoted(chosen.children, rest) }, ...others];
 }

@@ -19,12 +19,13 @@ import { normalised, tokensOf } from "./tokens.js";
  * @property {Study} study
  * @property {string[]} notes remarks on how it was read
  * @property {string} fault why the rest could not be read
- * @property {boolean} [isLink] whether the text that was pasted is one
+ * @property {boolean} [isOwn] whether it is a whole link, as the page writes them
  * @property {boolean} [isPartial] whether the notes name moves that were left out
  * @property {Draft} [draft] the marks of a position that could not be read
  */
 
 const KEYS = ["actions", "state", "then"];
+const KNOWN_KEYS = [...KEYS, "check", "action", ...GAME_KEYS, ...POSITION_KEYS];
 const LIKE_A_GAME = /^(?:[xo]\d+(?:[xo]|$)|[a-i][1-9]\b|[0-3]{20})/;
 
 /** @param {Study} study */
@@ -38,19 +39,16 @@ export function queryOf({ line, path, state }) {
 }
 
 /**
- * Return the parts of a query that are meant for the page, however spelled. Trackers add others.
+ * Return the parts of a query that are meant for the page. Trackers add others.
  * @param {string} link
  */
 export function partsOf(link) {
   const found = link.match(/\?([^#]*)/) ?? link.match(/#(\w+=.*)/);
   const query = new URLSearchParams(found?.[1].toLowerCase());
-  return [...query].filter(
-    ([key, value]) =>
-      KEYS.some((known) => (value ? key.startsWith(known.slice(0, -1)) : known.startsWith(key))) ||
-      (value ? key === "check" && /^\d+(-[\da-f]*)?$/.test(value) : "check".startsWith(key)) ||
-      [...GAME_KEYS, ...POSITION_KEYS].includes(key) ||
-      LIKE_A_GAME.test(value || key),
-  );
+  /** A word without a value may be a key that was cut short, or a game. @param {string} word */
+  const isMeant = (word) =>
+    [...KEYS, "check"].some((key) => key.startsWith(word)) || LIKE_A_GAME.test(word);
+  return [...query].filter(([key, value]) => KNOWN_KEYS.includes(key) || (!value && isMeant(key)));
 }
 
 /** @param {string} link @param {Rules} rules @returns {Salvage} */
@@ -89,11 +87,8 @@ export function readLink(link, rules) {
     named.then === "" && "it ends at then=",
   ];
   const guess = "the link has no actions= or state=, so what it does have was read instead";
-  return {
-    study,
-    notes: [...(own ? [] : [guess]), ...reading.notes],
-    fault: faults.find(Boolean) || "",
-  };
+  const [notes, fault] = [[...(own ? [] : [guess]), ...reading.notes], faults.find(Boolean) || ""];
+  return { study, notes, fault, isOwn: Boolean(check) && !fault };
 }
 
 /** Return the game with the moves of a link's `then`. @param {Game} game @param {string} later */

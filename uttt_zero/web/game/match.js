@@ -108,7 +108,7 @@ export class Match {
 
   /**
    * Return the match with these players from here on, and nothing to redo.
-   * If it had been finished, or more than a turn is dropped, it gets a new id, so that the longer
+   * If it had been finished, or a person's later move is dropped, it gets a new id, so that the longer
    * game stays on record.
    * @param {Lineup} lineup
    */
@@ -116,7 +116,7 @@ export class Match {
     const from = this.game.moves.length;
     const spells = this.spells.filter((spell) => spell.from < from);
     const isSame = spells.length > 0 && isSameLineup(spells[spells.length - 1], { seat, level });
-    const id = this.record.state.isOver() || this.record.moves.length > from + 2 ? "" : this.id;
+    const id = this.record.state.isOver() || this.#turns.some((turn) => turn > from) ? "" : this.id;
     return new Match(this.game, isSame ? spells : [...spells, { seat, level, from }], id);
   }
 

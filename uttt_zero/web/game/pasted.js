@@ -15,9 +15,7 @@ import { treeOf, withoutVariations } from "./variations.js";
  */
 export function readPasted(text, rules, notation = "auto") {
   const isLink = /^(?:https?:[^\s?]*)?\?[^\s"'`<>()]*$/i.test(text.trim());
-  if (isLink && notation === "auto" && partsOf(text).length) {
-    return { ...readLink(text.trim(), rules), isLink };
-  }
+  if (isLink && notation === "auto" && partsOf(text).length) return readLink(text.trim(), rules);
   const { trunk, variations } = withoutVariations(text);
   const { game, notes, later } = readOne(trunk, rules, notation);
   const { tree, faults } = treeOf(playLater(game, later), variations);

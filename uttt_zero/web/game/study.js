@@ -34,8 +34,9 @@ export class Study {
   }
 
   /** @param {any} stored @param {import("./rules.js").Rules} rules */
-  static revive({ start, lines, source, deletions = [] }, rules) {
-    const tree = grown(new GameTree(readDiagram(start, rules, false).game.state), lines);
+  static revive({ start, lines, source, deletions = [], loaded = "" }, rules) {
+    const { state } = readDiagram(start, rules, false).game;
+    const tree = grown(new GameTree(state, [], movesNamed(loaded)), lines);
     const players = source && [0, 1].map((side) => String(source.players[side]));
     const study = new Study(tree, undefined, source && { ...source, players });
     return Object.assign(study, { deletions: [...deletions] });
@@ -44,12 +45,13 @@ export class Study {
   /** The fields that are stored. The path is not among them, as each tab has its own. */
   get content() {
     const { tree, source, deletions } = this;
-    return { start: digitsOf(tree.state), lines: tree.lines().map(namesOf), source, deletions };
+    const [start, lines] = [digitsOf(tree.state), tree.lines().map(namesOf)];
+    return { start, lines, source, deletions, loaded: namesOf(tree.loaded) };
   }
 
   /** Two studies with one key are copies of each other. */
   get key() {
-    return JSON.stringify(this.content);
+    return JSON.stringify({ ...this.content, loaded: this.tree.main.moves });
   }
 
   get isBlank() {
@@ -100,12 +102,12 @@ export class Study {
   /** @param {number} move */
   play(move) {
     const path = [...this.path, move];
-    return this.at(path, this.tree.with(path));
+    return this.at(path, this.tree.played(path));
   }
 
   /** Make the line on show the main line. */
   promoted() {
-    return this.at(this.path, this.tree.promoted(this.path));
+    return this.at(this.path, this.tree.promoted(this.line.moves));
   }
 
   /** Delete the last move, and all that follows it. */
@@ -128,24 +130,22 @@ export class Study {
   }
 
   /**
-   * Return this study at a link's position, if the link's moves end one of its lines.
+   * Return this study at a link's position, if one of its lines has all of the link's moves.
    * @param {Study} linked
    */
   atLink({ tree, line, path }) {
     const before = tree.state.ply - this.tree.state.ply;
-    const moves = this.tree
-      .lines()
-      .filter((moves) => before >= 0 && String(moves.slice(before)) === String(line.moves))
-      .find((moves) => {
-        const state = this.tree.lineThrough(moves).states[before];
-        return state && digitsOf(state) === digitsOf(tree.state);
-      });
+    const moves = this.tree.lines().find((moves) => {
+      if (sharedLength(line.moves, moves.slice(before)) < line.moves.length) return false;
+      const state = this.tree.lineThrough(moves).states[before];
+      return state && digitsOf(state) === digitsOf(tree.state);
+    });
     return moves && this.at(moves.slice(0, before + path.length));
   }
 
   /** Make a game that has gone on the main line. @param {number[]} moves @param {Source} source */
   following(moves, source) {
-    return this.at(moves, this.tree.with(moves).promoted(moves), source);
+    return this.at(moves, this.tree.with(moves).promoted(moves, moves), source);
   }
 }
 

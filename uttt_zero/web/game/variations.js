@@ -30,7 +30,8 @@ const needsLink = (state) => attempt(() => refuseWrongTurn(state)) instanceof In
 export const positionText = (state) => `${needsLink(state) ? "?state=" : ""}${digitsOf(state)}`;
 
 /** @param {GameTree} tree @param {Map<number, Remark>} remarks by main-line move number */
-export function treeText({ state, children }, remarks = new Map()) {
+export function treeText(tree, remarks = new Map()) {
+  const { state, children } = tree.written;
   const parts = [
     state.rules && `[Rules "${RULE_SETS[state.rules]}"]`,
     !isEmptyBoard(state) && `[Position "${digitsOf(state)}"]`,

@@ -31,7 +31,7 @@ import {
  * @typedef {object} Ways the ways to leave this view, or to enter it afresh
  * @property {(take: () => void) => void} analyse shows what `take` puts on the desk, as a new
  *   entry in the history
- * @property {(draft: import("../game/draft.js").Draft, isInPlace?: boolean) => void} edit
+ * @property {(draft: import("../game/draft.js").Draft) => void} edit
  */
 
 /** @type {Record<string, (study: Study) => Study>} */
@@ -60,15 +60,13 @@ export class AnalysisView {
     if (isByPointer) this.root.focus({ preventScroll: true }); // so that the arrow keys step
     this.#play(move);
   });
-  #moves = new MoveList(find("#analysis-moves"), (path) => this.#go(this.#study.at(path)));
-  #summary = new Summary(
-    (path) => this.#go(this.#study.at(path)),
-    (path) => {
-      this.#go(this.#study.at(path));
-      find(".stage", this.root).scrollIntoView({ block: "nearest" }); // on a phone it is far above
-    },
-  );
-  #recent = new RecentList(find("#recent-studies"));
+  #jump = (/** @type {number[]} */ path) => {
+    this.#go(this.#study.at(path));
+    find(".stage", this.root).scrollIntoView({ block: "nearest" }); // on a phone it is far above
+  };
+  #moves = new MoveList(find("#analysis-moves"), this.#jump);
+  #summary = new Summary((path) => this.#go(this.#study.at(path)), this.#jump);
+  #recent;
   #playLine = notTwice((/** @type {number} */ move) => this.#play(move));
 
   /**
@@ -83,10 +81,15 @@ export class AnalysisView {
     this.#ways = ways;
     this.#analyst = new Analyst(site, engine, () => keepingFocus(this.root, () => this.#show()));
     this.#box = new TextBox(site.rules, desk.study, this.#analyst.review, (found, text) => {
-      const isWholeLink = found.isLink && !found.fault;
-      ways.analyse(() => (isWholeLink ? desk.takeLink(found.study) : desk.take(found.study)));
+      ways.analyse(() => desk.takeFound(found));
       this.#report(found, text);
     });
+    const rowOf = (/** @type {Study} */ study) => ({
+      ...describeStudy(study),
+      open: () => ways.analyse(() => desk.take(study)),
+    });
+    const refresh = () => this.#go(this.#study);
+    this.#recent = new RecentList(find("#recent-studies"), desk.shelf, rowOf, refresh);
     for (const [button, key] of Object.entries({
       "#first": "Home",
       "#back": "ArrowLeft",
@@ -105,14 +108,14 @@ export class AnalysisView {
       keepingFocus(this.root, () => this.#try(() => this.#study.restored())),
     );
     onPress("#try-best", () => this.#tryBest());
-    onPress("#clear", () => ways.analyse(() => desk.clear()));
+    onPress("#clear", () => ways.analyse(() => desk.take(desk.blank)));
     addEventListener("keydown", (event) => this.#takeKey(event));
     addEventListener("paste", (event) => this.#takePaste(event));
     onOtherTab(() => {
       const hasChanged = desk.follow();
       if (this.root.hidden) return;
       if (hasChanged) this.#go(this.#study);
-      else this.#showRecent();
+      else this.#recent.show();
     });
   }
 
@@ -121,8 +124,7 @@ export class AnalysisView {
     const link = location.href;
     const isNew = !this.#desk.resume(history.state) && partsOf(link).length > 0;
     const found = isNew ? readLink(link, this.#rules) : undefined;
-    if (found?.fault) this.#desk.take(found.study);
-    else if (found) this.#desk.takeLink(found.study);
+    if (found) this.#desk.takeFound(found);
     this.#box.open(this.#study);
     this.#go(this.#study, !found?.fault);
     if (found) this.#report(found, link);
@@ -153,7 +155,7 @@ export class AnalysisView {
   /** @param {Salvage} found @param {string} text */
   #report({ study, notes, fault, draft, isPartial }, text) {
     if (fault || isPartial) this.#box.hold(text);
-    if (draft) this.#ways.edit(draft, true);
+    if (draft) this.#ways.edit(draft);
     if (notes.length)
       notify(sentences(isPartial ? [...notes, "the text is still in the box"] : notes));
     if (!fault) return;
@@ -170,7 +172,7 @@ export class AnalysisView {
     this.#desk.update(study);
     if (setsAddress) this.#address.follow(this.#study);
     this.#box.show(this.#study);
-    this.#showRecent();
+    this.#recent.show();
     this.refresh();
   }
 
@@ -232,23 +234,6 @@ export class AnalysisView {
     find("#edit-note").hidden = !deleted;
     if (deleted)
       setText(find("#edit-note span"), `Deleted from ${deleted.length}. ${deleted.at(-1)}.`);
-  }
-
-  #showRecent() {
-    const rows = this.#desk.recent.map((study) => ({
-      item: study,
-      ...describeStudy(study),
-      open: () => this.#ways.analyse(() => this.#desk.take(study)),
-      remove: () => {
-        this.#desk.remove(study);
-        this.#go(this.#study);
-      },
-      restore: () => {
-        this.#desk.restore(study);
-        this.#showRecent();
-      },
-    }));
-    this.#recent.show(rows, this.#study.id);
   }
 }
 

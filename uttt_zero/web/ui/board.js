@@ -109,10 +109,6 @@ export class Board {
     this.#makeCurrent(choices.includes(current) ? current : state.ply ? centre : CENTRE, hasFocus);
   }
 
-  focus() {
-    this.#cells.find((cell) => cell.tabIndex === 0)?.focus({ preventScroll: true });
-  }
-
   /** @param {number} move @param {Scene} scene */
   #showCell(move, { state, last, lines = [], slip }) {
     const [cell, mark, board] = [this.#cells[move], state.markAt(move), boardOf(move)];

@@ -2,7 +2,7 @@
 
 import { GameTree } from "../game/game-tree.js";
 import { readLink } from "../game/link.js";
-import { attempt, InputError } from "../game/notation.js";
+import { attempt } from "../game/notation.js";
 import { State } from "../game/rules.js";
 import { Study } from "../game/study.js";
 import { ownLinks } from "./address.js";
@@ -14,8 +14,6 @@ const MOST_STUDIES = 20;
 
 export class Desk {
   #rules;
-  #blank;
-  #shelf;
   #entry;
   /** The history lags behind quick steps, so after a reload the tab's own place counts. */
   #isReloading = performance.getEntriesByType("navigation")[0]?.toJSON().type === "reload";
@@ -26,65 +24,58 @@ export class Desk {
     queueMicrotask(() => {
       this.#isReloading = false;
     });
-    this.#blank = new Study(new GameTree(new State(rules)));
+    this.blank = new Study(new GameTree(new State(rules)));
     const revive = (/** @type {any} */ stored) => Study.revive(stored, rules);
-    this.#shelf = new Shelf(`study ${rules}`, MOST_STUDIES, revive, this.#blank);
+    this.shelf = new Shelf(`study ${rules}`, MOST_STUDIES, revive, () => this.blank);
     this.#entry = `place ${rules}`;
     const place = tabStore.recall(this.#entry, ({ path, time }) => ({ path: [...path], time }));
-    if (place) this.#shelf.update(this.study.at(place.path));
+    if (place) this.shelf.update(this.study.at(place.path));
     /** The time at which the study was last looked at. */
-    this.time = Number(place?.time ?? this.#shelf.used);
+    this.time = Number(place?.time ?? this.shelf.used);
   }
 
   get study() {
-    return this.#shelf.held;
+    return this.shelf.held;
   }
 
-  get recent() {
-    return this.#shelf.all;
+  /** Every study, the one on the desk first. */
+  get #studies() {
+    return [this.study, ...this.shelf.all];
   }
 
   /** Take up another tab's changes, and return whether there were any. */
   follow() {
     const { path } = this.study;
-    if (!this.#shelf.follow()) return false;
-    this.#shelf.update(this.study.at(path));
+    if (!this.shelf.follow()) return false;
+    this.shelf.update(this.study.at(path));
     return true;
   }
 
-  /** @param {Study} study */
-  remove(study) {
-    this.#shelf.remove(study, this.#blank);
-  }
-
-  /** @param {Study} study */
-  restore(study) {
-    this.#shelf.restore(study);
-  }
-
-  /** Open a link in the analysis that it came from, if that is kept here. @param {Study} linked */
-  takeLink(linked) {
-    const own = [this.study, ...this.recent].map((study) => study.atLink(linked)).find(Boolean);
-    this.take(own ?? linked);
+  /**
+   * Open what was read. A link of the page's own opens in the analysis that it came from, if that
+   * is kept here: the one whose line has grown least since.
+   * @param {import("../game/link.js").Salvage} found
+   */
+  takeFound({ study, isOwn }) {
+    const homes = this.#studies.flatMap(
+      (one) => (isOwn && !study.isBlank && one.atLink(study)) || [],
+    );
+    const growth = (/** @type {Study} */ one) =>
+      Math.abs(one.line.state.ply - study.line.state.ply);
+    this.take(homes.sort((a, b) => growth(a) - growth(b))[0] ?? study);
   }
 
   /** Record a step or an edit. @param {Study} study */
   update(study) {
-    this.#shelf.update(study);
+    this.shelf.update(study);
     this.#keepPlace();
   }
 
   /** Open a study, or its copy on the shelf if it has one. @param {Study} study */
   take(study) {
-    const twin = study.id
-      ? study
-      : [this.study, ...this.recent].find(({ key }) => key === study.key);
-    this.#shelf.open(twin?.at(study.path) ?? study);
+    const id = study.id || this.#studies.find(({ key }) => key === study.key)?.id;
+    this.shelf.open(study.withId(id ?? ""));
     this.#keepPlace();
-  }
-
-  clear() {
-    this.take(this.#blank);
   }
 
   /**
@@ -95,14 +86,11 @@ export class Desk {
     const players = [0, 1].map((side) => playerNames(match, side));
     const source = { match: match.id, title: matchTitle(match), players };
     const isOfMatch = (/** @type {Study} */ one) => match.id && one.source?.match === match.id;
-    const earlier = [this.study, ...this.recent].find(isOfMatch);
+    const earlier = this.#studies.find(isOfMatch);
     const resumed = attempt(() => earlier?.following(match.game.moves, source));
-    if (!earlier || !resumed || resumed instanceof InputError) {
-      this.take(new Study(GameTree.of(match.game), undefined, source));
-      return;
-    }
-    this.take(earlier);
-    this.update(resumed.withId(this.study.id));
+    const isResumed = resumed instanceof Study;
+    this.take((isResumed && earlier) || new Study(GameTree.of(match.game), undefined, source));
+    if (isResumed) this.update(resumed.withId(this.study.id));
   }
 
   /**
@@ -121,7 +109,7 @@ export class Desk {
     if (typeof state?.study !== "string") return false;
     const isHeld = state.study === this.study.id;
     if (isHeld && this.#isReloading) return true;
-    const kept = isHeld ? this.study : state.study ? this.#shelf.find(state.study) : this.#blank;
+    const kept = isHeld ? this.study : state.study ? this.shelf.find(state.study) : this.blank;
     const study = kept?.at(state.path);
     if (!study || study.path.length < state.path.length) return false;
     this.take(study);

@@ -1,4 +1,4 @@
-// The view in which a position is set up.
+// The view in which a position is set up. Each unfinished set-up has an entry of its own.
 
 import { Draft } from "../game/draft.js";
 import { BOARD_NAMES, NAMES, SIDES } from "../game/notation.js";
@@ -19,6 +19,8 @@ export class EditorView {
   #entry;
   #revive;
   #draft;
+  /** The entry in which the draft is kept, from its first edit until it is analysed or cleared. */
+  #name;
   /** @type {Draft[]} */
   #earlier = [];
 
@@ -29,8 +31,13 @@ export class EditorView {
   constructor(rules, onDone) {
     this.#entry = `draft ${rules}`;
     this.#revive = (/** @type {any} */ stored) => Draft.revive(stored, rules);
-    this.#draft =
-      tabStore.recall(this.#entry, this.#revive) ?? this.#unfinished ?? new Draft(rules);
+    const own = tabStore.recall(this.#entry, (stored) => ({
+      draft: this.#revive(stored),
+      name: String(stored.name ?? this.#newName()),
+    }));
+    const start = own ?? this.#latest ?? { draft: new Draft(rules), name: this.#newName() };
+    this.#draft = start.draft;
+    this.#name = start.name;
     find("#forced .boards").append(...BOARD_NAMES.map(boardChoice));
     find("#side").onchange = () => this.#change(this.#draft.withSide(+this.#form.side.value));
     // Listen for clicks, not changes, so that the board which is already checked can be chosen.
@@ -45,52 +52,43 @@ export class EditorView {
     onPress("#editor-clear", () => this.#change(new Draft(rules)));
     onPress("#editor-undo", () => this.#edit(this.#earlier.pop() ?? this.#draft));
     onPress("#editor-done", () => {
-      const { state } = this.#draft.verdict;
+      const { state, fault } = this.#draft.verdict;
       if (!state) return;
-      this.#dropUnfinished();
+      browserStore.forget(this.#name);
       onDone(state);
+      if (fault) notify(sentences([`no game reaches this position: ${fault}`]));
     });
   }
 
   /** @param {Draft} draft */
-  take(draft) {
-    this.#earlier = this.#draft.cells.some(Boolean) ? [this.#draft] : [];
+  take(draft, name = this.#newName()) {
+    [this.#earlier, this.#name] = [[], name];
     this.#set(draft);
   }
 
-  /** Put an unfinished set-up in place of the one just taken, and offer the way back. */
-  resume() {
-    const [unfinished, taken] = [this.#unfinished, this.#draft];
-    if (!unfinished) return;
-    this.#earlier = [];
-    this.#set(unfinished);
-    const offer = { label: "Start from the analysis", run: () => this.#change(taken) };
+  /** Go on with an unfinished set-up, this tab's if it has one. @param {Draft} otherwise */
+  resume(otherwise) {
+    const isOwn = browserStore.recall(this.#name, this.#revive) !== null;
+    const unfinished = isOwn ? { draft: this.#draft, name: this.#name } : this.#latest;
+    if (!unfinished) return this.take(otherwise);
+    this.take(unfinished.draft, unfinished.name);
+    const offer = { label: "Start from the analysis", run: () => this.#change(otherwise) };
     notify("This is the position that you were setting up.", offer);
   }
 
-  open() {
-    this.#show();
+  /** The unfinished set-up that was begun last. Earlier releases kept one, without a time. */
+  get #latest() {
+    const names = [this.#entry, ...browserStore.names(`${this.#entry} `).sort()];
+    return names
+      .map((name) => ({
+        name,
+        draft: /** @type {Draft} */ (browserStore.recall(name, this.#revive)),
+      }))
+      .findLast(({ draft }) => draft);
   }
 
-  /** The set-up that was edited and has not been analysed: this tab's, or else the latest. */
-  get #unfinished() {
-    return this.#places.map(([store, name]) => store.recall(name, this.#revive)).find(Boolean);
-  }
-
-  /** Forget the set-up on show, but not another that was left unfinished. */
-  #dropUnfinished() {
-    const cells = String(this.#draft.cells);
-    for (const [store, name] of this.#places) {
-      if (String(store.recall(name, this.#revive)?.cells) === cells) store.forget(name);
-    }
-  }
-
-  /** @returns {[typeof tabStore, string][]} */
-  get #places() {
-    return [
-      [tabStore, `unfinished ${this.#entry}`],
-      [browserStore, this.#entry],
-    ];
+  #newName() {
+    return `${this.#entry} ${Date.now()}`;
   }
 
   /**
@@ -111,19 +109,19 @@ export class EditorView {
 
   /** @param {Draft} draft */
   #edit(draft) {
-    if (!draft.cells.some(Boolean)) this.#dropUnfinished();
-    else for (const [store, name] of this.#places) store.keep(name, draft.content);
+    if (draft.cells.some(Boolean)) browserStore.keep(this.#name, draft.content);
+    else browserStore.forget(this.#name);
     this.#set(draft);
   }
 
   /** @param {Draft} draft */
   #set(draft) {
     this.#draft = draft;
-    tabStore.keep(this.#entry, draft.content);
-    this.#show();
+    tabStore.keep(this.#entry, { ...draft.content, name: this.#name });
+    this.open();
   }
 
-  #show() {
+  open() {
     const { sketch, verdict, choices, fitting, side, forced } = this.#draft;
     const { state, fault } = verdict;
     this.#board.show({ state: state ?? sketch, isUnsettled: forced === null });
@@ -144,14 +142,14 @@ export class EditorView {
 }
 
 /** Return a headline and its detail. @param {Draft} draft */
-function statusOf({ verdict: { state, fault }, fitting, side, forced }) {
+function statusOf({ verdict: { state, fault }, fitting, side, forced, countFault }) {
   if (fault) return [state ? "No game reaches this" : "Impossible", sentences([fault])];
   if (state?.isOver()) return ending(state);
   if (forced !== null) return [`${SIDES[side]} to move`, sentences([whereToPlay({ forced })])];
-  return [
-    `Where must ${SIDES[side]} play?`,
-    `${fitting.length} choices fit the marks. Pick one below.`,
-  ];
+  const fit = fitting.length
+    ? `${fitting.length} choices fit the marks`
+    : `no game reaches this: ${countFault || "no choice fits the marks"}`;
+  return [`Where must ${SIDES[side]} play?`, sentences([fit, "pick one below"])];
 }
 
 /** @param {string} name @param {number} value */

@@ -15,11 +15,8 @@ export class MoveList {
   #onPick;
   /** @type {GameTree | null} */
   #tree = null;
-  /**
-   * Each move's element and its place in the tree, by path.
-   * @type {Map<string, {node: HTMLElement, parent: Node, branch: Branch, number: number}>}
-   */
-  #moves = new Map();
+  /** @type {{node: HTMLElement, parent: Node, branch: Branch, path: number[]}[]} */
+  #moves = [];
   /** @type {HTMLElement | undefined} */
   #current;
 
@@ -36,22 +33,22 @@ export class MoveList {
     const hadFocus = this.#root.contains(document.activeElement);
     if (tree !== this.#tree) {
       this.#tree = tree;
-      this.#moves.clear();
-      this.#root.replaceChildren(...this.#line(tree, tree.children, [], true));
+      this.#moves = [];
+      this.#root.replaceChildren(...this.#line(tree, tree.written.children, [], true));
     }
-    const current = this.#moves.get(String(path))?.node;
+    const current = this.#moves.findLast((move) => String(move.path) === String(path))?.node;
     // The list is one stop for the Tab key.
-    const stop = current ?? this.#moves.values().next().value?.node;
-    for (const { node, parent, branch, number } of this.#moves.values()) {
+    const stop = current ?? this.#root.querySelector("button");
+    for (const { node, parent, branch, path } of this.#moves) {
       const mark = review?.slip(parent.state, branch.move, branch.state)?.mark ?? "";
-      const label = moveLabel(number, branch.move, mark);
+      const label = moveLabel(path.length, branch.move, mark);
       setText(node.children[1], label.slice(label.indexOf(" ") + 1));
       node.dataset.mark = mark;
       node.ariaCurrent = node === current ? "step" : null;
       if (!this.#onPick) continue;
       node.tabIndex = node === stop ? 0 : -1;
       node.ariaLabel =
-        `${SIDES[parent.state.side]}, ${moveLabel(number, branch.move)} ${mark}`.trim();
+        `${SIDES[parent.state.side]}, ${moveLabel(path.length, branch.move)} ${mark}`.trim();
     }
     if (current !== this.#current) {
       this.#root.scrollTop = (current?.offsetTop ?? 0) - this.#root.clientHeight / 2;
@@ -87,7 +84,7 @@ export class MoveList {
     const parts = [html("small", {}, `${path.length}.`), " ", html("b")];
     const node = html(this.#onPick ? "button" : "span", attributes, ...parts);
     node.onclick = () => this.#onPick?.(path);
-    this.#moves.set(String(path), { node, parent, branch, number: path.length });
+    this.#moves.push({ node, parent, branch, path });
     return node;
   }
 }

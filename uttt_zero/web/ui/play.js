@@ -26,7 +26,6 @@ import {
 
 const MOST_GAMES = 50;
 const LEAST_REPLY_MS = 350; // an instant reply is hard to follow
-const OTHER_TAB_MS = 3000; // the time allowed for another tab with this game to reply
 
 export class PlayView {
   root = find("#play");
@@ -38,7 +37,7 @@ export class PlayView {
   #form;
   #aids;
   #shelf;
-  #recent = new RecentList(find("#recent-games"));
+  #recent;
   #reopenedAt = -Infinity;
   #replyTimer = 0;
 
@@ -54,10 +53,11 @@ export class PlayView {
     this.#form = new LineupForm(site, () => (this.#match.hasBegun ? this.#show() : this.#begin()));
     this.#aids = new Aids(site, () => this.open());
     const revive = (/** @type {any} */ stored) => Match.revive(stored, site.rules);
-    const blank = Match.begin(site.rules, this.#form.chosen);
+    const blank = () => Match.begin(site.rules, this.#form.chosen);
     this.#shelf = new Shelf(`match ${site.rules}`, MOST_GAMES, revive, blank);
+    const rowOf = (/** @type {Match} */ match) => this.#rowOf(match.whole);
+    this.#recent = new RecentList(find("#recent-games"), this.#shelf, rowOf, () => this.open());
     this.#adoptLoneGame();
-    if (!this.#match.hasBegun) this.#form.choose(this.#match.lineup);
 
     const begin = notTwice(() => {
       this.#begin();
@@ -69,7 +69,12 @@ export class PlayView {
     onPress("#undo", () => this.#undo());
     onPress("#redo", () => this.#change(this.#match.redone() ?? this.#match));
     onPress("#review", () => onReview(this.#match));
-    onOtherTab(() => this.#follow());
+    onOtherTab(() => {
+      const hasChanged = this.#shelf.follow();
+      if (this.root.hidden) return;
+      if (hasChanged) this.open();
+      else this.#recent.show();
+    });
   }
 
   /** The last game that a person played in this tab, and when. */
@@ -80,6 +85,7 @@ export class PlayView {
   open() {
     this.close();
     keepingFocus(this.root, () => this.#show());
+    if (this.#shelf.isFollowing) return; // only the tab in which the person moved answers
     const [match, level] = [this.#match, this.#thinker];
     const { state, moves } = match.game;
     if (match.isPersonToMove && match.hasBegun && this.#aids.ponders(this.#levelOf(match.lineup))) {
@@ -162,18 +168,10 @@ export class PlayView {
     }
   }
 
-  #follow() {
-    const hasChanged = this.#shelf.follow();
-    if (this.root.hidden) return;
-    if (!hasChanged) return this.#showRecent();
-    this.close();
-    this.#show();
-    if (this.#thinker) this.#replyTimer = setTimeout(() => this.open(), OTHER_TAB_MS);
-  }
-
   /** @param {number} move */
   #pick(move) {
     const { game, isPersonToMove } = this.#match;
+    if (this.#shelf.isFollowing && this.#thinker) return this.#reopen(this.#match);
     if (!isPersonToMove) return;
     if (game.state.legalMoves().includes(move)) this.#change(this.#match.play(move));
     else setText(find("#play-status span"), sentences([objection(game.state, move)]));
@@ -183,7 +181,6 @@ export class PlayView {
   #change(match) {
     if (match.hasBegun) tabStore.forget("abandoned");
     this.#shelf.update(match);
-    if (!match.hasBegun) this.#form.choose(match.lineup);
     this.open();
   }
 
@@ -196,6 +193,7 @@ export class PlayView {
   #show() {
     const { game, isPersonToMove, hasBegun } = this.#match;
     const { state, moves } = game;
+    if (!hasBegun) this.#form.choose(this.#match.lineup);
     this.#board.show({ state, last: moves.at(-1), isOpen: isPersonToMove });
     all("#play .seat").forEach((seat, side) => {
       setText(find("b", seat), moversOf(this.#match, side).at(-1) ?? "");
@@ -214,7 +212,7 @@ export class PlayView {
     find("#new-game").classList.toggle("primary", state.isOver());
     this.#moves.show(GameTree.of(game), moves);
     this.#showChoices();
-    this.#showRecent();
+    this.#recent.show();
   }
 
   #status() {
@@ -229,8 +227,9 @@ export class PlayView {
       return [headline, `${last}Play ${whereToPlay(state)}.`];
     }
     const name = levelName(lineup.level);
-    if (this.#thinker) return [`${name} is thinking`, last];
-    return [`${name} cannot move`, "Random or a second player can take over."];
+    if (!this.#thinker) return [`${name} cannot move`, "Random or a second player can take over."];
+    if (!this.#shelf.isFollowing) return [`${name} is thinking`, last];
+    return [`${name} answers in another tab`, "Tap the board to go on here instead."];
   }
 
   #showChoices() {
@@ -246,29 +245,18 @@ export class PlayView {
     setText(find("#hand-over"), isSwap ? "Swap sides now" : "Use in this game");
   }
 
-  #showRecent() {
-    const rows = this.#shelf.all.map(({ whole: match }) => {
-      const { state, moves } = match.game;
-      const result = state.isOver() ? matchEnding(match)[0] : "Unfinished";
-      return {
-        item: match,
-        title: matchTitle(match),
-        detail: `${result} · ${counted(moves.length, "move")}`,
-        open: () => {
-          this.#reopen(match);
-          this.#showBoard();
-        },
-        analyse: () => this.#onReview(match),
-        remove: () => {
-          this.#shelf.remove(match, Match.begin(this.#site.rules, this.#form.chosen));
-          this.open();
-        },
-        restore: () => {
-          this.#shelf.restore(match);
-          this.open();
-        },
-      };
-    });
-    this.#recent.show(rows, this.#match.id);
+  /** @param {Match} match */
+  #rowOf(match) {
+    const { state, moves } = match.game;
+    const result = state.isOver() ? matchEnding(match)[0] : "Unfinished";
+    return {
+      title: matchTitle(match),
+      detail: `${result} · ${counted(moves.length, "move")}`,
+      open: () => {
+        this.#reopen(match);
+        this.#showBoard();
+      },
+      analyse: () => this.#onReview(match),
+    };
   }
 }

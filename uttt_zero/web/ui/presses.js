@@ -26,12 +26,7 @@ export function notTwice(action) {
   };
 }
 
-export function ignoreRepeats() {
-  ignoreHeldEnter();
-  ignoreStrayClicks();
-}
-
-function ignoreHeldEnter() {
+export function ignoreHeldEnter() {
   addEventListener("keydown", (event) => {
     const isMeant = /** @type {Element} */ (event.target).closest("[data-repeats]");
     if (event.key === "Enter" && event.repeat && !isMeant) event.preventDefault();
@@ -39,7 +34,7 @@ function ignoreHeldEnter() {
 }
 
 /** Ignore the second half of a double click if the first moved another control under it. */
-function ignoreStrayClicks() {
+export function ignoreStrayClicks() {
   let first = { control: /** @type {Element | null} */ (null), x: 0, y: 0 };
   /** @param {MouseEvent} event */
   const check = (event) => {

@@ -3,16 +3,12 @@
 import { find, html, icon, keepingFocus, resize, setText } from "./dom.js";
 import { offerButton } from "./notices.js";
 import { notTwice } from "./presses.js";
-import { dateOf } from "./shelf.js";
 
 /**
  * @typedef {object} Row
- * @property {{id: string}} item
  * @property {string} title
  * @property {string} detail
  * @property {() => void} open
- * @property {() => void} remove
- * @property {() => void} restore
  * @property {() => void} [analyse]
  */
 
@@ -23,30 +19,42 @@ const DATE = new Intl.DateTimeFormat("en-GB", {
   minute: "2-digit",
 });
 
+/** @template {import("./shelf.js").Item<T>} T */
 export class RecentList {
   #card;
-  #note = html("span");
-  #restorer = offerButton({ label: "Restore", run: () => this.#deleted.pop()?.restore() });
-  /** @type {Row[]} */
-  #deleted = [];
-  // The next row comes under the pointer, so a double click would delete that too.
-  #delete = notTwice((/** @type {Row} */ row) => {
-    this.#deleted.push(row);
-    keepingFocus(this.#restorer, row.remove);
-  });
+  #shelf;
+  #rowOf;
+  #delete;
 
-  /** @param {HTMLElement} card */
-  constructor(card) {
+  /**
+   * @param {HTMLElement} card @param {import("./shelf.js").Shelf<T>} shelf
+   * @param {(item: T) => Row} rowOf @param {() => void} onChange
+   */
+  constructor(card, shelf, rowOf, onChange) {
     this.#card = card;
-    card.append(html("p", { class: "note", role: "status" }, this.#note, " ", this.#restorer));
+    this.#shelf = shelf;
+    this.#rowOf = rowOf;
+    const run = () => {
+      shelf.restore();
+      onChange();
+    };
+    const restorer = offerButton({ label: "Restore", run });
+    card.append(html("p", { class: "note", role: "status" }, html("span"), " ", restorer));
+    // The next row comes under the pointer, so a double click would delete that too.
+    this.#delete = notTwice((/** @type {T} */ item) => {
+      shelf.remove(item);
+      keepingFocus(restorer, onChange);
+      restorer.scrollIntoView({ block: "nearest" });
+    });
   }
 
-  /** @param {Row[]} rows @param {string} currentId */
-  show(rows, currentId) {
-    const deleted = this.#deleted.at(-1);
+  show() {
+    const { all, held, lastRemoved } = this.#shelf;
+    const [rows, deleted] = [all.map(this.#rowOf), lastRemoved && this.#rowOf(lastRemoved)];
     this.#card.hidden = rows.length === 0 && !deleted;
     find("p", this.#card).hidden = !deleted;
-    setText(this.#note, deleted ? `Deleted ${deleted.title} (${deleted.detail}).` : "");
+    if (deleted)
+      setText(find("p span", this.#card), `Deleted ${deleted.title} (${deleted.detail}).`);
     const items = resize(find("ul", this.#card), rows.length, (index) => {
       const open = html("button", { class: "plain", type: "button" }, html("b"), html("small"));
       const analyse = html("button", { class: "link", type: "button" }, "Analyse");
@@ -54,8 +62,9 @@ export class RecentList {
       return html("li", {}, open, ...(rows[index].analyse ? [analyse] : []), remove);
     });
     rows.forEach((row, index) => {
-      const [line, date] = [items[index], DATE.format(dateOf(row.item))];
-      line.ariaCurrent = row.item.id === currentId ? "true" : null;
+      const [line, item] = [items[index], all[index]];
+      const date = DATE.format(Number.parseInt(item.id, 10));
+      line.ariaCurrent = item.id === held.id ? "true" : null;
       setText(find("b", line), row.title);
       setText(find("small", line), `${row.detail} · ${date}`);
       find(".plain", line).onclick = row.open;
@@ -65,7 +74,7 @@ export class RecentList {
           onclick,
           ariaLabel: `${verb} ${row.title}, ${date}`,
         });
-      offer(".delete", "Delete", () => this.#delete(row));
+      offer(".delete", "Delete", () => this.#delete(item));
       if (row.analyse) offer(".link", "Analyse", row.analyse);
     });
   }

@@ -6,39 +6,45 @@ import { browserStore, tabStore } from "./storage.js";
 
 const COPIED = "Another tab has changed this one too. Both are in the list of recent ones.";
 
-/**
- * Return the date when an item was first stored, with which its id begins.
- * @param {{id: string}} item
- */
-export const dateOf = ({ id }) => new Date(Number.parseInt(id, 10));
+/** An id begins with the time at which its item was first stored. */
 const newId = () => `${Date.now()}-${Math.random().toString(36).slice(2, 8)}`;
 
 /** @param {{content: object}} one @param {{content: object}} other */
 const isAlike = (one, other) => JSON.stringify(one.content) === JSON.stringify(other.content);
 
-/** @template {{id: string, key: string, content: object, isBlank: boolean, withId: (id: string) => T}} T */
+/**
+ * @template T
+ * @typedef {{id: string, key: string, content: object, isBlank: boolean, withId: (id: string) => T}} Item
+ */
+
+/** @template {Item<T>} T */
 export class Shelf {
   #name;
   #most;
   #revive;
+  #blank;
 
   /**
    * @param {string} name
    * @param {number} most how many items to keep: beyond that, the least recently used is dropped
    * @param {(stored: any) => T} revive
-   * @param {T} blank
+   * @param {() => T} blank
    */
   constructor(name, most, revive, blank) {
     this.#name = name;
     this.#most = most;
+    this.#blank = blank;
     this.#revive = (/** @type {any} */ stored) => ({
       item: revive(stored).withId(String(stored.id)),
       used: Number(stored.used) || 0,
+      isFollowing: stored.isFollowing === true,
     });
     const own = tabStore.recall(name, this.#revive) ?? this.#entries()[0];
-    this.held = own?.item ?? blank;
+    this.held = own?.item ?? blank();
     /** The time at which this tab last held an item that was not blank. */
     this.used = own?.used ?? 0;
+    /** Whether the last change to the held item was another tab's. */
+    this.isFollowing = own?.isFollowing ?? false;
     this.follow();
   }
 
@@ -46,21 +52,39 @@ export class Shelf {
   follow() {
     const stored = browserStore.recall(`${this.#name} ${this.held.id}`, this.#revive);
     if (!stored || stored.used < this.used || !this.#isOvertaken()) return false;
-    [this.held, this.used] = [stored.item, stored.used];
+    [this.held, this.used, this.isFollowing] = [stored.item, stored.used, true];
     this.#keepHeld();
     return true;
   }
 
-  /** @param {T} item @param {T} blank is held from now on, if the item was */
-  remove(item, blank) {
-    if (item.id === this.held.id) this.#hold(blank);
-    browserStore.forget(`${this.#name} ${item.id}`);
+  /** @param {T} item */
+  remove({ id, content }) {
+    const wasHeld = id === this.held.id;
+    const items = [...this.#removed, { id, wasHeld, ...content }].slice(-this.#most);
+    tabStore.keep(`deleted ${this.#name}`, { items });
+    if (wasHeld) this.#hold(this.#blank());
+    browserStore.forget(`${this.#name} ${id}`);
   }
 
-  /** Put back an item that was removed. Another tab may have gone on with it since. @param {T} item */
-  restore(item) {
-    const stored = this.find(item.id);
-    if (stored?.key !== item.key) this.#store(stored ? item.withId(newId()) : item);
+  /** The item that this tab removed last, if it has not been restored. */
+  get lastRemoved() {
+    return this.#removed.slice(-1).map(this.#revive).at(0)?.item;
+  }
+
+  /** Put that item back where it was. Another tab may have gone on with it since. */
+  restore() {
+    const [item, items] = [this.lastRemoved, this.#removed];
+    if (!item) return;
+    const isOvertaken = (this.find(item.id) ?? item).key !== item.key;
+    const restored = isOvertaken ? item.withId(newId()) : item;
+    if (items.at(-1).wasHeld && this.held.isBlank) this.#hold(restored);
+    else this.#store(restored);
+    tabStore.keep(`deleted ${this.#name}`, { items: items.slice(0, -1) });
+  }
+
+  /** @returns {any[]} */
+  get #removed() {
+    return tabStore.recall(`deleted ${this.#name}`, ({ items }) => [...items]) ?? [];
   }
 
   /** Every stored item, the newest first. */
@@ -106,6 +130,7 @@ export class Shelf {
   #hold(item) {
     this.held = item.withId(item.isBlank ? "" : item.id || newId());
     if (!item.isBlank) this.used = Date.now();
+    this.isFollowing = false;
     this.#keepHeld();
     if (item.isBlank || this.#store(this.held)) return true;
     // Written later, a refused change could overwrite another tab's. So it goes on as a copy.
@@ -113,7 +138,8 @@ export class Shelf {
   }
 
   #keepHeld() {
-    tabStore.keep(this.#name, { id: this.held.id, used: this.used, ...this.held.content });
+    const { held, used, isFollowing } = this;
+    tabStore.keep(this.#name, { id: held.id, used, isFollowing, ...held.content });
   }
 
   /** @param {T} item */

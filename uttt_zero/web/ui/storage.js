@@ -9,7 +9,7 @@ const PREFIX = `uttt-zero ${new URL(resolve(".")).pathname} `;
 export const REVIEW = "review ";
 const REFUSAL =
   "This browser does not let the page keep your games: its storage is full or turned off. " +
-  "They last only as long as this tab, so copy any that matter from Analyse.";
+  "Reloading or closing this tab may lose them, so copy any that matter from Analyse.";
 let hasRefused = false;
 
 class Store {

@@ -45,11 +45,13 @@ export class TextBox {
       event.preventDefault();
       this.#load();
     };
-    this.#box.oninput = () => this.hold(this.#box.value);
+    this.#box.oninput = () => {
+      this.#form.notation.value = "auto"; // a notation is chosen for one text
+      this.hold(this.#box.value);
+    };
     this.#box.onfocus = () => this.#isOwn || this.#box.select();
     this.#box.onblur = () => this.#box.value.trim() || this.release();
     this.#box.onkeydown = (event) => {
-      if (event.key === "Escape") this.release();
       if (event.key !== "Enter" || event.shiftKey || !isPlainKey(event)) return;
       event.preventDefault();
       this.#load();
@@ -131,11 +133,10 @@ export class TextBox {
       this.release();
       return this.#onLoad(found, text);
     }
-    if (/name (the )?notation/.test(found.message))
-      this.#askNotation(found.message.includes("utn"));
+    find("#numbers").hidden = false;
     this.#tell(sentences([found.message]), true);
     if (found instanceof MoveError && found.before.moves.length) {
-      const study = new Study(GameTree.of(found.before));
+      const study = new Study(new GameTree(found.before.states[0]).with(found.before.moves));
       const run = () => {
         this.#onLoad({ study, notes: [], fault: "" }, text);
         this.hold(text);
@@ -144,14 +145,6 @@ export class TextBox {
       find("#paste-note").append(" ", offerButton({ label, run }));
     }
     find("#paste-note").scrollIntoView({ block: "nearest" });
-  }
-
-  /** @param {boolean} isPosition whether to offer the layouts of UTN, or the notations of moves */
-  #askNotation(isPosition) {
-    find("#numbers").hidden = false;
-    for (const option of [...this.#form.notation.options].slice(1)) {
-      option.hidden = option.value.startsWith("utn") !== isPosition;
-    }
   }
 
   /** @param {string} what @param {string} text */

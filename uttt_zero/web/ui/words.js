@@ -150,7 +150,7 @@ export function describeStudy({ tree, source }) {
   const opening = isEmptyBoard(tree.state)
     ? namesOf(moves.slice(0, 6)) || "The empty board"
     : "A set-up position";
-  const variations = tree.lines().length - 1;
+  const variations = tree.written.lines().length - 1;
   const sizes = [counted(moves.length, "move"), variations && counted(variations, "variation")];
   return { title: source?.title ?? opening, detail: sizes.filter(Boolean).join(" · ") };
 }
