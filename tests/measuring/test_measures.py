@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 from helpers import RULES, cli, simulated_scores, untrained
-from runs import BRIEF, train
 
+from runs import BRIEF, train
 from uttt_zero import InputError, evaluate, ladder, load_net
 from uttt_zero.arena.statistics import MISFIT_ELO, MatchResult, fit_ratings
 from uttt_zero.measuring.ladder import plot_ratings
@@ -59,7 +59,7 @@ def test_with_no_rating_given_the_mean_is_0_and_no_interval_is_empty():
 
 @pytest.mark.slow
 def test_a_ladder_rates_checkpoints_of_a_run_beside_a_shipped_net(tmp_path):
-    status = train(run := tmp_path / "my run", *BRIEF, "budget.games=150")
+    status = train(run := tmp_path / "my run", *BRIEF, "budget.games=150", "gate.enabled=false")
     words = "checkpoints=3", "games=10", "move=2", "workers=1", f"out={tmp_path}/elo.png"
     done = cli("ladder", run, "net-quick", *words, "format=json")
     *own, shipped = json.loads(done.stdout)["checkpoints"]

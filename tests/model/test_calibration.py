@@ -133,8 +133,8 @@ def test_a_game_is_never_forecast_by_a_fit_that_saw_it():
 
 
 def test_the_games_for_a_fit_have_each_movers_result():
-    seen = draws.play(find_checkpoint("net-small"), 12, simulations=100)
-    for game in range(12):
+    seen = draws.play(find_checkpoint("net-small"), 80, simulations=100)
+    for game in range(80):
         outcomes = seen["outcome"][(seen["game"] == game) & (seen["stage"] == draws.NET_ALONE)]
         assert (outcomes[1:] + outcomes[:-1] == 2).all()
     for stage in (draws.NET_ALONE, draws.FULL_SEARCH):

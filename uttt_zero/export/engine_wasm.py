@@ -28,7 +28,10 @@ from uttt_zero.search.alphabeta import ENTRY
 from uttt_zero.search.engine import CONTROL, LEAVES, MOST_ENTRIES, MOST_LEAVES, Engines
 from uttt_zero.search.tree import NODE
 
-_TRIPLE, _FEATURES = "wasm32-unknown-unknown", "+bulk-memory,+nontrapping-fptoint,+sign-ext"
+_TRIPLE, _FEATURES = (
+    "wasm32-unknown-unknown",
+    "+bulk-memory,+nontrapping-fptoint,+sign-ext,+simd128",
+)
 _FIRST_ADDRESS = 2**17  # the constants and the stack lie below
 _POOL_NODES = 3_000_000  # 96 MB when it is full
 # The rules need only the first three fields, so a page's own thread has little memory.

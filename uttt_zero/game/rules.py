@@ -159,11 +159,11 @@ def _settle_board(state: Record, side: int, board: int) -> None:
         state.won[side] |= is_won << board
         state.closed |= closes(state.rules, is_won, is_full) << board
         state.result = result_of(state.rules, state.won[X], state.won[O], state.closed)
-    if is_won | (not HAS_LINE[FULL ^ state.marks[side, board]]):
-        # Under the shared rules, a board that a side cannot win may still count for it.
-        state.blocked[1 - side] |= (is_won | (state.rules & SHARED == 0)) << board
-        if state.calls_dead_draws and is_dead(state):
-            state.result = DRAWN
+    # Under the shared rules, a board that a side cannot win may still count for it.
+    is_denied = not HAS_LINE[FULL ^ state.marks[side, board]]
+    state.blocked[1 - side] |= (is_won | is_denied & (state.rules & SHARED == 0)) << board
+    if state.calls_dead_draws and is_dead(state) and is_won | is_denied:
+        state.result = DRAWN
 
 
 @inline

@@ -26,6 +26,18 @@ _LEAST_ENTRIES, MOST_ENTRIES = 2**10, 2**19  # both tables together then take 12
 # A simulation adds about 9 nodes, and a tree that is kept holds those of earlier moves too.
 _POOL_PER_SIMULATION, _LEAST_POOL, _SIMULATIONS_PER_SECOND = 64, 8192, 1e6
 
+# Some simulations on their way from the root to their leaves, which have gone the same way so far.
+DESCENT = np.dtype(
+    [
+        ("node", np.int32),
+        ("simulations", np.int32),
+        ("child", np.int32),  # the best one there, or NO_NODE
+        ("lead", np.float32),  # its lead in score,
+        ("pending", np.int32),  # when this many simulations were under way below it
+        ("state", STATE),
+    ],
+    align=True,
+)
 CONTROL = np.dtype(
     [
         # The host writes these before a search.
@@ -51,6 +63,7 @@ CONTROL = np.dtype(
         ("turn_nodes", np.float64),  # the nodes for each subject in this round
         ("turn_end", np.float64),  # the count of nodes at which the subject's turn ends
         ("last_node", np.float64),  # and that at which the phase ends
+        ("descents", DESCENT, (MOST_LEAVES + 1,)),
         ("replies", np.int32, (MOVES,)),  # a ranking below the root
         ("root", STATE, (1,)),
         ("scratch", STATE, (1,)),

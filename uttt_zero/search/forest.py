@@ -11,13 +11,12 @@ from uttt_zero.base.kernels.jit import macro
 from uttt_zero.game.encoding import CODE_LENGTH
 from uttt_zero.game.rules import MOVES, STATE
 from uttt_zero.search.heads import Heads, new_pool
-from uttt_zero.search.tree import children_of
+from uttt_zero.search.tree import SPARE_NODES, children_of
 
 TREE = np.dtype(
     [
-        ("leaf", np.int32),  # the node that waits for the net
+        ("leaf", np.int32),  # the node that a descent has reached, or that waits for the net
         ("net_value", np.float32),  # the net's own value of the root
-        ("likely_next", np.int32),  # a root rule may name the child that it expects to visit next
         ("round_visits", np.int32),  # Gumbel: each round's share of the simulations
         ("candidates", np.uint8),  # Gumbel: root moves still in the running
         ("round_end", np.int32),  # Gumbel: the root's visits at which they are next halved
@@ -37,7 +36,8 @@ class Forest(NamedTuple):
     trees: Array  # TREE [trees]
     roots: Array  # STATE [trees]
     leaves: Array  # STATE [trees]: the position at each tree's leaf
-    waiting: Array  # int32 [trees]: the tree behind each row of the batch
+    waiting: Array  # uint32 [trees]: the tree behind each row of the batch
+    descending: Array  # uint32 [trees]: those whose descents go on
     batch: Array  # int16 [trees, 10]: the encoded leaves
     # These four are indexed by node, and cover the roots' children, which come first in the pool.
     noise: Array  # float32
@@ -97,7 +97,7 @@ def new_forest(
     top_nodes, capacity = trees * (1 + MOVES), trees * (1 + MOVES * (simulations + 1))
     if capacity > np.iinfo(np.int32).max:
         raise InputError(f"{trees} games at {simulations} simulations are too many for one search")
-    nodes, heads = new_pool(capacity, names, widths)
+    nodes, heads = new_pool(capacity + SPARE_NODES, names, widths)
     return Forest(
         nodes=nodes,
         heads=heads,
@@ -105,7 +105,8 @@ def new_forest(
         trees=np.zeros(trees, TREE),
         roots=np.zeros(trees, STATE),
         leaves=np.zeros(trees, STATE),
-        waiting=np.zeros(trees, np.int32),
+        waiting=np.zeros(trees, np.uint32),
+        descending=np.zeros(trees, np.uint32),
         batch=np.zeros((trees, CODE_LENGTH), np.int16),
         noise=np.empty(top_nodes, np.float32),
         policy=np.empty(top_nodes, np.float32),

@@ -51,8 +51,6 @@ class Gumbel(NamedTuple):
         if choice == NO_NODE:  # every candidate is proven to lose, so bring in the next best
             _start_round(self, root, len(root.moves), state.candidates)
             choice = _least_visited(root)
-        next_turn = (visits + 1 - state.round_end) % state.candidates
-        state.likely_next = root.node.first_child + root.ranking[next_turn]
         return choice
 
     def conclude(self, root: Root, policy: Array) -> int:

@@ -5,28 +5,60 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
+from uttt_zero.base.kernels import nines
 from uttt_zero.base.kernels.jit import inline
 from uttt_zero.search.forest import Root
-from uttt_zero.search.tree import WIN, is_playable
+from uttt_zero.search.tree import NO_NODE, WIN, is_playable
+
+
+class _NineMoves(NamedTuple):
+    prior: nines.Nine
+    visits: nines.Nine
+    value: nines.Nine
+    pending: nines.Nine
+    children: nines.Nine
+    proof: nines.Nine
+
+
+_nine_moves = nines.columns_reader(_NineMoves)
+
+
+@inline
+def best_move(
+    moves: Array, unvisited_value: float, exploration: float, may_wait: bool
+) -> tuple[int, float]:
+    """Return the index of the move with the best PUCT score, and its lead over the next best.
+
+    Proven losses are skipped. If leaves `may_wait` for the net, each counts as a virtual loss, and
+    is not chosen again. Only then can no move be left, which gives NO_NODE.
+    """
+    best, best_score, next_score = NO_NODE, np.float32(-np.inf), np.float32(-np.inf)
+    for first in range(0, len(moves), 9):
+        move, left = _nine_moves(moves, first), len(moves) - first
+        value = nines.where(move.visits > 0, 0 - move.value, unvisited_value)
+        tries, is_skipped = move.visits, (move.proof == WIN) | nines.mask_of(-1 << min(left, 9))
+        if may_wait:
+            tries, waits = move.visits + move.pending, move.pending > 0
+            value = nines.where(waits, value - (1 + value) * move.pending / tries, value)
+            is_skipped = is_skipped | waits & (move.children == 0)
+        scores = nines.where(is_skipped, -np.inf, value + exploration * move.prior / (1 + tries))
+        score = nines.largest_of(scores)
+        lane = nines.first_of(scores == score)
+        runner_up = nines.largest_of(nines.where(nines.mask_of(1 << lane), -np.inf, scores))
+        if score > best_score:
+            best, best_score, score = (
+                first + lane,
+                score,
+                best_score if best_score > runner_up else runner_up,
+            )
+        next_score = score if score > next_score else next_score
+    return best, best_score - next_score  # type: ignore[return-value]
 
 
 @inline
 def _select(constants: Any, node: Record, moves: Array) -> int:
-    """Return the move with the best PUCT score, skipping proven losses.
-
-    An unproven node always has a move that is not a proven loss.
-    """
-    unvisited_value = node.value - constants.first_play_reduction
     exploration = constants.exploration * np.sqrt(np.float32(node.visits))
-    best, best_score = 0, np.float32(-np.inf)
-    for i in range(len(moves)):
-        move = moves[i]
-        value = -move.value if move.visits > 0 else unvisited_value
-        score = value + exploration * move.prior / np.float32(1 + move.visits)
-        is_better = (move.proof != WIN) & (score > best_score)
-        best = i if is_better else best
-        best_score = score if is_better else best_score
-    return best
+    return best_move(moves, node.value - constants.first_play_reduction, exploration, False)[0]
 
 
 class PuctSelect(NamedTuple):

@@ -37,7 +37,7 @@ def _simulate(nodes: Array, free: int, state: Record, stream: Array) -> int:
         play(state, node.move)
         if node.visits == 0 or node.proof != tree.UNPROVEN:
             break
-        if node.children == 0 and free + MOVES > len(nodes):
+        if node.children == 0 and free + MOVES >= len(nodes):
             break
         if node.children == 0:  # most leaves are never visited twice, so expand only now
             free = tree.expand(nodes, index, state, free)

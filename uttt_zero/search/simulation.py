@@ -17,7 +17,7 @@ from uttt_zero.search.heads import set_heads
 from uttt_zero.search.rules import RootRule, back_up, conclude_root, select, start_root
 
 NOT_FINITE = -1
-_PREFETCH_AHEAD = 2  # in trees
+_PREFETCH_AHEAD = 3  # in trees
 _PREFETCH_FREE_NODES = 32  # about as many nodes as the trees before will have taken
 
 
@@ -30,8 +30,7 @@ def plant(forest: Forest, states: Array) -> None:
             raise ValueError("cannot search a game that is over")
         forest.roots[tree] = states[tree]
         forest.leaves[tree] = states[tree]
-        forest.trees[tree].leaf = forest.trees[tree].likely_next = tree
-        forest.waiting[tree] = tree
+        forest.trees[tree].leaf = forest.waiting[tree] = tree
         mcts.reset_node(forest.nodes[tree], mcts.NO_NODE, 0)
         encode(states[tree], forest.batch[tree])
 
@@ -51,11 +50,9 @@ def open_roots(forest: Forest, logits: Array, wdl: Array, parameters: Parameters
 @kernel
 def start(forest: Forest, count: int, rule: RootRule, parameters: Parameters) -> int:
     """Start the root rule and gather the first leaves. Return how many wait for the net."""
-    waiting = 0
     for tree in range(count):
         start_root(rule, root_of(forest, tree, parameters))
-        waiting = _gather_leaf(forest, tree, waiting, rule, parameters)
-    return waiting
+    return _gather_leaves(forest, count, rule, parameters)
 
 
 @kernel
@@ -63,17 +60,13 @@ def advance(
     forest: Forest, logits: Array, wdl: Array, rule: RootRule, parameters: Parameters
 ) -> int:
     """Back up the batch and gather the next. Return how many wait for the net, or NOT_FINITE."""
-    waiting = 0
     for row in range(len(logits)):
-        if row + 3 * _PREFETCH_AHEAD < len(logits):
-            _prefetch_ends(forest, row + 3 * _PREFETCH_AHEAD, logits)
-        if row + _PREFETCH_AHEAD < len(logits):
-            _prefetch_middle(forest, forest.waiting[row + _PREFETCH_AHEAD])
+        if row + 2 * _PREFETCH_AHEAD < len(logits):
+            _prefetch_ahead(forest, row, logits)
         tree: Any = np.int64(forest.waiting[row])  # as in `start`, so that callees compile once
         if not _absorb(forest, tree, logits[row], wdl[row], parameters):
             return NOT_FINITE
-        waiting = _gather_leaf(forest, tree, waiting, rule, parameters)
-    return waiting
+    return _gather_leaves(forest, len(logits), rule, parameters)
 
 
 @kernel
@@ -95,68 +88,91 @@ def conclude(forest: Forest, result: SearchResult, rule: RootRule, parameters: P
 
 
 @helper
-def _gather_leaf(
-    forest: Forest, tree: int, waiting: int, rule: RootRule, parameters: Parameters
-) -> int:
-    """Simulate until a leaf needs the net, and add it to the batch. Return the batch's size."""
-    nodes, root = forest.nodes, forest.nodes[tree]
-    while root.visits <= parameters.simulations and root.proof == mcts.UNPROVEN:
-        forest.leaves[tree] = forest.roots[tree]
-        state = forest.leaves[tree]
-        index = _child(root, select(rule, root_of(forest, tree, parameters)))
-        play(state, nodes[index].move)
-        while nodes[index].children > 0 and nodes[index].proof == mcts.UNPROVEN:
-            node = nodes[index]
-            index = _child(node, select(parameters.below, node, mcts.moves_of(nodes, node)))
-            play(state, nodes[index].move)
-        leaf = nodes[index]
-        if leaf.proof == mcts.UNPROVEN:
-            mcts.prove_on_sight(leaf, state)
-        if leaf.proof == mcts.UNPROVEN:
-            forest.trees[tree].leaf = index
-            forest.waiting[waiting] = tree
-            encode(state, forest.batch[waiting])
-            return waiting + 1
-        back_up(parameters.below, nodes, index, leaf.value, leaf.draw)
-    return waiting
+def _gather_leaves(forest: Forest, count: int, rule: RootRule, parameters: Parameters) -> int:
+    """Simulate in the first `count` trees of `waiting`, until each needs the net or is done.
+
+    Leave there those that need it, with their leaves in the batch, and return how many they are.
+    """
+    nodes, waiting, ready = forest.nodes, forest.waiting, 0
+    while ready < count:
+        last, count = count, ready
+        for tree in waiting[ready:last]:
+            waiting[count], root = tree, nodes[tree]
+            count += (root.visits <= parameters.simulations) & (root.proof == mcts.UNPROVEN)
+        _descend(forest, waiting[ready:count], rule, parameters)
+        for place in range(ready, count):
+            tree = waiting[place]
+            index, state = forest.trees[tree].leaf, forest.leaves[tree]
+            if nodes[index].proof == mcts.UNPROVEN:
+                mcts.prove_on_sight(nodes[index], state)
+            if nodes[index].proof == mcts.UNPROVEN:
+                waiting[place], waiting[ready] = waiting[ready], tree
+                encode(state, forest.batch[ready])
+                ready += 1
+            else:
+                back_up(parameters.below, nodes, index, nodes[index].value, nodes[index].draw)
+    return ready
 
 
-@helper
+@inline
+def _descend(forest: Forest, trees: Array, rule: RootRule, parameters: Parameters) -> None:
+    """Go from each tree's root to a leaf.
+
+    All trees choose, and then all move, so that no choice waits for memory or for the one before.
+    """
+    nodes = forest.nodes
+    for tree in trees:
+        choice = select(rule, root_of(forest, np.int64(tree), parameters))  # type: ignore[arg-type]
+        forest.trees[tree].leaf, forest.leaves[tree] = (
+            _child(nodes[tree], choice),
+            forest.roots[tree],
+        )
+    count = _step_down(forest, trees)
+    while count > 0:
+        for tree in forest.descending[:count]:
+            node = nodes[np.uint32(forest.trees[tree].leaf)]
+            choice = select(parameters.below, node, mcts.moves_of(nodes, node))
+            forest.trees[tree].leaf = _child(node, choice)
+        count = _step_down(forest, forest.descending[:count])
+
+
+@inline
+def _step_down(forest: Forest, trees: Array) -> int:
+    """Play each tree's choice. List in `descending` those not yet at a leaf, and count them."""
+    count = 0
+    for tree in trees:
+        node = forest.nodes[np.uint32(forest.trees[tree].leaf)]
+        mcts.prefetch_children(forest.nodes, node)
+        play(forest.leaves[tree], node.move)
+        forest.descending[count] = tree
+        count += mcts.is_inner(node)
+    return count
+
+
+@inline
 def _absorb(forest: Forest, tree: int, logits: Array, wdl: Array, parameters: Parameters) -> bool:
     """Expand a tree's leaf with the net's answer and back it up. Return whether it was finite."""
-    nodes, index = forest.nodes, forest.trees[tree].leaf
-    forest.free[0] = mcts.expand(nodes, index, forest.leaves[tree], forest.free[0])
-    is_finite = mcts.set_priors(nodes, index, logits, wdl, np.float32(1))
-    is_finite &= set_heads(forest.heads, nodes, index, logits)
+    nodes, index, state = forest.nodes, forest.trees[tree].leaf, forest.leaves[tree]
+    forest.free[0] = mcts.expand(nodes, index, state, forest.free[0])
+    is_finite = mcts.set_priors(nodes, index, state, logits, np.float32(1))
+    is_finite &= set_heads(forest.heads, nodes, index, logits) & np.isfinite(
+        wdl[0] + wdl[1] + wdl[2]
+    )
     back_up(parameters.below, nodes, index, wdl[0] - wdl[2], wdl[1])
     return is_finite
 
 
 @inline
-def _prefetch_ends(forest: Forest, row: int, logits: Array) -> None:
-    """Prefetch a tree's leaf, root moves and logits, as thousands of trees do not fit the cache."""
-    tree = forest.waiting[row]
-    root, leaf = forest.nodes[tree], forest.trees[tree].leaf
-    prefetch(forest.nodes, leaf)
-    _prefetch_children(forest.nodes, root)
-    first_logit = row * logits.shape[1] + 9 * forest.leaves[tree].forced
-    prefetch(logits, first_logit)
-    prefetch(logits, first_logit + 8)
-
-
-@inline
-def _prefetch_middle(forest: Forest, tree: int) -> None:
-    """Prefetch the nodes next to those from `_prefetch_ends`, which have arrived by now."""
-    nodes = forest.nodes
-    prefetch(nodes, nodes[forest.trees[tree].leaf].parent)
-    prefetch(nodes, forest.free[0] + _PREFETCH_FREE_NODES)
-    _prefetch_children(nodes, nodes[forest.trees[tree].likely_next])
-
-
-@inline
-def _prefetch_children(nodes: Array, node: Record) -> None:
-    for child in range(0, 9, 2):
-        prefetch(nodes, node.first_child + child)
+def _prefetch_ahead(forest: Forest, row: int, logits: Array) -> None:
+    """Prefetch what later rows need, as hundreds of trees do not fit the cache."""
+    nodes, far = forest.nodes, row + 2 * _PREFETCH_AHEAD
+    tree, nearer = forest.waiting[far], forest.waiting[row + _PREFETCH_AHEAD]
+    prefetch(nodes, forest.trees[tree].leaf)
+    mcts.prefetch_children(nodes, nodes[tree])
+    prefetch(logits, far * logits.shape[1] + 9 * forest.leaves[tree].forced + 4)
+    prefetch(nodes, nodes[forest.trees[nearer].leaf].parent)
+    for ahead in range(_PREFETCH_FREE_NODES, _PREFETCH_FREE_NODES + 8, 2):
+        prefetch(nodes, forest.free[0] + ahead)
 
 
 @inline

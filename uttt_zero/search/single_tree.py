@@ -3,13 +3,13 @@
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.kernels.elementary import log1p
 from uttt_zero.base.kernels.intrinsics import sqrt
 from uttt_zero.base.kernels.jit import helper, inline
 from uttt_zero.game.encoding import encode
 from uttt_zero.game.rules import MOVES, are_same, play
 from uttt_zero.search import tree as mcts
 from uttt_zero.search.engine import MOST_LEAVES
+from uttt_zero.search.puct import best_move
 
 # A small tree takes its leaves one by one, as every virtual loss would distort it.
 _VISITS_PER_LEAF = 32
@@ -21,28 +21,18 @@ _KEPT = -1  # marks a node in `pending`, while the pool is compacted
 @helper
 def gather(control: Record, nodes: Array, leaves: Record, last_visit: int) -> None:
     """Gather leaves for the net, until the batch is full or the root is due `last_visit` visits."""
-    root = nodes[0]
+    root, first, has_room = nodes[0], control.descents[0], True
     wanted = max(_batch_size(root.visits), control.fewest_leaves)
-    while leaves.count < wanted and root.visits + root.pending < last_visit:
-        leaves.states[leaves.count] = control.root[0]
-        index, state = 0, leaves.states[leaves.count]
-        while nodes[index].children > 0 and nodes[index].proof == mcts.UNPROVEN:
-            index = _select(control, nodes, nodes[index])
-            if index == mcts.NO_NODE:
-                return
-            play(state, nodes[index].move)
-        leaf = nodes[index]
-        if index > 0 and leaf.proof == mcts.UNPROVEN:
-            mcts.prove_on_sight(leaf, state)
-        if leaf.proof == mcts.UNPROVEN:
-            _add_pending(nodes, index, 1)
-            encode(state, leaves.codes[leaves.count])
-            leaves.nodes[leaves.count] = index
-            leaves.count += 1
-        else:
-            mcts.back_up(None, nodes, index, leaf.value, leaf.draw)
-        if root.proof != mcts.UNPROVEN:
+    while has_room and root.proof == mcts.UNPROVEN:
+        simulations = min(wanted - leaves.count, last_visit - root.visits - root.pending)
+        if simulations <= 0:
             return
+        first.node, first.simulations, first.state = 0, simulations, control.root[0]
+        root.pending += simulations
+        if root.children == 0:
+            _end_descent(nodes, first, leaves)
+        else:
+            has_room = _descend(control, nodes, leaves)
 
 
 @helper
@@ -53,7 +43,8 @@ def absorb(control: Record, nodes: Array, leaves: Record, logits: Array, wdl: Ar
         index = leaves.nodes[row]
         _add_pending(nodes, index, -1)
         control.free = mcts.expand(nodes, index, leaves.states[row], control.free)
-        is_finite &= mcts.set_priors(nodes, index, logits[row], wdl[row], sharpness)
+        is_finite &= mcts.set_priors(nodes, index, leaves.states[row], logits[row], sharpness)
+        is_finite &= np.isfinite(wdl[row, 0] + wdl[row, 1] + wdl[row, 2])
         mcts.back_up(None, nodes, index, wdl[row, 0] - wdl[row, 2], wdl[row, 1])
     return is_finite
 
@@ -81,7 +72,7 @@ def make_room(control: Record, nodes: Array) -> bool:
 
     Nothing can be shed while the leaves of another thread wait for the net.
     """
-    room, least_visits = (nodes[0].pending + MOST_LEAVES) * MOVES, 2
+    room, least_visits = (nodes[0].pending + MOST_LEAVES) * MOVES + mcts.SPARE_NODES, 2
     if control.free + room <= len(nodes):
         return True
     while nodes[0].pending == 0 and control.free > (len(nodes) - room) // 2:
@@ -127,28 +118,91 @@ def _batch_size(visits: int) -> int:
 
 
 @inline
-def _select(control: Record, nodes: Array, node: Record) -> int:
-    """Return the best child by PUCT with virtual loss, or NO_NODE if all wait for the net."""
-    visits = np.float32(node.visits + node.pending)
+def _descend(control: Record, nodes: Array, leaves: Record) -> bool:
+    """Take the first descent's simulations to their leaves. Return whether each found one.
+
+    A descent splits where its simulations part. All descents choose, and then all move, so that no
+    choice waits for memory or for the one before.
+    """
+    descents, count, has_room = control.descents, 1, True
+    while count > 0:
+        for place in range(count):
+            _choose(control, nodes, descents[place])
+        for place in range(count - 1, -1, -1):
+            descent, part = descents[place], descents[count]
+            if descent.child == mcts.NO_NODE:
+                _add_pending(nodes, descent.node, -descent.simulations)
+                descent.simulations, has_room = 0, False
+            elif _split_off(nodes, descent, part):
+                if mcts.is_inner(nodes[part.node]):
+                    count += 1
+                else:
+                    _end_descent(nodes, part, leaves)
+            if descent.simulations == 0:
+                count -= 1
+                descents[place] = descents[count]
+    return has_room
+
+
+@inline
+def _choose(control: Record, nodes: Array, descent: Record) -> None:
+    """Write the best child by PUCT, or NO_NODE if all are lost or wait for the net."""
+    node = nodes[np.uint32(descent.node)]
+    visits = np.float32(node.visits + node.pending - descent.simulations)
     exploration = control.exploration + control.exploration_growth * sqrt(sqrt(visits))
-    if node.visits > 1000:  # with fewer visits this term is negligible, and a logarithm is slow
-        exploration += control.deep_exploration * log1p(visits / _DEEP_VISITS)
-    exploration *= sqrt(visits)
-    unvisited_value = node.value - control.first_play_reduction
-    best, best_score = mcts.NO_NODE, np.float32(-np.inf)
-    for index in mcts.children_of(node):
-        child = nodes[index]
-        value = -child.value if child.visits > 0 else unvisited_value
-        tries = np.float32(child.visits + child.pending)
-        if child.pending > 0:
-            if child.children == 0:
-                continue
-            value -= (np.float32(1) + value) * np.float32(child.pending) / tries
-        score = value + exploration * child.prior / (np.float32(1) + tries)
-        is_better = (child.proof != mcts.WIN) & (score > best_score)
-        best = index if is_better else best
-        best_score = score if is_better else best_score
-    return best
+    if node.visits > 1000:  # with fewer visits this term is negligible
+        exploration += control.deep_exploration * _log(np.float32(1) + visits / _DEEP_VISITS)
+    moves, unvisited_value = mcts.moves_of(nodes, node), node.value - control.first_play_reduction
+    choice, descent.lead = best_move(moves, unvisited_value, exploration * sqrt(visits), True)
+    descent.child = mcts.NO_NODE if choice == mcts.NO_NODE else node.first_child + choice
+    descent.pending = moves[choice].pending
+
+
+@inline
+def _split_off(nodes: Array, descent: Record, part: Record) -> bool:
+    """Move to `part` as many simulations as the chosen child takes. Return whether it took any."""
+    child = nodes[np.uint32(descent.child)]
+    if child.pending != descent.pending:  # another descent has made the choice stale
+        return False
+    mcts.prefetch_children(nodes, child)
+    # A virtual loss lowers a score by about 2 / visits at most, so this many choose the child.
+    most = 1 + descent.lead * child.visits / 2 if mcts.is_inner(child) else 1.0
+    taken = np.int32(most) if most < descent.simulations else descent.simulations
+    part.node, part.simulations, part.state = descent.child, taken, descent.state
+    play(part.state, child.move)
+    child.pending += taken
+    descent.simulations -= taken
+    return True
+
+
+@inline
+def _end_descent(nodes: Array, descent: Record, leaves: Record) -> None:
+    """Add a leaf to those for the net, or back it up at once if it is proven."""
+    index, leaf = np.int64(descent.node), nodes[descent.node]
+    if index > 0 and leaf.proof == mcts.UNPROVEN:
+        mcts.prove_on_sight(leaf, descent.state)
+    if leaf.proof == mcts.UNPROVEN:
+        encode(descent.state, leaves.codes[leaves.count])
+        leaves.nodes[leaves.count], leaves.states[leaves.count] = index, descent.state
+        leaves.count += 1
+    else:
+        _add_pending(nodes, index, -1)  # type: ignore[arg-type]
+        mcts.back_up(None, nodes, index, leaf.value, leaf.draw)
+
+
+@inline
+def _log(x: np.float32) -> np.float32:
+    """Return a logarithm by Borchardt's formula, which up to 100 is within 1%.
+
+    WebAssembly has none of its own.
+    """
+    root = sqrt(x)
+    fourth_root = sqrt(root)
+    return (
+        np.float32(12)
+        * (root - np.float32(1))
+        / (np.float32(1) + root + np.float32(4) * fourth_root)
+    )
 
 
 @inline

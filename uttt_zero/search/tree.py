@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from uttt_zero.base.arrays import Array, Record
-from uttt_zero.base.kernels.elementary import exp
+from uttt_zero.base.kernels import nines
+from uttt_zero.base.kernels.intrinsics import prefetch
 from uttt_zero.base.kernels.jit import helper, inline, macro
 from uttt_zero.game import rules as game
 from uttt_zero.game.shortcuts import can_win_at_once
 
 LOSS, DRAW, WIN, UNPROVEN = -1, 0, 1, 2
 NO_NODE = -1
+SPARE_NODES = 9  # past the last node in use, which kernels that work on nine at once may touch
 # Keeps every prior above zero, so that it has a logarithm.
 _LOWEST_LOGIT = np.float32(-40.0)
 _MANY_VISITS = 2**16
@@ -67,34 +69,61 @@ def moves_of(nodes: Array, node: Record) -> Array:
 
 
 @inline
-def expand(nodes: Array, index: int, state: Record, free: int) -> int:
-    """Give a node a child for each legal move, from `free` on. Return the next free index."""
-    nodes[index].first_child = free
-    boards = game.allowed_boards(state)
-    for i in range(game.COUNT[boards]):
-        board = game.NTH_BIT[boards, i]
-        cells = game.empty_cells(state, board)
-        for j in range(game.COUNT[cells]):
-            reset_node(nodes[free], index, 9 * board + game.NTH_BIT[cells, j])
-            free += 1
-    nodes[index].children = free - nodes[index].first_child
-    return free
+def prefetch_children(nodes: Array, node: Record) -> None:
+    for child in range(0, 9, 2):
+        prefetch(nodes, node.first_child + child)
 
 
 @inline
-def set_priors(nodes: Array, index: int, logits: Array, wdl: Array, sharpness: np.float32) -> bool:
-    """Give a newly expanded node's children their priors. Return whether the answer is finite."""
-    top, total, checksum = np.float32(-np.inf), np.float32(0.0), wdl[0] + wdl[1] + wdl[2]
-    for child in children_of(nodes[index]):
-        logit = logits[nodes[child].move]
-        top, checksum = logit if logit > top else top, checksum + logit
-    for child in children_of(nodes[index]):
-        lag = logits[nodes[child].move] - top
-        nodes[child].prior = exp(sharpness * (lag if lag > _LOWEST_LOGIT else _LOWEST_LOGIT))
-        total += nodes[child].prior
-    for child in children_of(nodes[index]):
-        nodes[child].prior /= total
-    return np.isfinite(checksum)
+def is_inner(node: Record) -> bool:
+    """Return whether a descent goes on below this node."""
+    return (node.children > 0) & (node.proof == UNPROVEN)
+
+
+@inline
+def expand(nodes: Array, index: int, state: Record, free: int) -> int:
+    """Give a node a child for each legal move, from `free` on. Return the next free index."""
+    first, boards = np.uint32(free), game.allowed_boards(state)
+    child = first
+    for i in range(game.COUNT[boards]):
+        board = game.NTH_BIT[boards, i]
+        cells = game.empty_cells(state, board)
+        for cell in range(9):  # to overwrite a taken cell's node costs less than a branch
+            reset_node(nodes[child], index, 9 * board + cell)
+            child = np.uint32(child + (cells >> cell & 1))
+    nodes[index].first_child, nodes[index].children = first, child - first
+    return int(child)
+
+
+@inline
+def set_priors(
+    nodes: Array, index: int, state: Record, logits: Array, sharpness: np.float32
+) -> bool:
+    """Give the children of the node last expanded their priors. Return whether those are finite."""
+    boards, top, total = game.allowed_boards(state), np.float32(-np.inf), np.float32(0)
+    for i in range(game.COUNT[boards]):
+        board = game.NTH_BIT[boards, i]
+        is_legal, own = (
+            nines.mask_of(game.empty_cells(state, board)),
+            nines.nine_at(logits, 9 * board),
+        )
+        largest = nines.largest_of(nines.where(is_legal, own, -np.inf))
+        top = largest if largest > top else top
+    first = child = nodes[index].first_child
+    for i in range(game.COUNT[boards]):
+        board = game.NTH_BIT[boards, i]
+        cells, lags = game.empty_cells(state, board), nines.nine_at(logits, 9 * board) - top
+        odds = nines.exp(sharpness * nines.where(lags > _LOWEST_LOGIT, lags, _LOWEST_LOGIT))
+        # The product is NaN for a logit that is not finite.
+        total += nines.total_of(nines.where(nines.mask_of(cells), odds + 0 * lags, 0))
+        for cell in range(9):
+            nodes[child].prior = nines.lane_of(odds, cell)
+            child = np.uint32(child + (cells >> cell & 1))
+    scale = np.float32(1) / total
+    for start in range(first, child, 9):
+        for offset in range(9):
+            nodes[np.uint32(start + offset)].prior *= scale
+    return np.isfinite(total)
 
 
 @inline

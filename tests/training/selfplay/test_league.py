@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import SUPPORT, move_lists, play_games, shipped_net, train_config, untrained
-from runs import BRIEF, assert_whole, go_on, metrics, saved_state, stored_games, train
 
+from runs import BRIEF, assert_whole, go_on, metrics, saved_state, stored_games, train
 from uttt_zero import InputError, Position, load_dataset, load_player, load_run
 from uttt_zero.training.driver.league import PastChampions
 from uttt_zero.training.driver.ledger import Ledger
@@ -165,7 +165,8 @@ def test_a_run_with_all_of_them_resumes_and_branches(tmp_path, monkeypatch, runt
     again = sum(own.targets for new in calls for _, own in new.reanalysed)
     share = again / (again + sum(new.targets for new in calls))
     # Under Ray, reanalysis trails by the calls in flight, which are most of so short a start.
-    assert share == pytest.approx(0.3, abs=0.02) if runtime == "inline" else 0 < share < 0.32
+    # Inline, each of the three starts may end up to a piece of 16 games ahead.
+    assert share == pytest.approx(0.3, abs=0.03) if runtime == "inline" else 0 < share < 0.32
     assert len(met) > 2
     if runtime == "inline":
         assert sum(own.targets for _, own in replaced) == again
