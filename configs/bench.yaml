@@ -1,6 +1,6 @@
 defaults:
   - _self_
-  - model: gated
+  - model: compact
   - search: gumbel
 
 seconds: 2               # duration of each benchmark

@@ -10,9 +10,9 @@ import pytest
 import torch
 from helpers import cli, play_games, train_config
 from nets import positions
-from runs import BRIEF, INLINE, status, train
 from torch import nn
 
+from runs import BRIEF, INLINE, status, train
 from uttt_zero import InputError, Net, RunError, export_net, layers, load_net, save_net
 from uttt_zero.base.own.code import admitted
 from uttt_zero.compiler.front import rules, scalars
@@ -22,6 +22,7 @@ from uttt_zero.inference.compiling import checked_trace
 from uttt_zero.inference.loading import create_backend, open_net, predictor_of
 from uttt_zero.inference.net_checks import check_net
 from uttt_zero.inference.parity import check_parity, torch_prediction
+from uttt_zero.inference.processors import processor_of
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.driver.compiled_run import compile_for_run
 from uttt_zero.training.learner import Learner, LearnerState
@@ -109,8 +110,8 @@ def trained(start, batches, backend):
         "learner.batch_size=64", "learner.learning_rate=0.05", f"backend={backend}"
     )
     net, trace = compile_for_run(config, start)
-    learner = Learner(config.learner, "cpu", LearnerState(net), trace=trace)
-    learner._type = torch.float32  # as the compiled net has
+    exact = processor_of("cpu")._replace(learning_type=torch.float32)
+    learner = Learner(config.learner, "cpu", LearnerState(net), trace=trace, processor=exact)
     return learner.train(batches, 0, with_state=True).state.net
 
 

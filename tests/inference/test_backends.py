@@ -5,13 +5,15 @@ import pytest
 import torch
 from helpers import HALF_GPUS, untrained
 
-from uttt_zero import InputError, load_net
+from uttt_zero import InputError, Net, load_net
 from uttt_zero.base.files import shipped, shipped_nets
+from uttt_zero.base.own.code import admit
+from uttt_zero.compiler.native import CAN_ROUND
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.random_play import running_games
 from uttt_zero.inference.cache import CachedChannel
-from uttt_zero.inference.loading import create_backend, reference_of
-from uttt_zero.inference.parity import TOLERANCE, check_parity
+from uttt_zero.inference.loading import create_backend, reference_of, with_graph
+from uttt_zero.inference.parity import TOLERANCE, check_parity, differences
 from uttt_zero.model.checkpoint import Checkpoint
 
 MODELS = sorted(path.stem for path in (shipped("configs") / "model").glob("*.yaml"))
@@ -147,3 +149,37 @@ def test_a_checkpoint_comes_back_whole(model, tmp_path, codes):
     assert (loaded.model, loaded.rules, loaded.origin) == (saved.model, "codingame", {"step": 0})
     assert_close(truth(load_net(tmp_path), codes), truth(saved.build(), codes), 0)
     assert [path.name for path in tmp_path.iterdir()] == ["champion.safetensors"]
+
+
+class Difference(Net):
+    """Its value is the difference of two large numbers, which bfloat16 would round alike."""
+
+    def __init__(self, offset):
+        super().__init__()
+        self.offset, self.layer = offset, torch.nn.Linear(20, 84, bias=False)
+        self.layer.weight.data = torch.eye(84, 10).flip(0).repeat(1, 2)
+        self.layer.weight.data[:, 10:] *= -1
+
+    def forward(self, position):
+        large = torch.cat([position % 3, position % 2], 1).float() + self.offset
+        return self.layer(large).split([81, 3], 1)
+
+
+@pytest.mark.skipif(not CAN_ROUND, reason="this CPU has no fast bfloat16")
+@pytest.mark.parametrize("name", ["net", "net-small"])
+def test_a_search_gets_nearly_the_same_answers_in_bfloat16_in_any_batch(name):
+    net, states = Checkpoint.load(shipped_nets()[name]), running_games(300).states
+    rounded = create_backend(net, "cpu", prefers_speed=True).channel(300)
+    assert 1e-4 < differences("", rounded, reference_of(net).predict, states).mean() < 5e-3
+    alone = rounded(encode_all(states[77:78])).logits.copy()
+    assert np.array_equal(alone[0], rounded(encode_all(states)).logits[77])
+
+
+@pytest.mark.parametrize("offset", [0, 4096])
+def test_a_net_that_needs_float32_keeps_it(offset):
+    model = {"_target_": f"{__name__}.Difference", "offset": offset}
+    admit({"model": model})
+    net = with_graph(Checkpoint.of(Difference(offset), model, "standard"))
+    assert create_backend(net, "cpu", prefers_speed=True).native.rounds == (
+        CAN_ROUND and not offset
+    )

@@ -13,6 +13,9 @@ from uttt_zero import InputError, Position, load_player
 from uttt_zero.base.errors import RunError
 from uttt_zero.base.files import find_checkpoint
 from uttt_zero.cli.main import run
+from uttt_zero.compiler.native import CAN_ROUND
+from uttt_zero.game.position import states_of
+from uttt_zero.inference.backend import empty_prediction
 from uttt_zero.inference.loading import create_backend
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.players.engine import EngineConfig, Turn, answer_turns, read_move, write_turn
@@ -20,6 +23,7 @@ from uttt_zero.players.thinker import Thinker
 from uttt_zero.search.choice import rank_root
 from uttt_zero.search.engine import MOST_LEAVES
 from uttt_zero.search.play_settings import PLAYING, Budget
+from uttt_zero.search.thinking import begin_all, resume_all
 from uttt_zero.search.tree import DRAW, UNPROVEN, WIN
 
 OPEN, STANDARD = UNPROVEN, PLAYING["standard"]
@@ -153,3 +157,46 @@ def test_pondering_ends_by_itself_in_a_solved_or_finished_game():
     for position in game[-3:]:
         player.ponder(position, lambda: False)
     assert player.thinker.root()["proof"] != UNPROVEN or game[-2].is_dead_draw
+
+
+def leaves_one_by_one(nodes, count):
+    """Return the leaves that plain PUCT with virtual loss reaches, one descent after another."""
+    pending, leaves = np.zeros(len(nodes)), set()
+    for _ in range(count):
+        path = [0]
+        while (node := nodes[path[-1]])["children"]:
+            own = np.arange(node["children"]) + node["first_child"]
+            moves, visits = nodes[own], node["visits"] + pending[path[-1]]
+            tries = moves["visits"] + pending[own]
+            value = np.where(moves["visits"], -moves["value"], node["value"] - 0.1)
+            value -= (1 + value) * pending[own] / np.maximum(tries, 1)
+            scores = value + 0.7 * np.sqrt(visits) * moves["prior"] / (1 + tries)
+            path.append(own[np.where(np.isin(own, [*leaves]), -np.inf, scores).argmax()])
+        pending[path] += 1
+        leaves.add(path[-1])
+    return leaves
+
+
+@pytest.mark.parametrize("simulations", [300, 5000])
+def test_descents_in_step_find_the_leaves_of_descents_one_by_one(simulations):
+    plain = {"exploration_growth": 0, "deep_exploration": 0, "first_play_reduction": 0.1}
+    settings = STANDARD.model_copy(update=plain | {"exploration": 0.7})
+    thinker = Thinker(create_backend(shipped_net(), "cpu"), Budget(9000), False, settings)
+    thinker.forget()
+    engines, seats, shared = thinker.engines, np.arange(1), 0
+    for seed in range(10):
+        position = Position().play(*random_game(seed)[-1].moves[:8])
+        thinker.think([position], Budget(simulations))
+        expected = leaves_one_by_one(engines.nodes[0, : engines.controls["free"][0]], MOST_LEAVES)
+        engines.controls["simulations"], engines.controls["fewest_leaves"] = 99, MOST_LEAVES
+        begin_all(engines, seats, states_of(position))
+        codes = np.zeros((MOST_LEAVES, 10), np.int16)
+        assert resume_all(engines, seats, empty_prediction(MOST_LEAVES), codes, 0.0) == MOST_LEAVES
+        shared += len(expected & {*engines.leaves["nodes"][0]})
+    assert shared > 0.97 * 10 * MOST_LEAVES
+
+
+@pytest.mark.parametrize(("budget", "is_long"), [("9999", False), ("10000", True), ("1ms", True)])
+def test_only_a_long_search_rounds_its_products(budget, is_long):
+    player = load_player(f"net-small@{budget}")
+    assert player.net.backend.native.rounds == (CAN_ROUND and is_long)

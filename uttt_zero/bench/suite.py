@@ -66,8 +66,16 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
         for batch in (1, CPU_BATCH if where == "cpu" else plan.games):
             label = f"net: {name} on {where}, batch {batch}"
             suite[label] = workloads.inference(backend, states, batch)
+    searching = create_backend(net, "cpu", config.backend, prefers_speed=True)
+    if isinstance(searching, CompiledBackend) and searching.native.rounds:
+        label, channel = "compiled in bfloat16", searching.channel(len(states))
+        tolerance, reference = TOLERANCE["bfloat16"], reference_of(net).predict
+        parity[label] = check_parity(label, channel, reference, states, tolerance, on_average=True)
+        suite[f"net: {label}, batch {CPU_BATCH}"] = workloads.inference(
+            searching, states, CPU_BATCH
+        )
     suite[CEILING] = workloads.ceiling()
-    suite["single tree on cpu, net included"] = workloads.single_tree(on_cpu, few)
+    suite["single tree on cpu, net included"] = workloads.single_tree(searching, few)
     # With a slower net, one batch of games could take minutes.
     if isinstance(on_cpu, CompiledBackend) and on_cpu.native.program.products < _MOST_PRODUCTS:
         suite |= workloads.in_step(OpenedNet(on_cpu, config.rules, DrawCalibration()), positions)

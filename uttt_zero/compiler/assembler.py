@@ -4,6 +4,7 @@ Each value gets a *row* of working memory, with a lane for each of a group of po
 instruction is a `Header`, and then the address of each operand's row. Addresses count bytes.
 """
 
+import math
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -15,10 +16,17 @@ from uttt_zero.game.constants import PATTERNS
 WORD = 4  # bytes of an integer or a float
 QUAD = 4  # floats that move together between a position's own memory and the lanes
 CACHE_LINE = 16  # floats
+NO_PAIR = -2
 _LEAST_PADDING = 0.05  # the share of ZERO operands from which it pays to test each one
+_LEAST_ROUNDED = 8  # rows and columns of a matrix, from which rounding saves time
 _LOOKUPS = (Kind.READ, Kind.LOOKUP, Kind.TABLE_LOOKUP)
 _SCATTERS = (Kind.SCATTER, Kind.TABLE_SCATTER)
 _KERNEL_OF = {Kind.TABLE_LOOKUP: Kind.LOOKUP, Kind.TABLE_SCATTER: Kind.SCATTER}
+ROUNDED_KERNEL_OF = {
+    Kind.LINEAR: Kind.ROUNDED_LINEAR,
+    Kind.OUTER: Kind.ROUNDED_OUTER,
+    Kind.TABLE_LOOKUP: Kind.ROUNDED_LOOKUP,
+}
 
 Word = TypeVar("Word")
 
@@ -54,25 +62,37 @@ class Memory:
         self._starts: dict[object, int] = {}
 
     def address(self, matrix: Array, kind: Kind) -> int:
+        """Return where a matrix lies. With a third axis, each word holds a pair of bfloat16."""
         if (key := (matrix.shape, matrix.tobytes())) not in self._starts:
             self._starts[key] = self.size
             self.matrices.append((self.size, matrix, kind))
-            self.size += padded(matrix.size + QUAD, CACHE_LINE)  # a quad may run over its end
+            self.size += padded(
+                math.prod(matrix.shape[:2]) + QUAD, CACHE_LINE
+            )  # a quad may overrun
         return WORD * self._starts[key]
 
     def places(self) -> Array:
-        """Return the pool index of each float after the table. Padding has -1, the last index."""
-        places = np.full(self.size, -1)
+        """Return the pool indices [word, 2] after the table. Padding has -1, the last index.
+
+        The second is NO_PAIR where a word is one float.
+        """
+        places = np.tile(np.array([-1, NO_PAIR], np.int32), (self.size, 1))
         for start, matrix, _ in self.matrices:
-            places[start : start + matrix.size] = matrix.ravel()
+            words = matrix.reshape(math.prod(matrix.shape[:2]), -1)
+            places[start : start + len(words), : words.shape[1]] = words
         return places[self.table_size :].copy()
 
 
 class Assembler:
-    """An assembler for graphs that share one memory of weights, and one of gradients."""
+    """An assembler for graphs that share one memory of weights, and one of gradients.
 
-    def __init__(self, lanes: int, table_columns: int) -> None:
+    To use bfloat16 for the table and for large matrices of weights, give it `rounded`, which says
+    of each place in the pool whether it is a weight.
+    """
+
+    def __init__(self, lanes: int, table_columns: int, rounded: Array | None) -> None:
         self.lanes, self.table_stride = lanes, padded(table_columns, CACHE_LINE)
+        self._rounded = rounded
         table_size = padded(PATTERNS, lanes) * self.table_stride
         self.weights, self.gradients = Memory(table_size), Memory(table_size)
 
@@ -81,25 +101,45 @@ class Assembler:
         operations = [Operation(Kind.READ, nothing, inputs, NO_MATRIX), *graph.operations]
         if graph.outputs.size:
             operations.append(Operation(Kind.WRITE, graph.outputs[None], nothing, NO_MATRIX))
-        rows, count = _allocate_rows(operations, graph.values, FIRST_INPUT + self.lanes)
+        kinds = [*map(self._kernel_of, operations)]
+        widths = [*map(_width, operations, kinds)]
+        paired = (
+            one
+            for one, kind in zip(operations, kinds, strict=True)
+            if kind in ROUNDED_KERNEL_OF.values()
+        )
+        pairs = max((one.operands.shape[1] // 2 + 1 for one in paired), default=0)
+        rows, count = _allocate_rows(
+            operations, widths, graph.values, FIRST_INPUT + self.lanes + pairs
+        )
         addresses = WORD * self.lanes * rows
         words: list[Any] = [[WORD * graph.inputs, WORD * output_stride]]
-        for one in operations:
-            operands, width = self._operands(one)
-            address, stride, last_row = self._matrix(one, graph.inputs, output_stride)
+        for one, kind in zip(operations, kinds, strict=True):
+            operands, width = self._operands(one, kind)
+            address, stride, last_row = self._matrix(one, kind, graph.inputs, output_stride)
             results = addresses[one.results[0, 0]] if one.results.size else 0
-            kind = _kernel_of(one)
             items, arity = operands.shape
             header = Header(kind, items, arity, width, results, address, WORD * stride, last_row)
             words += [list(header), addresses[operands].ravel()]
-        kinds = set(map(_kernel_of, operations))
-        return Code(np.concatenate([*words, [Kind.END]]).astype(np.int32), count, kinds)
+        return Code(np.concatenate([*words, [Kind.END]]).astype(np.int32), count, {*kinds})
 
-    def _operands(self, one: Operation) -> tuple[Array, int]:
+    def _kernel_of(self, one: Operation) -> Kind:
+        if one.kind == Kind.LINEAR and (one.operands == ZERO).mean() > _LEAST_PADDING:
+            return Kind.PADDED_LINEAR
+        if self._rounded is not None and one.kind in ROUNDED_KERNEL_OF:
+            is_large = min(one.matrix.shape) >= _LEAST_ROUNDED and self._rounded[one.matrix].any()
+            if is_large or one.kind == Kind.TABLE_LOOKUP:
+                return ROUNDED_KERNEL_OF[one.kind]
+        return _KERNEL_OF.get(one.kind, one.kind)
+
+    def _operands(self, one: Operation, kernel: Kind) -> tuple[Array, int]:
         """Return the operands, with zeros up to a whole number of vectors, and the width."""
         arity = one.operands.shape[1]
         if one.results.size:
-            return one.operands, _width(one)
+            spare = arity % 2 * (kernel == Kind.ROUNDED_LINEAR)
+            return np.pad(one.operands, [(0, 0), (0, spare)], constant_values=ZERO), _width(
+                one, kernel
+            )
         if one.kind == Kind.OUTER:
             own, multiple = len(one.matrix), self.lanes // 2
         else:
@@ -108,7 +148,7 @@ class Assembler:
         return np.pad(one.operands, padding, constant_values=ZERO), padded(own, multiple)
 
     def _matrix(
-        self, one: Operation, input_stride: int, output_stride: int
+        self, one: Operation, kernel: Kind, input_stride: int, output_stride: int
     ) -> tuple[int, int, int]:
         """Return the address, the stride and the last row of what an operation reads or adds to."""
         memory, matrix = self.weights if one.results.size else self.gradients, one.matrix
@@ -116,7 +156,11 @@ class Assembler:
             case Kind.READ | Kind.WRITE:
                 return 0, input_stride if one.kind == Kind.READ else output_stride, 0
             case Kind.TABLE_LOOKUP | Kind.TABLE_SCATTER:
-                return WORD * matrix[0, 0], self.table_stride, PATTERNS - 1
+                in_word = 1 + (kernel == Kind.ROUNDED_LOOKUP)
+                return WORD * matrix[0, 0] // in_word, self.table_stride // in_word, PATTERNS - 1
+            case Kind.LINEAR if kernel == Kind.ROUNDED_LINEAR:
+                matrix = np.pad(matrix, [(0, 0), (0, matrix.shape[1] % 2)], constant_values=-1)
+                matrix = matrix.reshape(len(matrix), -1, 2).transpose(1, 0, 2)
             case Kind.LINEAR:
                 matrix = matrix.T
             case Kind.OUTER:
@@ -127,17 +171,14 @@ class Assembler:
         return memory.address(matrix, one.kind), matrix.shape[1], len(matrix) - 1
 
 
-def _kernel_of(one: Operation) -> Kind:
-    if one.kind == Kind.LINEAR and (one.operands == ZERO).mean() > _LEAST_PADDING:
-        return Kind.PADDED_LINEAR
-    return _KERNEL_OF.get(one.kind, one.kind)
+def _width(one: Operation, kernel: Kind) -> int:
+    multiple = 2 * QUAD if kernel == Kind.ROUNDED_LOOKUP else QUAD if one.kind in _LOOKUPS else 1
+    return padded(one.results.shape[1], multiple)
 
 
-def _width(one: Operation) -> int:
-    return padded(one.results.shape[1], QUAD if one.kind in _LOOKUPS else 1)
-
-
-def _allocate_rows(operations: list[Operation], values: int, reserved: int) -> tuple[Array, int]:
+def _allocate_rows(
+    operations: list[Operation], widths: list[int], values: int, reserved: int
+) -> tuple[Array, int]:
     """Return each value's row, and how many rows there are.
 
     This is register allocation. An operation's results take the first run of rows whose values
@@ -149,7 +190,7 @@ def _allocate_rows(operations: list[Operation], values: int, reserved: int) -> t
         last_use[one.results], last_use[one.operands] = time, time
     rows, busy_until = np.arange(values), np.full(reserved, len(operations))
     for time, one in enumerate(operations):
-        if size := len(one.results) * _width(one):
+        if size := len(one.results) * widths[time]:
             taken = np.r_[np.flatnonzero(busy_until >= time), len(busy_until) + size]
             start = taken[np.argmax(np.diff(taken) > size)] + 1
             busy_until = np.pad(busy_until, (0, max(0, start + size - len(busy_until))))

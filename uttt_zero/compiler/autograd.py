@@ -1,4 +1,4 @@
-"""A compiled net as one operation of torch's autograd, which any loss and optimizer can use."""
+"""Train a torch module with its compiled program: through autograd, or with compiled losses."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,33 +8,29 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uttt_zero.base.arrays import Array, aligned_zeros
+from uttt_zero.base.arrays import Array
 from uttt_zero.compiler.front.tracing import Trace
+from uttt_zero.compiler.graph import TracedNet
 from uttt_zero.compiler.native import NativeNet
+from uttt_zero.compiler.passes.losses import LOSS_WEIGHTS, with_losses
 from uttt_zero.game.constants import FORCED, PATTERNS
 
 
 class CompiledForward:
     """A compiled replacement for a net's `forward` on the CPU, with as many threads as torch has.
 
-    It reads the net's weights at each call. A symmetric layer's gradient is right once each
-    orbit has been averaged.
+    It reads the net's weights at each call, and any loss can use its outputs. If it `rounds`, its
+    large products are those of bfloat16, on a CPU where that is faster.
     """
 
-    def __init__(self, net: nn.Module, trace: Trace) -> None:
+    def __init__(self, net: nn.Module, trace: Trace, rounds: bool = False) -> None:
         self._state, self._outputs = net.state_dict(keep_vars=True), trace.outputs
-        pool = trace.net.pool
-        is_read = np.zeros(pool.size, bool)
-        for one in trace.net.graph.operations:
-            is_read[one.matrix] = True
-        # As in torch, a weight gets no gradient, and so no decay, unless a loss's output needs it.
-        names = [name for name, own in pool.split(is_read).items() if own.any()]
-        self._needed = _needed_by_outputs(net, self._outputs, names)
-        self._trained = {n: self._state[n] for n in names if any(n in one for one in self._needed)}
+        self._needed = _needed_by_outputs(net, trace.net, self._outputs)
+        self._trained = {
+            n: w for n, w in self._state.items() if any(n in one for one in self._needed)
+        }
         self._sizes = [math.prod(one.shape) for one in self._outputs.values()]
-        self.native = NativeNet(trace.net, self._trained, torch.get_num_threads())
-        self._sums: list[Array] = []  # each thread's summed gradients
-        self._program: object = None  # the program that `_sums` is laid out for
+        self.native = NativeNet(trace.net, self._trained, torch.get_num_threads(), rounds)
 
     def __call__(self, position: Tensor) -> tuple[Any, ...]:
         flat = _Operation.apply(self, position.numpy(), *self._trained.values())
@@ -43,9 +39,7 @@ class CompiledForward:
         return named.pop(0), named.pop(1), named
 
     def forward(self, positions: Array, patterns: Array) -> list[Array]:
-        native = self.native
-        weights = {name: self._state[name].detach().numpy() for name in native.sources.pool.shapes}
-        native.load(weights, patterns)
+        _load(native := self.native, self._state, patterns)
         outputs = native.run(native.program.forward.main, positions, native.program.outputs)
         return np.split(outputs, np.cumsum(self._sizes), 1)[:-1]
 
@@ -53,36 +47,48 @@ class CompiledForward:
         self, positions: Array, patterns: Array, d_outputs: Sequence[Tensor | None]
     ) -> list[Tensor | None]:
         """Return the gradient of each trained weight, at the weights of the last `forward`."""
-        native, program = self.native, self.native.program
-        if self._program is not program:
-            self._program, self._places = program, program.gradients.places()
-            self._sums = [aligned_zeros((program.gradients.size,)) for _ in range(native.threads)]
         given = zip(d_outputs, self._sizes, strict=True)
         filled = (np.zeros((len(positions), size)) if d is None else d.numpy() for d, size in given)
-        inputs = np.hstack([positions, *filled], dtype=np.float32)
-        native.accumulate(program.backward.main, inputs, self._sums)
-        if code := program.backward.table:
-            d_rows = sum(
-                native.table_in(one)[patterns, : program.table_columns] for one in self._sums
-            )
-            for one in self._sums:
-                native.table_in(one)[patterns] = 0
-            inputs = np.column_stack([patterns.astype(np.float32), d_rows])
-            native.accumulate(code, inputs, self._sums)
-        d_values = np.zeros(native.sources.size, np.float32)
-        for one in self._sums:
-            np.add.at(d_values, self._places, matrices := one[program.gradients.table_size :])
-            matrices.fill(0)
-        gradients = native.sources.gradients(d_values)
+        gradients = self.native.gradients([positions, *filled], patterns)
         pairs = zip(self._needed, d_outputs, strict=True)
         needed = {name for names, d in pairs if d is not None for name in names}
         return [torch.from_numpy(gradients[n]) if n in needed else None for n in self._trained]
 
 
+class CompiledLosses:
+    """A net and its traced losses as one program, which needs no autograd."""
+
+    def __init__(self, net: nn.Module, trace: Trace, loss_weights: Tensor, rounds: bool) -> None:
+        assert trace.losses
+        self._state = net.state_dict(keep_vars=True) | {LOSS_WEIGHTS: loss_weights}
+        self._trained = set[str]().union(*_needed_by_outputs(net, trace.net, (0, 1)))
+        joined, trained = with_losses(trace.net, trace.losses), {*self._trained, LOSS_WEIGHTS}
+        self.native = NativeNet(joined, trained, torch.get_num_threads(), rounds)
+
+    def backward(self, positions: Array, targets: Sequence[Array], share: float) -> Tensor:
+        """Set the weights' gradients, and return the losses. Each position has this share in them.
+
+        A symmetric layer's gradient has its orbits averaged.
+        """
+        _load(self.native, self._state, patterns := _patterns_in(positions))
+        shares = np.full((len(positions), 1), share)
+        gradients = self.native.gradients([positions, *targets, shares], patterns)
+        for name in self._trained:
+            self._state[name].grad = torch.from_numpy(gradients[name])
+        return torch.from_numpy(gradients[LOSS_WEIGHTS])
+
+
+def _load(native: NativeNet, state: dict[str, Tensor], patterns: Array) -> None:
+    native.load({n: state[n].detach().numpy() for n in native.sources.pool.shapes}, patterns)
+
+
 @torch.enable_grad()
-def _needed_by_outputs(net: nn.Module, outputs: Iterable[Any], names: list[str]) -> list[set[str]]:
-    """Return, for each output, those of the named weights to which torch would give a gradient."""
-    state = net.state_dict(keep_vars=True)
+def _needed_by_outputs(net: nn.Module, traced: TracedNet, outputs: Iterable[Any]) -> list[set[str]]:
+    """Return, for each output, the weights to which torch would give a gradient, and so a decay."""
+    is_read, state = np.zeros(traced.pool.size, bool), net.state_dict(keep_vars=True)
+    for one in traced.graph.operations:
+        is_read[one.matrix] = True
+    names = [name for name, own in traced.pool.split(is_read).items() if own.any()]
     weights = {name: state[name] for name in names if state[name].requires_grad}
     if not weights:
         return []

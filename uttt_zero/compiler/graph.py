@@ -7,6 +7,7 @@ reshape, a slice or a broadcast has only decided which numbers an operation name
 import math
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,7 +60,11 @@ class Kind(IntEnum):
     READ = 105
     WRITE = 106
     PADDED_LINEAR = 107  # a LINEAR that skips each operand that is ZERO, as in a convolution
-    END = 108
+    # These three are in bfloat16, of which a lane holds a pair.
+    ROUNDED_LINEAR = 108
+    ROUNDED_OUTER = 109
+    ROUNDED_LOOKUP = 110
+    END = 111
 
 
 class Operation(NamedTuple):
@@ -94,12 +99,9 @@ class Pool(NamedTuple):
 
     def split(self, numbers: Array) -> dict[str, Array]:
         """Return each weight's part of an array that is laid out as the pool is."""
-        parts = np.split(
-            numbers, np.cumsum([math.prod(s) for s in self.shapes.values()], dtype=int)
-        )
-        return {
-            name: parts[i].reshape(shape) for i, (name, shape) in enumerate(self.shapes.items())
-        }
+        starts = accumulate(map(math.prod, self.shapes.values()), initial=0)
+        parts = zip(self.shapes.items(), pairwise(starts), strict=True)
+        return {name: numbers[start:end].reshape(shape) for (name, shape), (start, end) in parts}
 
 
 class Graph(NamedTuple):

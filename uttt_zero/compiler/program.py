@@ -18,7 +18,9 @@ from uttt_zero.compiler.spectra import spectrum_of
 class Numbers(NamedTuple):
     """A net's weights, as a program's matrices refer to them."""
 
-    values: Array  # the pool, the passes' constants, the transformed matrices, and one for padding
+    values: (
+        Array  # the pool, the passes' constants, the symmetric layers' blocks, and one for padding
+    )
     symmetric: tuple[bool, ...]  # whether each layer that claims to be symmetric really is
 
 
@@ -34,7 +36,7 @@ class Sources:
             matrix = np.hstack([weight, bias[:, None]], dtype=np.int32)
             spectrum = spectrum_of(joined(inputs, fixed(1)), outputs)
             self.layers.append(SymmetricLayer(matrix, spectrum, start))
-            start += matrix.size
+            start += spectrum.size
         self.size = start + 1
 
     def numbers(self, weights: Mapping[str, Array]) -> Numbers:
@@ -46,7 +48,7 @@ class Sources:
         return Numbers(values, tuple(loaded))
 
     def gradients(self, d_values: Array) -> dict[str, Array]:
-        """Return each weight's gradient. A symmetric layer's still needs its orbits averaged."""
+        """Return each weight's gradient. A symmetric layer's is averaged over each orbit."""
         for layer in self.layers:
             layer.spectrum.add_gradient(d_values, layer.matrix, layer.transformed(d_values))
         return self.pool.split(d_values)
@@ -97,6 +99,7 @@ class Program:
         symmetric: tuple[bool, ...],
         lanes: int,
         trained: Collection[str] = (),
+        rounds: bool = False,  # whether the table and the large matrices are in bfloat16
     ) -> None:
         self.symmetric = symmetric
         layers = [layer for layer, holds in zip(sources.layers, symmetric, strict=True) if holds]
@@ -105,7 +108,9 @@ class Program:
         self.products = _products(main)
         self.outputs = padded(len(main.outputs), QUAD)
         self.table_columns = len(row.outputs) if row else 0
-        assembler = Assembler(lanes, self.table_columns)
+        assembler = Assembler(
+            lanes, self.table_columns, sources.among(net.pool.shapes) if rounds else None
+        )
         self.table_stride = assembler.table_stride
         self.forward = Stages(
             assembler.assemble(main, self.outputs),

@@ -30,10 +30,10 @@ class Workspace(NamedTuple):
 class CompiledBackend(Backend):
     name, full_batch = "compiled", CPU_BATCH
 
-    def __init__(self, net: Checkpoint, heads: Sequence[str] = ()) -> None:
+    def __init__(self, net: Checkpoint, heads: Sequence[str] = (), rounds: bool = False) -> None:
         assert net.graph
         traced = playing_graph(net.graph, heads)
-        self.native, self.heads = NativeNet(traced), traced.heads
+        self.native, self.heads = NativeNet(traced, rounds=rounds), traced.heads
         self.load(net)
 
     def load(self, net: Checkpoint) -> None:

@@ -13,11 +13,13 @@ from uttt_zero.base.own.code import TARGET
 from uttt_zero.base.settings import BackendName, Device, Rules
 from uttt_zero.compiler.graph import UnsupportedError
 from uttt_zero.compiler.graph_file import read_graph
+from uttt_zero.compiler.native import CAN_ROUND
 from uttt_zero.compiler.program import is_faster_on_torch
+from uttt_zero.game.random_play import whole_games
 from uttt_zero.inference.backend import Backend
 from uttt_zero.inference.compiled_backend import CompiledBackend
 from uttt_zero.inference.devices import resolve_device
-from uttt_zero.inference.parity import Predict, torch_prediction
+from uttt_zero.inference.parity import TOLERANCE, Predict, differences, torch_prediction
 from uttt_zero.model.calibration import Calibration, calibration_of
 from uttt_zero.model.checkpoint import Checkpoint, model_name
 
@@ -37,14 +39,33 @@ def backend_name(net: Checkpoint, device: Device, backend: BackendName) -> str:
 
 
 def create_backend(
-    net: Checkpoint, device: Device, backend: BackendName = "auto", heads: Sequence[str] = ()
+    net: Checkpoint,
+    device: Device,
+    backend: BackendName = "auto",
+    heads: Sequence[str] = (),
+    prefers_speed: bool = False,
 ) -> Backend:
-    """Return a back end whose predictions also hold these further heads of the net."""
+    """Return a back end whose predictions also hold these further heads of the net.
+
+    One that `prefers_speed` gives up some precision for it.
+    """
     if backend_name(net, device := resolve_device(device, backend), backend) == "compiled":
-        return CompiledBackend(net, heads)
+        return CompiledBackend(net, heads, prefers_speed and may_round(net))
     from uttt_zero.inference.torch_backend import TorchBackend
 
     return TorchBackend(net, device, heads)
+
+
+def may_round(net: Checkpoint) -> bool:
+    """Return whether a net's large products should be those of bfloat16.
+
+    A user's net is tried first, since its layers may work on numbers that must stay exact.
+    """
+    if not (CAN_ROUND and TARGET in net.model):
+        return CAN_ROUND
+    states = whole_games(net.rules).states
+    exact, rounded = (CompiledBackend(net, (), one).channel(len(states)) for one in (False, True))
+    return bool(differences("", rounded, exact, states).mean() <= TOLERANCE["bfloat16"])
 
 
 def with_graph(net: Checkpoint) -> Checkpoint:
@@ -92,7 +113,9 @@ def fall_back(net: Checkpoint, error: UnsupportedError, backend: BackendName, wo
     warnings.warn(f"{cause}. It {instead}")
 
 
-def open_net(path: Path, device: Device, heads: Sequence[str] = ()) -> OpenedNet:
+def open_net(
+    path: Path, device: Device, heads: Sequence[str] = (), prefers_speed: bool = False
+) -> OpenedNet:
     """Open a checkpoint or an ONNX file."""
     if is_onnx(path):
         return _open_onnx(path, device, heads)
@@ -104,7 +127,7 @@ def open_net(path: Path, device: Device, heads: Sequence[str] = ()) -> OpenedNet
             fall_back(net, error, "auto", "plays")
     # The code of a user's net may be missing, or edited since, so its graph plays at any speed.
     backend: BackendName = "compiled" if device == "cpu" and TARGET in net.model else "auto"
-    opened = create_backend(net, device, backend, heads)
+    opened = create_backend(net, device, backend, heads, prefers_speed)
     return OpenedNet(opened, net.rules, calibration_of(net.origin))
 
 

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 Predict = Callable[[Array], Prediction]
 # The largest allowed difference in any probability, by device or back end. On 4,096 positions the
 # shipped nets reach 5e-6 in float32. A compiled program reaches 5e-4 where training has left shared
-# weights slightly apart, because it takes their mean. The GPUs' tolerances are untested.
-TOLERANCE = {"cpu": 2e-5, "compiled": 1e-3, "mps": 1e-3, "cuda": 3e-2}
+# weights slightly apart, because it takes their mean. The GPUs' tolerances are untested, and
+# that of bfloat16 is for the mean.
+TOLERANCE = {"cpu": 2e-5, "compiled": 1e-3, "mps": 1e-3, "cuda": 3e-2, "bfloat16": 1e-2}
 
 
 def torch_prediction(net: "Net", codes: Array) -> Prediction:

@@ -46,6 +46,8 @@ _COUNTS = {
     "uct": (1, 10_000, MOST_SIMULATIONS),
     "openspiel": (2, 10_000, MOST_SIMULATIONS),
 }
+# Shorter searches stay in float32, so that they agree with exports and with other CPUs.
+_LONG_SEARCH = 10_000
 _NET_COUNTS = 0, 200, MOST_SIMULATIONS
 _ALMOST_WON = (7, 64, 17, 74, 22, 38, 23, 46, 15, 56, 21, 28, 16, 63, 4, 37)
 
@@ -193,7 +195,8 @@ def _net_player(
         else _play_settings_of(spec, settings, conditions.rules)
     )
     heads = heads_read_by(search) if isinstance(search, SearchConfig) else []
-    net = open_net(path := find_checkpoint(name, conditions.rules), conditions.device, heads)
+    path = find_checkpoint(name, conditions.rules)
+    net = open_net(path, conditions.device, heads, budget.effort >= _LONG_SEARCH)
     if not can_play(net.rules, conditions.rules):
         raise InputError(
             f"{path} learned rules={net.rules}, so it has never seen a won board that is open. "

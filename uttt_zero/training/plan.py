@@ -13,7 +13,7 @@ from uttt_zero.search.tree import NODE
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.replay import row_type
 
-_GAMES_PER_COHORT = {"cpu": 512, "mps": 1024, "cuda": 1024}
+_GAMES_PER_COHORT = {"cpu": 1024, "mps": 1024, "cuda": 1024}
 _TYPICAL_MOVES = 10
 # What a process takes before it holds any data: experiments/sizes.py measures it.
 _DRIVER_BYTES, _ACTOR_BYTES = 600_000_000, 320_000_000

@@ -11,6 +11,7 @@ from helpers import play_games, train_config, untrained
 
 from uttt_zero.base.own.code import admit
 from uttt_zero.compiler.layouts import MOST_ASYMMETRY
+from uttt_zero.inference.processors import processor_of
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.equivariance import symmetric_layers
 from uttt_zero.training.driver.compiled_run import compile_for_run
@@ -48,7 +49,10 @@ def test_several_workers_give_the_weights_of_one(project, batches, words, worker
     net, trace = compile_for_run(config, Checkpoint.untrained(config.model, "standard", 0))
 
     def make(workers):
-        return Learner(config.learner, "cpu", LearnerState(net), trace=trace, workers=workers)
+        exact = processor_of("cpu")._replace(learning_type=torch.float32)
+        return Learner(
+            config.learner, "cpu", LearnerState(net), trace=trace, workers=workers, processor=exact
+        )
 
     alone = make(1).train(batches, 0, with_state=True)
     forking = multiprocessing.get_context("fork")

@@ -13,7 +13,7 @@ from helpers import (
 from uttt_zero import Position
 from uttt_zero.game.encoding import encode_all
 from uttt_zero.game.random_play import running_games
-from uttt_zero.inference.loading import create_backend, reference_of
+from uttt_zero.inference.loading import create_backend
 from uttt_zero.inference.parity import check_parity
 from uttt_zero.training.plan import Plan
 from uttt_zero.training.replay import Games, held_out_rows
@@ -59,7 +59,7 @@ def test_actors_cohorts_and_seeds_never_repeat_a_game():
 @pytest.mark.slow
 def test_threads_and_double_buffers_change_no_game(device):
     def played_alone(thread, number):
-        channel = create_backend(untrained(), device).channel(8)
+        channel = create_backend(untrained(), device, prefers_speed=True).channel(8)
         cohort, games = (
             Cohort(
                 config, 8, [config.seed, 1, 0, thread, number], channel, starts_for(config, None)
@@ -123,4 +123,5 @@ def test_a_new_champion_gets_none_of_the_old_one_s_cached_answers():
     [[cohort]], states = selfplay._cohorts_by_thread, running_games(4).states
     cohort.channel(encode_all(states))
     selfplay.play(0, champion := untrained(seed=1))
-    check_parity("the cache", cohort.channel, reference_of(champion).predict, states)
+    uncached = create_backend(champion, "cpu", prefers_speed=True).channel(4)
+    check_parity("the cache", cohort.channel, uncached, states)

@@ -70,7 +70,11 @@ def put(builder: Any, array: Any, index: Any, value: Any) -> None:
 @operation(types.void, ARRAY, types.intp)
 def prefetch(builder: Any, array: Any, index: Any) -> None:
     """Start to bring `array.flat[index]` into the cache. A wrong index does no harm."""
-    byte = builder.bitcast(builder.gep(array, [index]), ir.IntType(8).as_pointer())
+    write_prefetch(builder, builder.gep(array, [index]))
+
+
+def write_prefetch(builder: Any, address: Any) -> None:
+    byte = builder.bitcast(address, ir.IntType(8).as_pointer())
     read, keep_close, data_cache = _INT32(0), _INT32(3), _INT32(1)
     call_llvm(builder, "prefetch.p0", ir.VoidType(), byte, read, keep_close, data_cache)
 

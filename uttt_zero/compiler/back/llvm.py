@@ -6,19 +6,20 @@ from typing import Any
 
 from llvmlite import ir
 
-from uttt_zero.base.kernels.intrinsics import call_llvm
+from uttt_zero.base.kernels.intrinsics import call_llvm, write_prefetch
 from uttt_zero.compiler.back.machine import Held, Integer, Machine, Variable, Vector
 
 _INTEGER, _WORD, _FLOAT = ir.IntType(64), ir.IntType(32), ir.FloatType()
-_QUAD = ir.VectorType(_FLOAT, 4)
+_QUAD, _HALVES = ir.VectorType(_FLOAT, 4), ir.VectorType(ir.IntType(16), 32)
 _COMPARISONS = {"lt": "<", "ge": ">=", "eq": "=="}
 
 
 class LlvmMachine(Machine):
-    tile = 6
+    can_prefetch = True
 
     def __init__(self, module: ir.Module, width: int) -> None:
         self.width, self._module, self.functions = width, module, dict[str, ir.Function]()
+        self.tile = 8 if width == 16 else 6
         self._floats, self._words = ir.VectorType(_FLOAT, width), ir.VectorType(_WORD, width)
 
     def integer(self, instruction: str, *operands: Integer | int) -> Integer:
@@ -52,6 +53,17 @@ class LlvmMachine(Machine):
             case "exp2":  # the sum has the exponent's bits at its low end
                 bits = b.bitcast(b.fadd(x[0], floats(2.0**23 + 127)), words)
                 result = b.bitcast(b.shl(bits, words(23)), floats)
+            case "pair":
+                both = call_llvm(b, "x86.avx512bf16.cvtne2ps2bf16.512", _HALVES, x[1], x[0])
+                in_turn = [lane + half for lane in range(self.width) for half in (0, self.width)]
+                result = b.bitcast(self._pick(both, both, in_turn), floats)
+            case "low":
+                result = b.bitcast(b.shl(b.bitcast(x[0], words), words(16)), floats)
+            case "high":
+                result = b.bitcast(b.and_(b.bitcast(x[0], words), words(-(2**16))), floats)
+            case "dot":
+                pairs = (b.bitcast(one, words) for one in x[:2])
+                result = call_llvm(b, "x86.avx512bf16.dpbf16ps.512", floats, x[2], *pairs)
             case "logb":
                 biased = b.sitofp(b.lshr(b.bitcast(x[0], words), words(23)), floats)
                 result = b.fsub(biased, floats(127.0))
@@ -64,6 +76,9 @@ class LlvmMachine(Machine):
 
     def store(self, address: Integer, vector: Vector) -> None:
         self._store(address, vector.handle)
+
+    def prefetch(self, address: Integer) -> None:
+        write_prefetch(self._builder, self._pointer(address, _WORD))
 
     def broadcast(self, address: Integer) -> Vector:
         first = self._builder.insert_element(_QUAD(None), self._load(address, _FLOAT), _WORD(0))

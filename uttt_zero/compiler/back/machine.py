@@ -64,6 +64,7 @@ class Variable(Generic[Held]):
 class Machine(ABC):
     width: int  # the lanes of a vector. A row has two vectors.
     tile: int  # how many rows of sums fit in the registers
+    can_prefetch = False
 
     @abstractmethod
     def integer(self, instruction: str, *operands: Integer | int) -> Integer:
@@ -74,6 +75,8 @@ class Machine(ABC):
         """Emit add, sub, mul, div, lt, eq, select, max, madd (a * b + c), floor or sqrt.
 
         There are also copy, exp2 (of a whole number) and logb (the binary exponent).
+        A machine with bfloat16 has pair, which rounds two vectors into one of pairs, its inverses
+        low and high, and dot (the sum of the products within two such pairs, plus a third vector).
         """
 
     @abstractmethod
@@ -81,6 +84,10 @@ class Machine(ABC):
 
     @abstractmethod
     def store(self, address: Integer, vector: Vector) -> None: ...
+
+    def prefetch(self, address: Integer) -> None:
+        """Start to bring a line into the cache, if the machine `can_prefetch`."""
+        raise NotImplementedError
 
     @abstractmethod
     def broadcast(self, address: Integer) -> Vector:

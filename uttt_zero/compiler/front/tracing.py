@@ -5,7 +5,7 @@ import math
 import operator
 import sys
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
@@ -55,6 +55,7 @@ class Output(NamedTuple):
 class Trace(NamedTuple):
     net: TracedNet
     outputs: dict[int | str, Output]  # 0 and 1, then the extra heads by name
+    losses: TracedNet | None = None  # the learner's built-in ones, from `trace_function`
 
 
 def trace(
@@ -93,15 +94,25 @@ def trace(
             return _interpret(exported.run_decompositions(table), net, symmetries, counters)
 
 
-def _interpret(
-    exported: Any, net: nn.Module, symmetries: Sequence[Symmetry], counters: Collection[str]
-) -> Trace:
+def trace_function(function: Callable[[Tensor], Tensor], inputs: int) -> TracedNet:
+    """Return the graph of a function of floats [n, inputs], which has no weights."""
+    module, tape = nn.Module(), Tape(inputs, {})
+    module.forward = function
+    with quietly():
+        exported = torch.export.export(module, (torch.ones((BATCH, inputs)),))
+    [(result, _)] = _run(exported, tape, {}, ())
+    graph = with_fused_sums(tape.builder.graph(tape.outputs(result)))
+    return TracedNet(graph, Pool({}, np.array([*tape.constants], np.float32), []))
+
+
+def _run(
+    exported: Any, tape: Tape, weights: Mapping[str, Tensor], counters: Collection[str]
+) -> list[tuple[Any, torch.dtype]]:
+    """Run the nodes on the tape's symbols, and return each output with its type."""
     signature = exported.graph_signature
     if changed := [*(signature.buffers_to_mutate | signature.user_inputs_to_mutate).values()]:
         raise UnsupportedError(f"a change to {changed[0]} in each call")
-    weights = {name: one for name, one in net.state_dict().items() if one.is_floating_point()}
-    tape, known = Tape(FORCED + 1, weights), dict[str, Any]()
-    others = exported.constants | exported.state_dict
+    known, others = dict[str, Any](), exported.constants | exported.state_dict
     needed = {node.name: node for node in _needed_nodes(exported.graph)}
     memories = {one.untyped_storage().data_ptr(): name for name, one in weights.items()}
     for spec in signature.input_specs:
@@ -118,13 +129,20 @@ def _interpret(
         if node.op == "call_function":
             with _naming_line(node):
                 known[node.name] = _evaluate(tape, node, list(arguments), keys)
-
     returned: Any = node.args[0]  # the last node is the output
-    results = [known[one.name] for one in returned]
+    return [(known[one.name], _type_of(one)) for one in returned]
+
+
+def _interpret(
+    exported: Any, net: nn.Module, symmetries: Sequence[Symmetry], counters: Collection[str]
+) -> Trace:
+    weights = {name: one for name, one in net.state_dict().items() if one.is_floating_point()}
+    tape = Tape(FORCED + 1, weights)
+    results, dtypes = zip(*_run(exported, tape, weights, counters), strict=True)
     policy, wdl, *extra = tree_unflatten(results, exported.call_spec.out_spec)
     named: dict[int | str, Any] = {0: policy, 1: wdl}
     named |= extra[0] if extra else {}
-    types = dict(zip(named, map(_type_of, returned), strict=False))
+    types = dict(zip(named, dtypes, strict=False))
     heads = {} if net.training or not extra else head_widths(extra[0], BATCH)
     kept: list[int | str] = [*named] if net.training else [0, 1, *heads]
     parts = {name: tape.scalars(named[name]) for name in kept}

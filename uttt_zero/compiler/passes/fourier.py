@@ -12,10 +12,10 @@ from uttt_zero.compiler.spectra import Spectrum
 class SymmetricLayer(NamedTuple):
     matrix: Array  # indices into the pool, as in a LINEAR operation
     spectrum: Spectrum
-    start: int  # where the transformed matrix lies, past the pool's end
+    start: int  # where its blocks lie, past the pool's end
 
     def transformed(self, numbers: Array) -> Array:
-        return numbers[self.start : self.start + self.matrix.size].reshape(self.matrix.shape)
+        return numbers[self.start : self.start + self.spectrum.size]
 
 
 def in_fourier_basis(graph: Graph, layers: list[SymmetricLayer]) -> Graph:
@@ -39,7 +39,7 @@ def _by_blocks(builder: Builder, x: Array, layer: SymmetricLayer) -> Array:
         inputs.blocks, outputs.blocks, layer.spectrum.blocks, strict=True
     ):
         if rows.size:
-            matrix = layer.start + places[0]
+            matrix = layer.start + places
             y[:, rows] = builder.add(Kind.LINEAR, x[:, columns], len(matrix), matrix)
     for units in (outputs.pairs, outputs.fours):  # the transform is its own inverse
         y[:, units] = builder.add(Kind.HADAMARD, y[:, units], units.shape[1])

@@ -18,6 +18,7 @@ from uttt_zero.inference.loading import fall_back
 from uttt_zero.model.checkpoint import Checkpoint, model_name
 from uttt_zero.training.config import TrainConfig
 from uttt_zero.training.driver.ledger import Ledger
+from uttt_zero.training.learner import traced_losses
 from uttt_zero.training.replay import target_rows
 
 _LEAST_STEPS, _MOST_STEPS = 64, 4096  # between checks: the gap doubles from the one to the other
@@ -48,7 +49,7 @@ def compile_for_run(
             "the net's symmetric layers have weights that are not shared, so they run as ordinary "
             "layers, with about five times the products"
         )
-    return net, trace
+    return net, trace and trace._replace(losses=traced_losses())
 
 
 def warn_if_module_differs(stored: Path) -> None:

@@ -21,7 +21,9 @@ class Matches:
     def __init__(self, config: TrainConfig, device: Device, net: Checkpoint, serial: int) -> None:
         self._config, self._rng = config, np.random.default_rng([config.seed, 3, serial])
         heads = heads_read_by(self._search())
-        backends = (create_backend(net, device, config.backend, heads) for _ in range(2))
+        backends = (
+            create_backend(net, device, config.backend, heads, prefers_speed=True) for _ in range(2)
+        )
         self._players = [BatchedNet(backend, self._search(), self._rng) for backend in backends]
 
     def _search(self) -> SearchConfig:

@@ -16,9 +16,10 @@ from torch import Tensor
 from uttt_zero.base.arrays import Array
 from uttt_zero.base.errors import RunError
 from uttt_zero.base.settings import Device
-from uttt_zero.compiler.autograd import CompiledForward
+from uttt_zero.compiler.autograd import CompiledForward, CompiledLosses
 from uttt_zero.compiler.front.tracing import Trace
 from uttt_zero.inference.launchers import Launcher
+from uttt_zero.inference.loading import may_round
 from uttt_zero.inference.parity import Predict, torch_prediction
 from uttt_zero.inference.processors import Processor, processor_of
 from uttt_zero.model.checkpoint import Checkpoint
@@ -69,11 +70,18 @@ class Learner:
         processor = processor or processor_of(device)
         self._forward: Callable[[Tensor], tuple[Any, ...]] = self._net
         self._type = processor.learning_type
-        if trace and not processor.launcher.needs_fixed_shapes:  # that is, on the CPU
-            self._forward, self._type = CompiledForward(self._net, trace), torch.float32
-        self._scaler = (
-            LossScaler([*self._net.parameters()]) if self._type == torch.float16 else None
-        )
+        self._is_on_cpu = not processor.launcher.needs_fixed_shapes
+        self._rate, self._terms = torch.zeros((), device=device), loss_terms(config)
+        self._loss_weights = self._rate.new_tensor([term.weight for term in self._terms.values()])
+        self._compiled_losses = None
+        if trace and self._is_on_cpu:
+            rounds = self._type == torch.bfloat16 and may_round(start.net)
+            self._type = torch.float32
+            self._forward = CompiledForward(self._net, trace, rounds)
+            if trace.losses and self._has_plain_losses():
+                self._compiled_losses = CompiledLosses(self._net, trace, self._loss_weights, rounds)
+        self._weights = [*self._net.parameters()]
+        self._scaler = LossScaler(self._weights) if self._type == torch.float16 else None
         self._shared = SharedWeights(self._net)
         self._team = Team(self._net, self._shared) if workers > 1 else None
         self._rank = torch.distributed.get_rank() if self._team else 0
@@ -82,8 +90,6 @@ class Learner:
         self._batch = [
             tensor.to(device) for tensor in tensors_of(empty_batch(self._own_size, recorded))
         ]
-        self._rate, self._terms = torch.zeros((), device=device), loss_terms(config)
-        self._loss_weights = self._rate.new_tensor([term.weight for term in self._terms.values()])
         self._losses = torch.zeros_like(self._loss_weights)
         self._rate_at = annealed_rate(config)
         self._optimizer = AnnealedOptimizer(config, self._net, processor)
@@ -91,7 +97,6 @@ class Learner:
         self._average = MovingAverage(self._net, config.ema, self._steps) if config.ema else None
         if start.live:
             self._net.load_state_dict({name: torch.tensor(one) for name, one in start.live.items()})
-        self._is_on_cpu = not processor.launcher.needs_fixed_shapes
         can_be_recorded = self._optimizer.can_be_recorded and not self._team
         self._launcher = (processor.launcher if can_be_recorded else Launcher)(self._step)
 
@@ -165,7 +170,38 @@ class Learner:
         # The optimizer's way back rounds, and a run must not depend on when it was looked at.
         self._net.load_state_dict(live)
 
+    def _has_plain_losses(self) -> bool:
+        """Return whether only the built-in losses count, and no weight is known by two names."""
+        names = [*self._net.named_parameters(remove_duplicate=False)]
+        is_built_in = all(term.weight and not term.target for term in self._terms.values())
+        return is_built_in and len(names) == len([*self._net.parameters()])
+
     def _step(self) -> None:
+        if self._compiled_losses:
+            positions, *targets = (tensor.numpy() for tensor in self._batch[:3])
+            losses = self._compiled_losses.backward(positions, targets, 1 / self._config.batch_size)
+        else:
+            losses = self._backward_on_torch()
+        # A GPU would have to stop for this question, so there `train` asks it after the last step.
+        if self._is_on_cpu and not is_finite(
+            losses @ self._loss_weights, *(w.grad for w in self._weights)
+        ):
+            cause = cause_of_divergence(self._net, self._terms, Targets.of(*self._batch))
+            raise RunError(f"at step {self._steps}, {cause}")
+        if self._team:
+            losses = self._team.add_up(losses)
+        elif not self._compiled_losses:
+            self._shared.average_gradients()
+        self._optimizer.step(self._rate)
+        if not self._optimizer.keeps_symmetry:
+            self._shared.tie()
+        if self._average:
+            self._average.update()
+        # Keep the first losses that are not finite, as one such step spoils all later ones.
+        self._losses += torch.where(self._losses.isfinite().all(), losses, 0)
+
+    def _backward_on_torch(self) -> Tensor:
+        """Set the weights' gradients by autograd, and return the losses."""
         self._net.zero_grad()
         kind, is_half = self._rate.device.type, self._type != torch.float32
         with torch.autocast(kind, self._type, enabled=is_half, cache_enabled=False):
@@ -178,21 +214,7 @@ class Learner:
             self._scaler.backward(loss)
         elif loss.requires_grad:
             loss.backward()
-        # A GPU would have to stop for this question, so there `train` asks it after the last step.
-        if self._is_on_cpu and not is_finite(loss, *(w.grad for w in self._net.parameters())):
-            cause = cause_of_divergence(self._net, self._terms, targets)
-            raise RunError(f"at step {self._steps}, {cause}")
-        if self._team:
-            losses = self._team.add_up(losses)
-        else:
-            self._shared.average_gradients()
-        self._optimizer.step(self._rate)
-        if not self._optimizer.keeps_symmetry:
-            self._shared.tie()
-        if self._average:
-            self._average.update()
-        # Keep the first losses that are not finite, as one such step spoils all later ones.
-        self._losses += torch.where(self._losses.isfinite().all(), losses.detach(), 0)
+        return losses.detach()
 
     def _predict(self, *batch: Tensor) -> tuple[Outputs, Targets]:
         targets = Targets.of(*batch)

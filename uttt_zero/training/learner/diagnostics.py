@@ -6,7 +6,7 @@ from torch import nn
 
 from uttt_zero.game.constants import PHASES
 from uttt_zero.model.net import Net
-from uttt_zero.training.learner.losses import Outputs, Targets, log_policy
+from uttt_zero.training.learner.losses import Outputs, Targets, cross_entropies, log_policy
 
 CALIBRATION_BINS = 10
 
@@ -21,10 +21,16 @@ def norms(net: Net) -> dict[str, float]:
 
 
 def held_out_figures(outputs: Outputs, batch: Targets) -> dict[str, float]:
-    logs, wdl_logs = log_policy(outputs, batch), outputs.wdl_logits.log_softmax(1)
-    losses = {"policy": -(batch.policy * logs).sum(1), "value": -(batch.wdl * wdl_logs).sum(1)}
+    logs, wdl_logs = (
+        log_policy(outputs.policy_logits, batch.legal),
+        outputs.wdl_logits.log_softmax(1),
+    )
+    losses = {
+        "policy": cross_entropies(batch.policy, logs),
+        "value": cross_entropies(batch.wdl, wdl_logs),
+    }
     figures = {
-        "learner/entropy": -(logs.exp() * logs).sum(1).mean().item(),
+        "learner/entropy": cross_entropies(logs.exp(), logs).mean().item(),
         "learner/target_entropy": torch.special.entr(batch.policy).sum(1).mean().item(),
     }
     phases = np.digitize(batch.ply.cpu(), list(PHASES.values())) - 1

@@ -1,5 +1,6 @@
 """Find out why a step's loss or gradient is not finite."""
 
+import math
 from collections.abc import Mapping
 
 import torch
@@ -16,9 +17,8 @@ RATE_ADVICE = (
 
 
 def is_finite(*tensors: Tensor | None) -> bool:
-    return bool(
-        torch.nn.utils.get_total_norm([one for one in tensors if one is not None]).isfinite()
-    )
+    norms = (torch.linalg.vector_norm(one.detach()).item() for one in tensors if one is not None)
+    return math.isfinite(sum(norms))
 
 
 def cause_of_divergence(net: Net, terms: Mapping[str, Term], batch: Targets) -> str:

@@ -1,12 +1,15 @@
 """What the learner minimises: named terms, each a mean over a batch, summed with their weights."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
 
 from uttt_zero.base.own.code import TARGET, function
+from uttt_zero.compiler.front.tracing import trace_function
+from uttt_zero.compiler.graph import LOGITS, MOVES, TracedNet
 from uttt_zero.training.config import LearnerConfig, LossConfig
 from uttt_zero.training.replay import RECORDED
 
@@ -49,8 +52,7 @@ class Targets(NamedTuple):
 
     @classmethod
     def of(cls, positions: Tensor, policies: Tensor, wdls: Tensor, *others: Tensor) -> Self:
-        policy = policies.float().sub_(1).clamp_(min=0).square_()
-        policy.div_(policy.sum(1, keepdim=True))
+        policy = _dequantized(policies.float())
         integers: Any = (one.long() for one in others[: -len(RECORDED)])
         pairs = zip(RECORDED, others[-len(RECORDED) :], strict=True)
         recorded = {name: one for name, one in pairs if one.shape[1]}
@@ -87,13 +89,34 @@ def loss_term(name: str, config: LearnerConfig) -> Term:
 
 def policy_loss(outputs: Outputs, batch: Targets) -> Tensor:
     """Return the mean cross-entropy of the policy with its target, in nats."""
-    return -(batch.policy * log_policy(outputs, batch)).sum() / len(batch.policy)
+    return cross_entropies(batch.policy, log_policy(outputs.policy_logits, batch.legal)).mean()
 
 
 def value_loss(outputs: Outputs, batch: Targets) -> Tensor:
-    return -(batch.wdl * outputs.wdl_logits.log_softmax(1)).sum() / len(batch.wdl)
+    return cross_entropies(batch.wdl, outputs.wdl_logits.log_softmax(1)).mean()
 
 
-def log_policy(outputs: Outputs, batch: Targets) -> Tensor:
+@cache
+def traced_losses() -> TracedNet:
+    """Return the graph of the two losses above, from the logits and a `Batch`'s targets."""
+
+    def losses(columns: Tensor) -> Tensor:
+        logits, wdl_logits, policies, wdls = columns.split([MOVES, 3, MOVES, 3], 1)
+        policy = cross_entropies(_dequantized(policies), log_policy(logits, policies > 0))
+        return torch.stack([policy, cross_entropies(wdls, wdl_logits.log_softmax(1))], 1)
+
+    return trace_function(losses, 2 * LOGITS)
+
+
+def cross_entropies(targets: Tensor, logs: Tensor) -> Tensor:
+    return -(targets * logs).sum(1)
+
+
+def log_policy(logits: Tensor, legal: Tensor) -> Tensor:
     """Return the policy's log-probabilities, with illegal moves masked before the softmax."""
-    return torch.where(batch.legal, outputs.policy_logits, -1e9).log_softmax(1)
+    return torch.where(legal, logits, -1e9).log_softmax(1)
+
+
+def _dequantized(policies: Tensor) -> Tensor:
+    weights = (policies - 1).relu() ** 2
+    return weights / weights.sum(1, keepdim=True).clamp(min=1)  # a program's spare lanes are zeros

@@ -61,8 +61,8 @@ class LiveView(Callback):
         plan, counters = start.plan, start.counters
         self._zero = 60 * counters.at_fork.get("minutes", 0)  # the second at which the budget began
         source = f"{plan.actors} self-play actor{'s' * (plan.actors > 1)}"
-        simulations = start.config["search"]["simulations"]
-        source += f" at {simulations} simulations a move"
+        if not start.config["schedules"].get("search.simulations"):
+            source += f" at {start.config['search']['simulations']} simulations a move"
         if counters.is_borrowing:
             file = start.config["offline"]["file"]
             source = f"{counters.borrowed_games:,} "

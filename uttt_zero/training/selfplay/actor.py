@@ -142,9 +142,8 @@ class _Net:
     """A back end with its channels, whose caches are emptied when it takes other weights."""
 
     def __init__(self, net: Checkpoint, config: TrainConfig, plan: Plan) -> None:
-        self.backend = create_backend(
-            net, plan.device, config.backend, heads_read_by(config.search)
-        )
+        heads = heads_read_by(config.search)
+        self.backend = create_backend(net, plan.device, config.backend, heads, prefers_speed=True)
         self.step, self._plan, self._caches = net.step, plan, list[CachedChannel]()
 
     def channel(self) -> Channel:
