@@ -59,7 +59,7 @@ def test_with_no_rating_given_the_mean_is_0_and_no_interval_is_empty():
 
 @pytest.mark.slow
 def test_a_ladder_rates_checkpoints_of_a_run_beside_a_shipped_net(tmp_path):
-    status = train(run := tmp_path / "my run", *BRIEF, "budget.games=150", "gate.enabled=false")
+    status = train(run := tmp_path / "my run", *BRIEF, "budget.steps=80", "gate.enabled=false")
     words = "checkpoints=3", "games=10", "move=2", "workers=1", f"out={tmp_path}/elo.png"
     done = cli("ladder", run, "net-quick", *words, "format=json")
     *own, shipped = json.loads(done.stdout)["checkpoints"]
