@@ -66,9 +66,8 @@ class Memory:
         if (key := (matrix.shape, matrix.tobytes())) not in self._starts:
             self._starts[key] = self.size
             self.matrices.append((self.size, matrix, kind))
-            self.size += padded(
-                math.prod(matrix.shape[:2]) + QUAD, CACHE_LINE
-            )  # a quad may overrun
+            words = math.prod(matrix.shape[:2]) + QUAD  # a quad may run over its end
+            self.size += padded(words, CACHE_LINE)
         return WORD * self._starts[key]
 
     def places(self) -> Array:
@@ -102,16 +101,11 @@ class Assembler:
         if graph.outputs.size:
             operations.append(Operation(Kind.WRITE, graph.outputs[None], nothing, NO_MATRIX))
         kinds = [*map(self._kernel_of, operations)]
-        widths = [*map(_width, operations, kinds)]
-        paired = (
-            one
-            for one, kind in zip(operations, kinds, strict=True)
-            if kind in ROUNDED_KERNEL_OF.values()
-        )
-        pairs = max((one.operands.shape[1] // 2 + 1 for one in paired), default=0)
-        rows, count = _allocate_rows(
-            operations, widths, graph.values, FIRST_INPUT + self.lanes + pairs
-        )
+        # A rounded kernel keeps its pairs in rows of its own.
+        arities = [one.operands.shape[1] for one in operations if one.kind in ROUNDED_KERNEL_OF]
+        pairs = 0 if self._rounded is None else max(arities, default=0) // 2 + 1
+        reserved = FIRST_INPUT + self.lanes + pairs
+        rows, count = _allocate_rows(operations, kinds, graph.values, reserved)
         addresses = WORD * self.lanes * rows
         words: list[Any] = [[WORD * graph.inputs, WORD * output_stride]]
         for one, kind in zip(operations, kinds, strict=True):
@@ -136,10 +130,8 @@ class Assembler:
         """Return the operands, with zeros up to a whole number of vectors, and the width."""
         arity = one.operands.shape[1]
         if one.results.size:
-            spare = arity % 2 * (kernel == Kind.ROUNDED_LINEAR)
-            return np.pad(one.operands, [(0, 0), (0, spare)], constant_values=ZERO), _width(
-                one, kernel
-            )
+            padding = [(0, 0), (0, arity % 2 * (kernel == Kind.ROUNDED_LINEAR))]
+            return np.pad(one.operands, padding, constant_values=ZERO), _width(one, kernel)
         if one.kind == Kind.OUTER:
             own, multiple = len(one.matrix), self.lanes // 2
         else:
@@ -177,7 +169,7 @@ def _width(one: Operation, kernel: Kind) -> int:
 
 
 def _allocate_rows(
-    operations: list[Operation], widths: list[int], values: int, reserved: int
+    operations: list[Operation], kernels: list[Kind], values: int, reserved: int
 ) -> tuple[Array, int]:
     """Return each value's row, and how many rows there are.
 
@@ -190,7 +182,7 @@ def _allocate_rows(
         last_use[one.results], last_use[one.operands] = time, time
     rows, busy_until = np.arange(values), np.full(reserved, len(operations))
     for time, one in enumerate(operations):
-        if size := len(one.results) * widths[time]:
+        if size := len(one.results) * _width(one, kernels[time]):
             taken = np.r_[np.flatnonzero(busy_until >= time), len(busy_until) + size]
             start = taken[np.argmax(np.diff(taken) > size)] + 1
             busy_until = np.pad(busy_until, (0, max(0, start + size - len(busy_until))))

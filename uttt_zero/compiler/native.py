@@ -121,9 +121,8 @@ class NativeNet:
             patterns = np.arange(PATTERNS) if patterns is None else patterns
             rows = self.run(code, patterns[:, None], self.program.table_stride)
             if self.rounds:
-                _round_rows(
-                    rows.view(np.uint32), patterns, self._table_in(self.weights.view(np.uint16))
-                )
+                table = self._table_in(self.weights.view(np.uint16))
+                _round_rows(rows.view(np.uint32), patterns, table)
             else:
                 self._table_in(self.weights)[patterns] = rows
 

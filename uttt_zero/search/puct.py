@@ -44,14 +44,11 @@ def best_move(
         scores = nines.where(is_skipped, -np.inf, value + exploration * move.prior / (1 + tries))
         score = nines.largest_of(scores)
         lane = nines.first_of(scores == score)
-        runner_up = nines.largest_of(nines.where(nines.mask_of(1 << lane), -np.inf, scores))
+        others = nines.where(nines.mask_of(1 << lane), best_score, scores)
         if score > best_score:
-            best, best_score, score = (
-                first + lane,
-                score,
-                best_score if best_score > runner_up else runner_up,
-            )
-        next_score = score if score > next_score else next_score
+            best, best_score, next_score = first + lane, score, nines.largest_of(others)
+        elif score > next_score:
+            next_score = score
     return best, best_score - next_score  # type: ignore[return-value]
 
 

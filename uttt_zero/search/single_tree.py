@@ -197,12 +197,7 @@ def _log(x: np.float32) -> np.float32:
     WebAssembly has none of its own.
     """
     root = sqrt(x)
-    fourth_root = sqrt(root)
-    return (
-        np.float32(12)
-        * (root - np.float32(1))
-        / (np.float32(1) + root + np.float32(4) * fourth_root)
-    )
+    return np.float32(12 * (root - 1) / (1 + root + 4 * sqrt(root)))
 
 
 @inline
