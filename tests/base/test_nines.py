@@ -2,6 +2,7 @@ from typing import NamedTuple
 
 import numba
 import numpy as np
+import pytest
 
 from uttt_zero.base.kernels import nines
 
@@ -39,3 +40,9 @@ def test_every_lane_takes_part_in_a_reduction():
         for bits in (0b111_111_111, 0b101_100_110):
             kept = floats * (bits >> np.arange(9) & 1)
             assert reduced(floats, bits) == (kept.max(), kept.argmax(), kept.sum())
+
+
+@pytest.mark.parametrize("floats", [np.ones(9), np.ones(18, "f4")[::2]])
+def test_an_array_of_another_type_or_stride_is_refused(floats):
+    with pytest.raises(numba.TypingError):
+        numba.njit(lambda floats: nines.total_of(nines.nine_at(floats, 0)))(floats)

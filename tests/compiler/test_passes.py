@@ -12,6 +12,7 @@ from helpers import SUPPORT, untrained
 from nets import assert_same_on_the_cpu, outputs_and_gradients
 
 from uttt_zero import PatternNet, layers
+from uttt_zero.compiler.basis import basis_of
 from uttt_zero.compiler.graph import Kind
 from uttt_zero.compiler.graph_file import read_graph
 from uttt_zero.compiler.native import LANES
@@ -107,6 +108,14 @@ def test_muon_takes_the_same_step_block_by_block(sizes):
 def test_an_array_that_is_no_layout_is_refused():
     with pytest.raises(ValueError, match="a layout should be made with"):
         layers.linear(np.zeros((8, 4), int), layers.GRID)
+
+
+def test_a_layout_with_any_one_wrong_entry_is_refused():
+    for place in np.ndindex((layout := layers.hidden(20)).shape):
+        for wrong in (-5, (layout[place] + 1) % 20, 99):
+            (damaged := layout.copy())[place] = wrong
+            with pytest.raises(ValueError, match="a layout should be made with"):
+                basis_of(damaged)
 
 
 @pytest.mark.slow

@@ -159,6 +159,7 @@ class Difference(Net):
         self.offset, self.layer = offset, torch.nn.Linear(20, 84, bias=False)
         self.layer.weight.data = torch.eye(84, 10).flip(0).repeat(1, 2)
         self.layer.weight.data[:, 10:] *= -1
+        self.layer.weight.data /= 1024  # as small as an untrained net's
 
     def forward(self, position):
         large = torch.cat([position % 3, position % 2], 1).float() + self.offset
@@ -173,6 +174,31 @@ def test_a_search_gets_nearly_the_same_answers_in_bfloat16_in_any_batch(name):
     assert 1e-4 < differences("", rounded, reference_of(net).predict, states).mean() < 5e-3
     alone = rounded(encode_all(states[77:78])).logits.copy()
     assert np.array_equal(alone[0], rounded(encode_all(states)).logits[77])
+
+
+class Indexed(Net):
+    """Its table holds a part of an index, and its embedding starts too small to be noticed."""
+
+    def __init__(self):
+        super().__init__()
+        self.embedding, self.bias = (
+            torch.nn.Embedding(2000, 84),
+            torch.nn.Parameter(torch.randn(84)),
+        )
+        self.embedding.weight.data *= 1e-6
+
+    def forward(self, position):
+        indices = position[:, :9] % 1000 + 1000 * (position[:, 9:] == torch.arange(9))
+        return (self.embedding(indices).sum(1) + self.bias).split([81, 3], 1)
+
+
+def test_an_index_is_never_rounded(codes):
+    admit({"model": (model := {"_target_": f"{__name__}.Indexed"})})
+    net = with_graph(Checkpoint.of(Indexed(), model, "standard"))
+    backend = create_backend(net, "cpu", prefers_speed=True)
+    net.weights["embedding.weight"] *= 1e6
+    backend.load(net)
+    assert_close(backend.channel(len(codes))(codes), truth(net, codes), 1e-4)
 
 
 @pytest.mark.parametrize("offset", [0, 4096])

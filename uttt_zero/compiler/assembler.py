@@ -85,13 +85,15 @@ class Memory:
 class Assembler:
     """An assembler for graphs that share one memory of weights, and one of gradients.
 
-    To use bfloat16 for the table and for large matrices of weights, give it `rounded`, which says
-    of each place in the pool whether it is a weight.
+    To use bfloat16 for large matrices of weights, give it `rounded`, which says of each place in
+    the pool whether it is a weight.
     """
 
-    def __init__(self, lanes: int, table_columns: int, rounded: Array | None) -> None:
+    def __init__(
+        self, lanes: int, table_columns: int, rounded: Array | None, rounds_table: bool
+    ) -> None:
         self.lanes, self.table_stride = lanes, padded(table_columns, CACHE_LINE)
-        self._rounded = rounded
+        self._rounded, self._rounds_table = rounded, rounds_table
         table_size = padded(PATTERNS, lanes) * self.table_stride
         self.weights, self.gradients = Memory(table_size), Memory(table_size)
 
@@ -122,7 +124,7 @@ class Assembler:
             return Kind.PADDED_LINEAR
         if self._rounded is not None and one.kind in ROUNDED_KERNEL_OF:
             is_large = min(one.matrix.shape) >= _LEAST_ROUNDED and self._rounded[one.matrix].any()
-            if is_large or one.kind == Kind.TABLE_LOOKUP:
+            if self._rounds_table if one.kind == Kind.TABLE_LOOKUP else is_large:
                 return ROUNDED_KERNEL_OF[one.kind]
         return _KERNEL_OF.get(one.kind, one.kind)
 

@@ -62,14 +62,18 @@ def basis_of(layout: Array) -> Basis:
 
 def _orbits(layout: Array) -> list[tuple[_Orbit, Array]]:
     """Return each shape of orbit with its units, as [orbit, point]."""
-    found, stays = [], layout == np.arange(layout.shape[1])
+    found, stays, is_valid = [], layout == np.arange(layout.shape[1]), True
     for orbit in _ORBITS:
-        reaches = ((_MATRICES @ orbit.points[0])[:, None] == orbit.points).all(
-            2
-        )  # [symmetry, point]
+        moved = _MATRICES @ np.transpose(orbit.points)  # [symmetry, axis, point]
+        images = (moved.mT[:, :, None] == orbit.points).all(3).argmax(2)  # [symmetry, point]
+        reaches = images[:, :1] == np.arange(len(orbit.points))
         units = layout[:, (stays == reaches[:, :1]).all(0)][reaches.argmax(0)].T
-        found.append((orbit, units[np.unique(units.min(1), return_index=True)[1]]))
+        units = units[np.unique(units.min(1), return_index=True)[1]]
+        is_valid &= np.array_equal(
+            layout.take(units, 1, mode="clip"), units[:, images].swapaxes(0, 1)
+        )
+        found.append((orbit, units))
     covered = np.sort(np.concatenate([units.ravel() for _, units in found]))
-    if not np.array_equal(covered, np.arange(layout.shape[1])):
+    if not (is_valid and np.array_equal(covered, np.arange(layout.shape[1]))):
         raise ValueError("a layout should be made with fixed, GRID, hidden, joined and crossed")
     return found

@@ -134,7 +134,7 @@ def _checked(outline: _Outline, arrays: list[Array]) -> TracedNet:
     constants = next(parts).astype(np.int32).view(np.float32)
     symmetries = [Symmetry(name, next(parts), next(parts)) for name in outline.symmetric]
     for layout in (layout for one in symmetries for layout in one[1:]):
-        basis_of(layout)  # this refuses a layout whose orbits do not cover each unit once
+        basis_of(layout)  # this refuses a layout that does not move its units as the symmetries do
     pool = Pool(outline.weights, constants, symmetries)
     _require(pool.size <= 2 * MOST_INDICES, "it has too many weights")
     operations, values, places = [], FIRST_INPUT + FORCED + 1, pool.size

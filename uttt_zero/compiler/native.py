@@ -120,7 +120,7 @@ class NativeNet:
         if code := self.program.forward.table:
             patterns = np.arange(PATTERNS) if patterns is None else patterns
             rows = self.run(code, patterns[:, None], self.program.table_stride)
-            if self.rounds:
+            if self.program.rounds_table:
                 table = self._table_in(self.weights.view(np.uint16))
                 _round_rows(rows.view(np.uint32), patterns, table)
             else:

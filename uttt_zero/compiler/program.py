@@ -84,6 +84,14 @@ def _products(graph: Graph) -> int:
     )
 
 
+def _is_learned(graph: Graph, is_weight: Array) -> bool:
+    """Return whether every output depends on a weight."""
+    depends = np.zeros(graph.values, bool)
+    for one in graph.operations:
+        depends[one.results.T] = depends[one.operands].any(1) | is_weight[one.matrix].any()
+    return bool(depends[graph.outputs].all())
+
+
 class Stages(NamedTuple):
     main: Code  # runs on positions
     table: Code | None  # runs on patterns
@@ -108,9 +116,10 @@ class Program:
         self.products = _products(main)
         self.outputs = padded(len(main.outputs), QUAD)
         self.table_columns = len(row.outputs) if row else 0
-        assembler = Assembler(
-            lanes, self.table_columns, sources.among(net.pool.shapes) if rounds else None
-        )
+        rounded = sources.among(net.pool.shapes) if rounds else None
+        # A column that no weight goes into may be an index, which must stay exact.
+        self.rounds_table = rounded is not None and row is not None and _is_learned(row, rounded)
+        assembler = Assembler(lanes, self.table_columns, rounded, self.rounds_table)
         self.table_stride = assembler.table_stride
         self.forward = Stages(
             assembler.assemble(main, self.outputs),

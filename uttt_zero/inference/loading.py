@@ -13,13 +13,12 @@ from uttt_zero.base.own.code import TARGET
 from uttt_zero.base.settings import BackendName, Device, Rules
 from uttt_zero.compiler.graph import UnsupportedError
 from uttt_zero.compiler.graph_file import read_graph
-from uttt_zero.compiler.native import CAN_ROUND
 from uttt_zero.compiler.program import is_faster_on_torch
-from uttt_zero.game.random_play import whole_games
 from uttt_zero.inference.backend import Backend
 from uttt_zero.inference.compiled_backend import CompiledBackend
 from uttt_zero.inference.devices import resolve_device
-from uttt_zero.inference.parity import TOLERANCE, Predict, differences, torch_prediction
+from uttt_zero.inference.parity import Predict, torch_prediction
+from uttt_zero.inference.rounding import may_round
 from uttt_zero.model.calibration import Calibration, calibration_of
 from uttt_zero.model.checkpoint import Checkpoint, model_name
 
@@ -50,22 +49,10 @@ def create_backend(
     One that `prefers_speed` gives up some precision for it.
     """
     if backend_name(net, device := resolve_device(device, backend), backend) == "compiled":
-        return CompiledBackend(net, heads, prefers_speed and may_round(net))
+        return CompiledBackend(net, heads, prefers_speed and may_round(net, heads))
     from uttt_zero.inference.torch_backend import TorchBackend
 
     return TorchBackend(net, device, heads)
-
-
-def may_round(net: Checkpoint) -> bool:
-    """Return whether a net's large products should be those of bfloat16.
-
-    A user's net is tried first, since its layers may work on numbers that must stay exact.
-    """
-    if not (CAN_ROUND and TARGET in net.model):
-        return CAN_ROUND
-    states = whole_games(net.rules).states
-    exact, rounded = (CompiledBackend(net, (), one).channel(len(states)) for one in (False, True))
-    return bool(differences("", rounded, exact, states).mean() <= TOLERANCE["bfloat16"])
 
 
 def with_graph(net: Checkpoint) -> Checkpoint:

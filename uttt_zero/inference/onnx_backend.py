@@ -67,7 +67,8 @@ class OnnxBackend(Backend):
 
     def predict(self, positions: Array) -> Prediction:
         logits, wdl, *heads = self.outputs(positions, [*OUTPUTS, *self.heads])
-        return Prediction(np.column_stack([logits, *heads]), wdl)
+        parts = np.column_stack([logits, *heads]), wdl
+        return Prediction(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
     def outputs(self, positions: Array, names: list[str] | None = None) -> list[Array]:
         """Run the file, and return the outputs in `names`, or by default all of them."""

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
+from numba import TypingError, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from uttt_zero.base.kernels.intrinsics import ARRAY, call_llvm, operation
+from uttt_zero.base.kernels.intrinsics import call_llvm, operation
 from uttt_zero.base.kernels.jit import inline
 
 Nine: TypeAlias = Any
@@ -106,7 +106,13 @@ def lane_of(builder: Any, nine: Any, lane: Any) -> Any:
     return builder.extract_element(nine, lane)
 
 
-@operation(_NINE, ARRAY, types.intp)
+def _contiguous_floats(array: Any) -> Any:
+    if (array.dtype, array.layout) != (types.float32, "C"):
+        raise TypingError(f"nine floats cannot be read from {array}")
+    return array
+
+
+@operation(_NINE, _contiguous_floats, types.intp)
 def nine_at(builder: Any, floats: Any, start: Any) -> Any:
     """Return `floats.flat[start : start + 9]`, unchecked."""
     address = builder.bitcast(builder.gep(floats, [start]), _FLOATS.as_pointer())

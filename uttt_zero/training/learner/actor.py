@@ -19,9 +19,9 @@ from uttt_zero.base.settings import Device
 from uttt_zero.compiler.autograd import CompiledForward, CompiledLosses
 from uttt_zero.compiler.front.tracing import Trace
 from uttt_zero.inference.launchers import Launcher
-from uttt_zero.inference.loading import may_round
 from uttt_zero.inference.parity import Predict, torch_prediction
 from uttt_zero.inference.processors import Processor, processor_of
+from uttt_zero.inference.rounding import may_round
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.model.equivariance import SharedWeights
 from uttt_zero.training.config import LearnerConfig
