@@ -4,3 +4,6 @@ budget:
   minutes: 10
 selfplay:
   restart_share: 0.5
+learner:
+  batch_size: 4096
+  reuse: 3.0
