@@ -111,7 +111,7 @@ def test_reviews_in_step_are_those_of_each_game_alone(answers):
     games = [random_game(seed)[ply] for seed, ply in enumerate([9, 0, 4])]
     lines = [{"moves": game.moves, "simulations": 20} for game in games]
     lines.insert(1, games[0].digits)
-    found = answers(lines, "notation=index", "review=true")
+    found = answers(lines, "notation=index", "review=true", "player=net@5")
     assert "needs a list of moves" in found.pop(1)["error"]
     for game, answer in zip(games, found, strict=True):
         assert answer["review"] == json.loads(json.dumps([*map(vars, review(game, "net@20"))]))

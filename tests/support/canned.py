@@ -43,7 +43,7 @@ def elo_of(net):
 class Backend:
     heads = None
 
-    def __init__(self, net, *_):
+    def __init__(self, net, *_, prefers_speed):
         self.load(net)
 
     def load(self, net):
