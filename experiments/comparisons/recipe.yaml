@@ -1,5 +1,5 @@
 # What each choice in the quick preset is worth.
-base: experiment=quick model=gated
+base: experiment=quick model=gated learner.batch_size=2048 learner.reuse=2
 variants:
   baseline: ""
   AdamW: learner.optimizer=adamw learner.learning_rate=0.006
