@@ -18,7 +18,7 @@ from uttt_zero.game.random_play import running_games
 from uttt_zero.game.rules import perft
 from uttt_zero.inference.backend import CPU_BATCH
 from uttt_zero.inference.compiled_backend import CompiledBackend
-from uttt_zero.inference.devices import resolve_device, use_threads
+from uttt_zero.inference.devices import resolve_device
 from uttt_zero.inference.loading import OpenedNet, create_backend, reference_of
 from uttt_zero.inference.net_checks import check_net
 from uttt_zero.inference.parity import TOLERANCE, check_parity
@@ -36,7 +36,7 @@ CEILING = "ceiling: float32 on one core"
 
 
 def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
-    use_threads(1)
+    torch.set_num_threads(1)
     device = resolve_device(config.device, config.backend)
     plan = make_plan(config, [this_machine(gpus=1)], device)
     weights, net = _weights(config)

@@ -2,11 +2,13 @@
 
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numba import types
 
 from uttt_zero.arena.openings import SUITE, read_openings
@@ -190,12 +192,24 @@ def selfplay_and_learner(
     size = config.learner.batch_size
     batches = replay.sample(STEPS_PER_CALL * size, size // 2, config.replay.capacity)
 
+    @_flushing_denormals()
+    def play() -> int:
+        return selfplay.play(0.2).simulations
+
+    @_flushing_denormals()
     def learn() -> int:
         learner.train(batches, progress=1.0)
         return STEPS_PER_CALL * size
 
-    playing = Workload("simulations", lambda: selfplay.play(0.2).simulations)
-    return playing, Workload("samples", learn)
+    return Workload("simulations", play), Workload("samples", learn)
+
+
+@contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """Do as a run's processes do. Players do not, so their workloads must pay for any denormals."""
+    torch.set_flush_denormal(True)
+    yield
+    torch.set_flush_denormal(False)
 
 
 def ceiling() -> Workload:

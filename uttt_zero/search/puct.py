@@ -41,7 +41,9 @@ def best_move(
             tries, waits = move.visits + move.pending, move.pending > 0
             value = nines.where(waits, value - (1 + value) * move.pending / tries, value)
             is_skipped = is_skipped | waits & (move.children == 0)
-        scores = nines.where(is_skipped, -np.inf, value + exploration * move.prior / (1 + tries))
+        # A register's spare lanes may hold a node's integers, which would multiply as denormals.
+        prior = nines.where(is_skipped, 0, move.prior)
+        scores = nines.where(is_skipped, -np.inf, value + exploration * prior / (1 + tries))
         score = nines.largest_of(scores)
         lane = nines.first_of(scores == score)
         others = nines.where(nines.mask_of(1 << lane), best_score, scores)

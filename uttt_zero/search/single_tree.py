@@ -41,7 +41,6 @@ def absorb(control: Record, nodes: Array, leaves: Record, logits: Array, wdl: Ar
     is_finite, sharpness = True, np.float32(1) / control.policy_temperature
     for row in range(leaves.count):
         index = leaves.nodes[row]
-        _add_pending(nodes, index, -1)
         control.free = mcts.expand(nodes, index, leaves.states[row], control.free)
         is_finite &= mcts.set_priors(nodes, index, leaves.states[row], logits[row], sharpness)
         is_finite &= np.isfinite(wdl[row, 0] + wdl[row, 1] + wdl[row, 2])
@@ -131,8 +130,8 @@ def _descend(control: Record, nodes: Array, leaves: Record) -> bool:
         for place in range(count - 1, -1, -1):
             descent, part = descents[place], descents[count]
             if descent.child == mcts.NO_NODE:
-                _add_pending(nodes, descent.node, -descent.simulations)
-                descent.simulations, has_room = 0, False
+                _give_up(nodes, descent)
+                has_room = False
             elif _split_off(nodes, descent, part):
                 if mcts.is_inner(nodes[part.node]):
                     count += 1
@@ -186,7 +185,6 @@ def _end_descent(nodes: Array, descent: Record, leaves: Record) -> None:
         leaves.nodes[leaves.count], leaves.states[leaves.count] = index, descent.state
         leaves.count += 1
     else:
-        _add_pending(nodes, index, -1)  # type: ignore[arg-type]
         mcts.back_up(None, nodes, index, leaf.value, leaf.draw)
 
 
@@ -201,7 +199,10 @@ def _log(x: np.float32) -> np.float32:
 
 
 @inline
-def _add_pending(nodes: Array, index: int, change: int) -> None:
+def _give_up(nodes: Array, descent: Record) -> None:
+    """Take back the virtual losses of simulations that found no leaf."""
+    index = descent.node
     while index != mcts.NO_NODE:
-        nodes[index].pending += change
+        nodes[index].pending -= descent.simulations
         index = nodes[index].parent
+    descent.simulations = 0

@@ -186,6 +186,7 @@ def backing_up(update: Callable[..., tuple[float, float]]) -> Callable[..., None
         while index != NO_NODE:
             node = nodes[index]
             node.visits += 1
+            node.pending -= node.pending > 0  # only a single tree has any
             if child_is_proven:
                 prove_from_children(nodes, node)
             child_is_proven = node.proof != UNPROVEN
