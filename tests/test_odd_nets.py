@@ -10,9 +10,9 @@ import pytest
 import torch
 from helpers import cli, play_games, train_config
 from nets import positions
+from runs import BRIEF, INLINE, status, train
 from torch import nn
 
-from runs import BRIEF, INLINE, status, train
 from uttt_zero import InputError, Net, RunError, export_net, layers, load_net, save_net
 from uttt_zero.base.own.code import admitted
 from uttt_zero.compiler.front import rules, scalars

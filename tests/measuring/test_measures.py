@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 from helpers import RULES, cli, simulated_scores, untrained
-
 from runs import BRIEF, train
+
 from uttt_zero import InputError, evaluate, ladder, load_net
 from uttt_zero.arena.statistics import MISFIT_ELO, MatchResult, fit_ratings
 from uttt_zero.measuring.ladder import plot_ratings

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import SUPPORT, move_lists, play_games, shipped_net, train_config, untrained
-
 from runs import BRIEF, assert_whole, go_on, metrics, saved_state, stored_games, train
+
 from uttt_zero import InputError, Position, load_dataset, load_player, load_run
 from uttt_zero.training.driver.league import PastChampions
 from uttt_zero.training.driver.ledger import Ledger
