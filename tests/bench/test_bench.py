@@ -1,6 +1,8 @@
 import json
 
+import numpy as np
 import pytest
+import torch
 from helpers import cli, train_config
 
 from uttt_zero.bench import suite, workloads
@@ -30,10 +32,13 @@ def test_a_rate_is_the_median_of_rounds_of_units_a_second(monkeypatch):
 
 def test_bench_times_every_part_beside_openspiel(monkeypatch):
     def measure(workloads, seconds):
-        assert all(workload.run() > 0 for workload in workloads.values())
+        for workload in workloads.values():
+            assert np.float32(1e-38) / 100 > 0  # players pay for denormals, so their timings must
+            assert workload.run() > 0
         return dict.fromkeys(workloads, 1) | KNOWN_RATES
 
     monkeypatch.setattr(suite, "measure", measure)
+    torch.set_flush_denormal(False)  # as in a new process
     report = json.loads(cli("bench", "device=cpu", "format=json").stdout)
     rates = {row["name"]: row["per_second"] for row in report["results"]}
     parts = {name.replace(":", " ").split()[0] for name in rates}
