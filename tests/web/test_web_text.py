@@ -7,7 +7,9 @@ from visitor import (
     MARKUP,
     X_WINS,
     box,
+    button,
     copy,
+    link,
     listed,
     load,
     marks,
@@ -127,6 +129,14 @@ def test_a_link_opens_within_its_analysis_after_its_line_has_grown(page):
     assert played(other) == ["e5"]
 
 
+@pytest.mark.parametrize("joint", ["&s=&start=3&", "&amp;"])
+def test_a_link_that_matches_its_check_is_whole_whatever_was_added(page, joint):
+    load(page, link(["e5", "d6"]))
+    press(page, "One move back")
+    store(page, {}, copy(page, "link").replace("&", joint))
+    assert (played(page), page.locator("#notices").inner_text()) == (["e5", "d6"], "")
+
+
 def test_a_misspelled_link_is_read_with_a_word_and_a_tracker_s_is_passed_over(page, address):
     for query in ("?action=x40", "?x40", "#actions=x40"):
         store(page, {}, address + query)
@@ -180,8 +190,17 @@ def test_a_notation_is_chosen_for_one_text(page):
 def test_a_board_s_letter_and_a_cell_can_be_chosen_as_the_notation(page):
     load(page, "./#analysis")
     paste(page, "E5 E1")
+    assert "legal as notation=letter-cell" in page.locator("#paste-note").inner_text()
     page.get_by_label("The notation is").select_option("letter-cell", timeout=5000)
     expect(listed(page)).to_have_text(["e5", "d6"])
+
+
+def test_editing_a_refused_text_withdraws_the_offer_that_would_undo_the_edit(page):
+    load(page, "./#analysis")
+    paste(page, "e5 d6 d6")
+    expect(offer := button(page, "Load the 2 moves before it")).to_be_visible()
+    box(page).fill("e5 d6 a7 b2")
+    assert not offer.is_visible()
 
 
 def test_escape_leaves_typed_moves(page):

@@ -94,12 +94,13 @@ def play_moves(tokens: Sequence[Token], start: Position, notation: Notation) -> 
         try:
             return _play(tokens, start, notation)
         except _MoveError as error:
-            if len(words) < _LEAST_MOVES_TO_TELL:
-                raise
             try:
-                return _told(_play(tokens, start, "letter-cell"), "letter-cell")
+                reading = _play(tokens, start, "letter-cell")
             except _MoveError as other:
                 raise _furthest({"auto": error, "letter-cell": other}) or error from None
+            if len(words) < _LEAST_MOVES_TO_TELL:
+                raise InputError(f"{error} (the moves are legal as notation=letter-cell)") from None
+            return _told(reading, "letter-cell")
     is_utn = all("-" in word.text for word in words)
     names: Sequence[Notation] = ("board-cell", "row-col") if is_utn else _NUMERIC
     legal, faults = {}, dict[Notation, _MoveError]()

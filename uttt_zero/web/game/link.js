@@ -44,7 +44,7 @@ export function queryOf({ line, path, state }) {
  */
 export function partsOf(link) {
   const found = link.match(/\?([^#]*)/) ?? link.match(/#(\w+=.*)/);
-  const query = new URLSearchParams(found?.[1].toLowerCase());
+  const query = new URLSearchParams(found?.[1].toLowerCase().replaceAll("&amp;", "&"));
   /** A word without a value may be a key that was cut short, or a game. @param {string} word */
   const isMeant = (word) =>
     [...KEYS, "check"].some((key) => key.startsWith(word)) || LIKE_A_GAME.test(word);
@@ -83,7 +83,7 @@ export function readLink(link, rules) {
   const faults = [
     whole instanceof InputError && whole.message,
     fails && "it does not match its check=",
-    unread && `'${unread}' is not one of actions=, state= and then=`,
+    !check && unread && `'${unread}' is not one of actions=, state= and then=`,
     named.then === "" && "it ends at then=",
   ];
   const guess = "the link has no actions= or state=, so what it does have was read instead";

@@ -69,10 +69,12 @@ export function playMoves(written, start, notation) {
   if (!words.length || !words.every(isNumeric)) {
     const reading = readAs("auto");
     if (!(reading instanceof InputError)) return reading;
-    if (words.length < LEAST_MOVES_TO_TELL) throw reading;
     const other = readAs("letter-cell");
-    if (!(other instanceof InputError)) return told(other, "letter-cell");
-    throw furthest(["auto", "letter-cell"], readAs, start) ?? reading;
+    if (other instanceof InputError)
+      throw furthest(["auto", "letter-cell"], readAs, start) ?? reading;
+    if (words.length >= LEAST_MOVES_TO_TELL) return told(other, "letter-cell");
+    const { reason, before } = /** @type {MoveError} */ (reading);
+    throw new MoveError(`${reason} (the moves are legal as notation=letter-cell)`, before);
   }
   const isUtn = words.every(({ text }) => text.includes("-"));
   const names = NUMERIC.filter((name) => !isUtn || name === "board-cell" || name === "row-col");

@@ -47,6 +47,7 @@ export class TextBox {
     };
     this.#box.oninput = () => {
       this.#form.notation.value = "auto"; // a notation is chosen for one text
+      find("#paste-note").querySelector("button")?.remove(); // it would bring back the old text
       this.hold(this.#box.value);
     };
     this.#box.onfocus = () => this.#isOwn || this.#box.select();
