@@ -80,6 +80,24 @@ def test_a_game_entered_by_hand_goes_on_past_a_wrong_click(page):
     expect(box(page)).to_have_value("1. e5 2. d6 (2. f6) 3. a7 4. b2")
 
 
+def test_a_game_entered_by_hand_ends_with_the_move_that_corrects_its_last_click(page):
+    load(page, "./#analysis")
+    play(page, *X_WINS[:-1], "e4")
+    press(page, "One move back")
+    play(page, X_WINS[-1])
+    assert box(page).input_value().endswith("17. e5 (17. e4)")
+
+
+def test_a_game_undone_to_the_empty_board_is_analysed_without_its_tried_moves(page):
+    resume(page, ["e5"])
+    press(page, "Analyse")
+    play(page, "d6")
+    visit(page, "Play")
+    press(page, "Undo")
+    visit(page, "Analyse")
+    assert box(page).input_value() == "1. e5 (1. e5 2. d6)"
+
+
 def test_a_move_tried_at_the_end_of_an_unfinished_game_is_a_variation(page):
     resume(page, ["e5", "d6"])
     press(page, "Analyse")

@@ -221,6 +221,14 @@ def test_an_analysis_and_a_set_up_of_the_later_releases_open_whole(page):
     expect(page.locator("#notices")).to_be_empty()
 
 
+def test_a_move_tried_in_a_played_game_that_an_earlier_release_analysed_is_a_variation(page):
+    source = {"match": "1-b", "title": "Two players", "players": ["Player 1", "Player 2"]}
+    study = {"version": 1, "id": "1-a", "start": Position().digits, "lines": ["e5"]}
+    store(page, {"study standard 1-a": json.dumps(study | {"source": source})}, "./#analysis")
+    play(page, "d6")
+    assert box(page).input_value() == "1. e5 (1. e5 2. d6)"
+
+
 def test_an_analysis_left_open_in_the_first_release_survives_a_reload(page):
     load(page)
     script = "({ state, address }) => history.replaceState(state, '', address)"

@@ -53,7 +53,8 @@ export async function start() {
   // A link to Analyse opens the game just played, unless something has been analysed since.
   const router = new Router([play, analysis, editor, { root: find("#about") }], (name) => {
     const { match, time } = play.lastPlayed;
-    if (name === "#analysis" && match && time > desk.time) desk.takeMatch(match);
+    if (name !== "#analysis" || !match || time <= desk.time) return;
+    desk.takeMatch(match.hasBegun ? match : match.whole);
   });
   router.start();
 }

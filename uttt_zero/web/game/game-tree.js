@@ -118,12 +118,14 @@ export class GameTree {
 
   /**
    * Return the tree with a path that was just played. While a game is entered by hand, a line
-   * that outgrows the main line replaces it, so that a wrong click does not end the game.
+   * that outgrows the main line, or is as long and finished, replaces it. That mends a wrong click.
    * @param {number[]} path
    */
   played(path) {
     const [tree, { moves, state }] = [this.with(path), this.main];
-    const outgrows = tree !== this && path.length === moves.length + 1;
+    const lead = path.length - moves.length;
+    const outgrows =
+      tree !== this && (lead === 1 || (!lead && tree.#along(path).at(-1)?.state.isOver()));
     return outgrows && !this.#end && !state.isOver() ? tree.promoted(path) : tree;
   }
 

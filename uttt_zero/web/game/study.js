@@ -34,7 +34,7 @@ export class Study {
   }
 
   /** @param {any} stored @param {import("./rules.js").Rules} rules */
-  static revive({ start, lines, source, deletions = [], loaded = "" }, rules) {
+  static revive({ start, lines, source, deletions = [], loaded = source ? lines[0] : "" }, rules) {
     const { state } = readDiagram(start, rules, false).game;
     const tree = grown(new GameTree(state, [], movesNamed(loaded)), lines);
     const players = source && [0, 1].map((side) => String(source.players[side]));
