@@ -1,6 +1,6 @@
 defaults:
   - _self_
-  - model: compact
+  - model: linked
   - search: gumbel
 
 seconds: 2               # duration of each benchmark

@@ -1,6 +1,6 @@
 defaults:
   - _self_
-  - model: compact
+  - model: linked
   - search: gumbel
   - experiment: quick
 
