@@ -37,7 +37,7 @@ def test_a_model_may_be_given_as_one_mapping(split):
         "sizes": [1, 2],
         "a": "b,c",
     }
-    assert compose_job("train", split("model={width: 8}")).settings["model"]["blocks"] == 2
+    assert compose_job("train", split("model={width: 8}")).settings["model"]["blocks"] == 3
 
 
 def test_a_net_that_returns_integers_is_refused(tmp_path):

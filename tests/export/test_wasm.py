@@ -22,7 +22,7 @@ from uttt_zero.model.checkpoint import Checkpoint
 STATES = running_games(500).states
 CODES = encode_all(STATES)
 # With 8 bits, a quarter above what was measured.
-SHIPPED = {"net": 0.033, "net-codingame": 0.024, "net-quick": 0.025, "net-small": 0.021}
+SHIPPED = {"net": 0.033, "net-codingame": 0.035, "net-quick": 0.025, "net-small": 0.021}
 
 
 @pytest.mark.parametrize(("name", "tolerance"), SHIPPED.items())

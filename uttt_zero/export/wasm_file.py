@@ -26,7 +26,7 @@ class Precision(NamedTuple):
 
 
 FINE = Precision(2, 0.001)
-# For a bot, whose length is limited. Up to this error, rounding was measured to cost under 10 Elo.
+# For a bot, whose length is limited. Up to this error, rounding was measured to cost about 10 Elo.
 COMPACT = Precision(1, 0.05)
 
 
