@@ -123,7 +123,7 @@ def test_the_other_width_of_vector_gives_the_same_gradients():
     """It is that of AVX-512, unless this CPU has it. LLVM fits either to the registers here."""
     script = (
         "from uttt_zero.base.kernels import intrinsics;"
-        f"intrinsics.has_feature = lambda _: {LANES == 16};"
+        f"intrinsics.has_feature = lambda name: name == 'avx512f' and {LANES == 16};"
         "from test_passes import *; from uttt_zero.compiler.native import LANES;"
         "assert_same_on_the_cpu(build(), counts=(100, 1)); print(LANES)"
     )
