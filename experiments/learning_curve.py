@@ -10,6 +10,8 @@ from omegaconf import OmegaConf
 from uttt_zero.model.checkpoint import Checkpoint
 from uttt_zero.training.store.run_folder import RunFolder
 
+LABEL_HEIGHT = 100  # in Elo: the names of nearer anchors would overlap
+
 
 def main(run_dir: str, picture: str) -> None:
     folder = RunFolder(Path(run_dir))
@@ -22,7 +24,11 @@ def main(run_dir: str, picture: str) -> None:
 
     figure = Figure(figsize=(7.5, 4), dpi=110, layout="tight")
     axes = figure.subplots()
-    for name, rating in config.rating.anchors.items():
+    last_labelled = -LABEL_HEIGHT
+    for name, rating in sorted(config.rating.anchors.items(), key=lambda anchor: anchor[1]):
+        if rating - last_labelled < LABEL_HEIGHT:
+            continue
+        last_labelled = rating
         axes.axhline(rating, color="0.85", linewidth=1, zorder=0)
         axes.text(
             1.01, rating, name, transform=axes.get_yaxis_transform(), va="center", color="0.35"
