@@ -1,6 +1,6 @@
 defaults:
   - _self_
-  - model: linked
+  - model: compact
   - search: gumbel
 
 seconds: 2               # duration of each benchmark

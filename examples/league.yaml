@@ -1,5 +1,5 @@
 # Does a league beat plain self-play? `uttt-zero compare league.yaml`, in a folder of your own.
-base: model=compact learner.batch_size=2048 learner.reuse=2
+base: learner.batch_size=2048 learner.reuse=2
 variants:
   self-play: ""
   league: selfplay.opponents={past:0.3}

@@ -1,5 +1,5 @@
 # move_values.py explains this study.
-base: model=compact learner.batch_size=2048 learner.reuse=2
+base: learner.batch_size=2048 learner.reuse=2
 variants:
   baseline: ""
   head:

@@ -1,5 +1,5 @@
 # moves_left.py explains this study.
-base: model=compact learner.batch_size=2048 learner.reuse=2
+base: learner.batch_size=2048 learner.reuse=2
 variants:
   baseline: ""
   moves left:

@@ -37,7 +37,7 @@ def test_a_model_may_be_given_as_one_mapping(split):
         "sizes": [1, 2],
         "a": "b,c",
     }
-    assert compose_job("train", split("model={width: 8}")).settings["model"]["blocks"] == 3
+    assert compose_job("train", split("model={width: 8}")).settings["model"]["blocks"] == 2
 
 
 def test_a_net_that_returns_integers_is_refused(tmp_path):
@@ -48,7 +48,7 @@ def test_a_net_that_returns_integers_is_refused(tmp_path):
 
 def test_a_presets_model_keys_that_a_target_drops_are_named():
     words = [f"model._target_={__name__}.Typed", "model.kind=float32"]
-    with pytest.warns(UserWarning, match="model=linked, so your net is not given its width:"):
+    with pytest.warns(UserWarning, match="model=compact, so your net is not given its width:"):
         run_request(compose_job("train", words))
     with pytest.warns(UserWarning, match="model=wide, so your net is not given its blocks, f"):
         run_request(compose_job("train", ["model=wide", *words, "model.width=2"]))

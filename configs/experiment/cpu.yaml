@@ -1,5 +1,7 @@
 # @package _global_
 # An afternoon on a laptop or a workstation, without a GPU.
+defaults:
+  - override /model: linked
 
 budget:
   minutes: 240

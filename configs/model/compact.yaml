@@ -1,4 +1,4 @@
-# The pattern net with links, at a third of the cost of linked.yaml: for runs of a few minutes.
+# The pattern net that `make train` uses.
 architecture: pattern
 width: 116               # of the residual trunk
 blocks: 2

@@ -1,4 +1,4 @@
-# The pattern net that `make train` uses. compact.yaml explains the keys.
+# The pattern net with links between its boards: for an afternoon on a CPU.
 architecture: pattern
 width: 180
 blocks: 3

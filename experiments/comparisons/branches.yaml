@@ -1,4 +1,4 @@
-# The second half of a run, as branches of a finished `make train ARGS=model=compact`: give it as fork=RUN.
+# The second half of a run, as branches of a finished `make train`: give that as fork=RUN.
 base: learner.hold_share=0 learner.learning_rate=0.007 rating.count=1 rating.games=2 rating.anchor_games=2
 variants:
   baseline: learner.batch_size=2048 learner.reuse=2

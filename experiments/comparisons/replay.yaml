@@ -1,5 +1,5 @@
 # Reanalysis and an average of the weights, against neither.
-base: model=compact learner.batch_size=2048 learner.reuse=2
+base: learner.batch_size=2048 learner.reuse=2
 variants:
   baseline: ""
   reanalysis: replay.reanalyse=0.3 learner.reuse=2.86   # as many samples for each search as the baseline

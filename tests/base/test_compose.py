@@ -67,7 +67,7 @@ def test_values_are_interpolated_unless_they_name_what_exists(tmp_path, monkeypa
 
     assert folder("run.dir=runs/${seed}, [a]") == "runs/7, [a]"
     assert folder("hydra.run.dir=runs/${hydra.job.name}-${seed}") == "runs/train-7"
-    assert folder("run.dir=${hydra:runtime.choices.model}") == "linked"
+    assert folder("run.dir=${hydra:runtime.choices.model}") == "compact"
     assert folder("run.dir=a", "hydra.run.dir=${run.dir}", "hydra.job.chdir=false") == "a"
     assert folder(r"run.dir=\${seed}") == "${seed}"
     assert shown(capsys, "run.dir=${seed}", "--cfg=job")["run"]["dir"] == "${seed}"

@@ -54,10 +54,10 @@ def test_bench_times_every_part_beside_openspiel(monkeypatch):
         "ceiling",
         "OpenSpiel",
     }
-    assert report["weights"] == "net"
+    assert report["weights"] == "net-compact"
     assert report["model"] == train_config("experiment=quick").model
     assert 0 < report["parity"]["compiled on cpu"] < 1e-4
-    assert report["ceiling_share"] == pytest.approx(0.999, abs=0.001)  # 99,946 products a position
+    assert report["ceiling_share"] == pytest.approx(0.312, abs=0.001)  # 31,200 products a position
     ratios = {row["name"]: (row["puct_ratio"], row["rollout_ratio"]) for row in report["results"]}
     assert ratios["self-play on cpu, 1 tree thread"] == (6, 3)
     assert {r["name"]: r["selfplay_ratio"] for r in report["results"]}["arena: net@16"] == 0.25

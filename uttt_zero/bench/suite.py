@@ -122,13 +122,14 @@ def run_benchmark(config: TrainConfig, seconds: float) -> dict[str, Any]:
 
 
 def _weights(config: TrainConfig) -> tuple[str, Checkpoint]:
-    """Return the name and checkpoint of a shipped net of this model and rules, or a new one.
+    """Return the name and checkpoint of a shipped net with this model, or else untrained weights.
 
     Trained weights are preferred, because they decide the shapes of the search trees.
     """
     for name, path in shipped_nets().items():
         checkpoint = Checkpoint.load(path)
-        if (checkpoint.model, checkpoint.rules) == (config.model, config.rules):
+        is_same_game = ("open" in checkpoint.rules) == ("open" in config.rules)
+        if checkpoint.model == config.model and is_same_game:
             return name, checkpoint
     return "untrained", Checkpoint.untrained(config.model, config.rules, config.seed)
 
