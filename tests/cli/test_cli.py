@@ -43,6 +43,7 @@ assert not {"torch", "numba", "ray"} & sys.modules.keys()
         ("train budget.minutes=nan", "budget.minutes=nan"),
         ("train budget.minutes=null", "set one of budget.minutes"),
         ("train search.simulations=0", "search.simulations=0"),
+        ("status run=runs/mine", "run='runs/mine': should be a group of keys"),
         ("train model.width=-1", "model.width=-1"),
         ("train gate.margin=0", "gate.margin=0"),
         ("train backend=spectral", "'auto', 'compiled' or 'torch'"),

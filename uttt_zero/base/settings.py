@@ -95,6 +95,8 @@ def naming_bad_keys(*prefix: str, within: str = "") -> Iterator[None]:
         for fault in error.errors():
             key = ".".join(map(str, (*prefix, *fault["loc"])))
             reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            if fault["type"] == "model_type":  # Pydantic's own words name a class of ours
+                reason = "should be a group of keys, each with its own value"
             if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
                 faults.append(f"{key}: no such key")
             elif fault["type"].startswith("missing") or isinstance(fault["input"], dict):
