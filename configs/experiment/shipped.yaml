@@ -1,5 +1,5 @@
 # @package _global_
-# The recipe of net-standard and net-codingame. It reads no clock, and uses one core.
+# The recipe of net-standard and net-codingame. It reads no clock, and by default uses one core.
 defaults:
   - cpu
 
