@@ -86,7 +86,7 @@ def test_each_setting_changes_a_players_moves():
         player = load_player(f"net-small@30{settings}", seed=seed)
         return tuple(player.move(position) for position in random_game(1)[:30])
 
-    assert moves("") == moves(":exploration=0.5:search.first_play_reduction=8e-2")
+    assert moves("") == moves(":exploration=0.64:search.first_play_reduction=23e-2")
     others = [
         ":exploration=9",
         ":first_play_reduction=2",

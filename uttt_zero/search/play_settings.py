@@ -42,20 +42,19 @@ class PlaySettings(Settings):
     caution: _Weight
 
 
-# Most standard games are drawn, so their values lie closer together. The other rule sets take the
-# constants that were tuned under CodinGame's.
-_DRAWISH = PlaySettings(
-    exploration=0.5,
-    exploration_growth=0.04,
-    first_play_reduction=0.08,
-    policy_temperature=1.4,
-    caution=0.5,
+# Each set is tuned with a shipped net. The other rule sets take CodinGame's.
+_STANDARD = PlaySettings(
+    exploration=0.64,
+    exploration_growth=0.072,
+    first_play_reduction=0.23,
+    policy_temperature=1.38,
+    caution=0.48,
 )
-_DECISIVE = PlaySettings(
+_CODINGAME = PlaySettings(
     exploration=0.53,
     exploration_growth=0.134,
     first_play_reduction=0.19,
     policy_temperature=1.48,
     caution=0.44,
 )
-PLAYING = {rules: _DRAWISH if rules == "standard" else _DECISIVE for rules in RULE_SETS}
+PLAYING = {rules: _STANDARD if rules == "standard" else _CODINGAME for rules in RULE_SETS}
