@@ -9,7 +9,9 @@ import pytest
 from helpers import cli, docs_examples, random_game
 
 from uttt_zero import Position, analyze, move_name, review
+from uttt_zero.analysis.analyst import DEFAULT_PLAYER, Analyst
 from uttt_zero.records import text_file
+from uttt_zero.search.play_settings import Budget
 
 STREAM = ["analyze", "stream=true", "format=json"]
 
@@ -38,9 +40,10 @@ def test_the_docs_client_is_answered_while_its_pipe_is_open():
     path = os.pathsep.join([os.path.split(sys.executable)[0], os.environ["PATH"]])
     command, variables = [sys.executable, "-c", client], os.environ | {"PATH": path}
     printed = subprocess.check_output(command, env=variables, text=True, timeout=100)
-    position = Position()
+    # A request's budget leaves the player's precision, which may not be that of net@1000.
+    position, analyst = Position(), Analyst(DEFAULT_PLAYER, "standard", True, "cpu")
     for line in printed.splitlines():
-        position = position.play(best := analyze(position, "net@1000").best)
+        position = position.play(best := next(analyst.analyze([position], Budget(1000))).best)
         assert line.startswith(f"{len(position.moves) - 1} {move_name(best)} ")
     assert len(position.moves) == 4
 

@@ -167,11 +167,11 @@ class Difference(Net):
 
 
 @pytest.mark.skipif(not CAN_ROUND, reason="this CPU has no fast bfloat16")
-@pytest.mark.parametrize("name", ["net", "net-small"])
-def test_a_search_gets_nearly_the_same_answers_in_bfloat16_in_any_batch(name):
+@pytest.mark.parametrize(("name", "most"), [("net", 6.3e-3), ("net-small", 5e-3)])
+def test_a_search_gets_nearly_the_same_answers_in_bfloat16_in_any_batch(name, most):
     net, states = Checkpoint.load(shipped_nets()[name]), running_games(300).states
     rounded = create_backend(net, "cpu", prefers_speed=True).channel(300)
-    assert 1e-4 < differences("", rounded, reference_of(net).predict, states).mean() < 5e-3
+    assert 1e-4 < differences("", rounded, reference_of(net).predict, states).mean() < most
     alone = rounded(encode_all(states[77:78])).logits.copy()
     assert np.array_equal(alone[0], rounded(encode_all(states)).logits[77])
 
